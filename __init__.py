@@ -1,0 +1,1 @@
+"""Tethers for Blender that preview, render, bake and export the same."""

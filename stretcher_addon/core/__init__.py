@@ -1,0 +1,1 @@
+"""Maths and plain data, free of Blender."""

@@ -1,0 +1,110 @@
+"""Rotations as (w, x, y, z) on the last axis of an array of any shape."""
+
+import numpy as np
+
+from .arrays import Floats
+
+IDENTITY = np.array([1.0, 0.0, 0.0, 0.0])
+_CONJUGATE = np.array([1.0, -1.0, -1.0, -1.0])
+_TINY = 1e-30
+
+
+def dot(a: Floats, b: Floats) -> Floats:
+    product: Floats = np.einsum("...i,...i->...", a, b)
+    return product
+
+
+def norm(a: Floats) -> Floats:
+    return np.sqrt(dot(a, a))
+
+
+def unit(a: Floats) -> Floats:
+    """Scale vectors or quaternions to length 1. Zero stays zero."""
+    return a / np.maximum(norm(a), _TINY)[..., None]
+
+
+def cross(a: Floats, b: Floats) -> Floats:
+    """Do what `numpy.cross` does, several times as fast on short arrays."""
+    result = np.empty(np.broadcast(a, b).shape)
+    ax, ay, az, bx, by, bz = a[..., 0], a[..., 1], a[..., 2], b[..., 0], b[..., 1], b[..., 2]
+    result[..., 0] = ay * bz - az * by
+    result[..., 1] = az * bx - ax * bz
+    result[..., 2] = ax * by - ay * bx
+    return result
+
+
+def multiply(a: Floats, b: Floats) -> Floats:
+    """Turn by `b`, then by `a`."""
+    result = np.empty(np.broadcast(a, b).shape)
+    result[..., 0] = dot(a * _CONJUGATE, b)
+    result[..., 1:] = a[..., :1] * b[..., 1:] + b[..., :1] * a[..., 1:] + cross(a[..., 1:], b[..., 1:])
+    return result
+
+
+def conjugate(q: Floats) -> Floats:
+    return q * _CONJUGATE
+
+
+def rotate(q: Floats, vector: Floats) -> Floats:
+    twice = 2.0 * cross(q[..., 1:], vector)
+    return vector + q[..., :1] * twice + cross(q[..., 1:], twice)
+
+
+def about(axis: Floats, angle: Floats) -> Floats:
+    """Make turns about unit axes."""
+    half = angle[..., None] / 2.0
+    return np.concatenate([np.cos(half), np.sin(half) * axis], axis=-1)
+
+
+def angle_between(a: Floats, b: Floats) -> Floats:
+    """Give the angle of the shortest turn from one rotation to another."""
+    return 2.0 * np.arccos(np.minimum(np.abs(dot(a, b)), 1.0))
+
+
+def from_euler(angles: Floats, order: str = "XYZ") -> Floats:
+    """Convert (x, y, z) angles that are applied in the given order, as in Blender."""
+    first, second, third = (about(np.eye(3)[index], angles[..., index]) for index in map("XYZ".index, order))
+    return multiply(third, multiply(second, first))
+
+
+def to_matrix(q: Floats) -> Floats:
+    w, x, y, z = q[..., 0], q[..., 1], q[..., 2], q[..., 3]
+    rows = [
+        [0.5 - y * y - z * z, x * y - z * w, x * z + y * w],
+        [x * y + z * w, 0.5 - x * x - z * z, y * z - x * w],
+        [x * z - y * w, y * z + x * w, 0.5 - x * x - y * y],
+    ]
+    return 2.0 * np.moveaxis(np.array(rows), (0, 1), (-2, -1))
+
+
+def from_matrix(m: Floats) -> Floats:
+    """Convert rotation matrices, by way of whichever component is largest."""
+    (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = np.moveaxis(m, (-2, -1), (0, 1))
+    rows = [
+        [1 + xx + yy + zz, zy - yz, xz - zx, yx - xy],
+        [zy - yz, 1 + xx - yy - zz, xy + yx, xz + zx],
+        [xz - zx, xy + yx, 1 - xx + yy - zz, yz + zy],
+        [yx - xy, xz + zx, yz + zy, 1 - xx - yy + zz],
+    ]
+    products = np.moveaxis(np.array(rows), (0, 1), (-2, -1))
+    best = np.argmax(np.diagonal(products, axis1=-2, axis2=-1), axis=-1)
+    return unit(np.take_along_axis(products, best[..., None, None], axis=-2)[..., 0, :])
+
+
+def continuous(q: Floats) -> Floats:
+    """Choose each sign in a sequence so that neighbours blend the short way round."""
+    flips = np.where(dot(q[1:], q[:-1]) < 0.0, -1.0, 1.0)
+    return q * np.cumprod(np.concatenate([[-1.0 if q[0, 0] < 0.0 else 1.0], flips]))[:, None]
+
+
+def nlerp(a: Floats, b: Floats, fraction: Floats) -> Floats:
+    """Blend as Blender plays linear quaternion keys."""
+    return unit(a + (b - a) * fraction[..., None])
+
+
+def slerp(a: Floats, b: Floats, fraction: Floats) -> Floats:
+    """Blend at an even speed and the short way round, as engines do."""
+    cosine = dot(a, b)
+    angle = np.maximum(np.arccos(np.minimum(np.abs(cosine), 1.0)), 1e-9)
+    toward = np.sin(fraction * angle) * np.where(cosine < 0.0, -1.0, 1.0)
+    return unit(a * np.sin((1.0 - fraction) * angle)[..., None] + b * toward[..., None])

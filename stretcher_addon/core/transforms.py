@@ -1,0 +1,29 @@
+"""Stacks of 4 by 4 matrices that act on column vectors."""
+
+import numpy as np
+
+from . import quaternions as quat
+from .arrays import Floats
+
+
+def affine(linear: Floats, translation: Floats) -> Floats:
+    matrices = np.zeros((*np.broadcast_shapes(linear.shape[:-2], translation.shape[:-1]), 4, 4))
+    matrices[..., :3, :3] = linear
+    matrices[..., :3, 3] = translation
+    matrices[..., 3, 3] = 1.0
+    return matrices
+
+
+def compose(location: Floats, rotation: Floats, scale: Floats) -> Floats:
+    return affine(quat.to_matrix(rotation) * scale[..., None, :], location)
+
+
+def apply(linear: Floats, vectors: Floats) -> Floats:
+    """Multiply each vector by its own 3 by 3 matrix."""
+    result: Floats = np.einsum("...ij,...j->...i", linear, vectors)
+    return result
+
+
+def place(matrices: Floats, points: Floats) -> Floats:
+    """Carry points of shape (K, 3) through matrices of shape (T, 4, 4), giving (T, K, 3)."""
+    return points @ np.swapaxes(matrices[..., :3, :3], -1, -2) + matrices[..., None, :3, 3]

@@ -1,0 +1,1 @@
+"""The handlers that pose stretchers while the artist works."""

@@ -1,0 +1,1 @@
+"""The game's Lua: read as text, never run."""

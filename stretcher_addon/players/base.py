@@ -1,0 +1,38 @@
+"""What every player gives to verification."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from ..core.arrays import Floats
+
+
+@dataclass(frozen=True)
+class Clip:
+    """One animation in a file. Times are in seconds."""
+
+    name: str
+    start: float
+    end: float
+
+
+class Player(Protocol):
+    """An exported file that can be played. Nodes are numbered by the player, clips by their place in `clips`."""
+
+    clips: Sequence[Clip]
+
+    def find(self, name: str, bone: str = "") -> int | None:
+        """Give the node that Blender's object, or its bone, became."""
+
+    def key_times(self, node: int, clip: int) -> Floats:
+        """Give the sorted times at which the node or any of its ancestors has a key. Empty if none has."""
+
+    def is_animated(self, node: int, clip: int) -> bool:
+        """Tell whether the clip changes the node's own rotation, scale or location over time."""
+
+    def world(self, node: int, clip: int | None, seconds: Floats) -> Floats:
+        """Give the node's world matrices, shape (T, 4, 4). With no clip, the file is at rest.
+
+        They are in Blender's terms: for a faithful file they equal the object's `matrix_world`, or the armature's
+        `matrix_world` times the pose bone's `matrix`, whatever axes and units the format uses.
+        """

@@ -1,0 +1,1 @@
+"""Findings as text, JSON, JUnit XML and HTML."""

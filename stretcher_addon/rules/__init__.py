@@ -1,0 +1,1 @@
+"""Validation rules over frozen samples, free of Blender."""

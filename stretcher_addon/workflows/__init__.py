@@ -1,0 +1,1 @@
+"""Whole jobs: bake, export, verify, validate, convert and the demo."""

@@ -1,0 +1,1 @@
+"""Scene builders and measuring tools that the tests share."""
