@@ -19,13 +19,18 @@ class Clip:
 class Player(Protocol):
     """An exported file that can be played. Nodes are numbered by the player, clips by their place in `clips`."""
 
-    clips: Sequence[Clip]
+    @property
+    def clips(self) -> Sequence[Clip]:
+        """List the animations. A file in which nothing is keyed may have none."""
 
     def find(self, name: str, bone: str = "") -> int | None:
         """Give the node that Blender's object, or its bone, became."""
 
     def key_times(self, node: int, clip: int) -> Floats:
-        """Give the sorted times at which the node or any of its ancestors has a key. Empty if none has."""
+        """Give the sorted times at which the node or any of its ancestors has a key. Empty if none has.
+
+        Alembic does not show its keys, so a node that moves gives the clip's two ends.
+        """
 
     def is_animated(self, node: int, clip: int) -> bool:
         """Tell whether the clip changes the node's own rotation, scale or location over time."""

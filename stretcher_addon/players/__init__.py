@@ -1,0 +1,32 @@
+"""Plays exported files as an engine would, and gives their poses back in Blender's terms."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from ..core.errors import StretcherError
+from . import gltf
+from .base import Clip, Player
+from .damage import reading, require
+
+__all__ = ["SUFFIXES", "Clip", "Player", "open_players"]
+
+SUFFIXES = (".glb", ".gltf", ".fbx", ".usd", ".usda", ".usdc", ".abc")
+
+
+@contextmanager
+def open_players(path: Path, unit_scale: float = 1.0) -> Iterator[Sequence[Player]]:
+    """Give one player for each convention that the file may follow and does not record, the most likely first.
+
+    They share their clips and node numbers, and work until the block ends. `unit_scale` is the number of metres
+    in a Blender unit.
+    """
+    suffix = path.suffix.lower()
+    if suffix not in SUFFIXES:
+        raise StretcherError(f"Cannot play {path}. Give a file that ends in one of {', '.join(SUFFIXES)}.")
+    with reading(path):
+        if not path.is_file():
+            raise StretcherError(f"There is no file at {path}. Check the path, or export it first.")
+        require(path.stat().st_size > 0, "it is empty")
+        players = gltf.players(path)
+    yield players

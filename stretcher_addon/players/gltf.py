@@ -1,0 +1,131 @@
+"""Plays glTF by the formulas of its specification."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from ..core import quaternions as quat
+from ..core.arrays import Floats
+from ..core.transforms import compose
+from .axes import SAME, TO_Y_UP
+from .base import Clip, Player
+from .damage import numbers, require
+from .gltf_data import Document, index_into
+from .tracks import Track, check_times
+from .tree import Tree, TreePlayer
+
+_DEFAULTS = {"translation": (0, 0, 0), "rotation": (0, 0, 0, 1), "scale": (1, 1, 1)}
+_POINTER = re.compile(r"/nodes/(\d+)/(\w+)")
+
+
+def players(path: Path) -> list[Player]:
+    tree = GltfTree(path)
+    # Blender turns each object's own axes to Y up too, but leaves those of bones, cameras and lights.
+    y_up = TreePlayer(tree, TO_Y_UP.T, lambda node: SAME if node in tree.unturned else TO_Y_UP)
+    return [y_up, TreePlayer(tree, SAME, lambda _: SAME)]
+
+
+class GltfTree(Tree):
+    def __init__(self, path: Path) -> None:
+        document = Document(path)
+        nodes = document.json.get("nodes", [])
+        # Without skins nothing marks a bone, so each node has a second number, which stands for it as a bone.
+        self._count = len(nodes)
+        super().__init__(path, _parents(nodes) * 2)
+        self._names = [str(node.get("name", "")) for node in nodes]
+        self._named: dict[str, list[int]] = {}
+        for index, name in enumerate(self._names):
+            self._named.setdefault(name, []).append(index)
+        self._joints = {index_into(nodes, joint) for skin in document.json.get("skins", []) for joint in skin["joints"]}
+        self.unturned = self._joints | {index for index, node in enumerate(nodes) if _is_aimed(node)}
+        self.unturned.update(range(self._count, 2 * self._count))
+        self._rests = [
+            {key: _w_first(numbers(node.get(key, default), len(default))) for key, default in _DEFAULTS.items()}
+            for node in nodes
+        ]
+        self._matrices = {
+            index: numbers(node["matrix"], 4, 4).T for index, node in enumerate(nodes) if "matrix" in node
+        }
+        animations = document.json.get("animations", [])
+        self.clips = [_clip(document, animation, index) for index, animation in enumerate(animations)]
+        self._channels = [_channels(document, animation) for animation in animations]
+
+    def find(self, name: str, bone: str) -> int | None:
+        named = sorted(self._named.get(name, []), key=self._joints.__contains__)
+        if not bone:
+            return next(iter(named), None)
+        armatures = [node for node in named if node not in self._joints]
+        if not self._joints:
+            nodes = self.below(armatures, lambda node: node < self._count)
+            return next((node + self._count for node in nodes if self._names[node] == bone), None)
+        if armatures:
+            joints = self.below(armatures, self._joints.__contains__)
+            return next((joint for joint in joints if self._names[joint] == bone), None)
+        # An exporter may leave out the armature's own node. Its root bones then have no parent.
+        joints = [node for node in self._named.get(bone, []) if self._joints.issuperset(self.lineage(node))]
+        return joints[0] if len(joints) == 1 else None
+
+    def tracks(self, node: int, clip: int) -> Iterable[Track]:
+        return self._channels[clip].get(node % self._count, {}).values()
+
+    def pose(self, node: int, clip: int | None, seconds: Floats, parent: Floats) -> Floats:
+        node %= self._count
+        tracks = {} if clip is None else self._channels[clip].get(node, {})
+        if node in self._matrices:
+            require(not tracks, f"the node {self._names[node]} is animated but has a fixed matrix")
+            return parent @ self._matrices[node]
+        values = self._rests[node] | {key: track.at(seconds) for key, track in tracks.items()}
+        return parent @ compose(values["translation"], quat.unit(values["rotation"]), values["scale"])
+
+
+def _parents(nodes: list[Any]) -> list[int | None]:
+    parents: list[int | None] = [None] * len(nodes)
+    for parent, node in enumerate(nodes):
+        for child in node.get("children", []):
+            require(parents[index_into(nodes, child)] is None, "a node has two parents")
+            parents[child] = parent
+    return parents
+
+
+def _is_aimed(node: dict[str, Any]) -> bool:
+    return "camera" in node or "KHR_lights_punctual" in node.get("extensions", {})
+
+
+def _w_first(values: Floats) -> Floats:
+    return values[..., [3, 0, 1, 2]] if values.shape[-1] == 4 else values
+
+
+def _clip(document: Document, animation: dict[str, Any], index: int) -> Clip:
+    inputs = [document.accessor(sampler["input"], "SCALAR")[:, 0] for sampler in animation["samplers"]]
+    for times in inputs:
+        check_times(times)
+    start = min((times[0] for times in inputs), default=0.0)
+    end = max((times[-1] for times in inputs), default=0.0)
+    return Clip(str(animation.get("name", f"animation_{index}")), float(start), float(end))
+
+
+def _channels(document: Document, animation: dict[str, Any]) -> dict[int, dict[str, Track]]:
+    channels: dict[int, dict[str, Track]] = {}
+    for channel in animation["channels"]:
+        target = channel["target"]
+        node, key = target.get("node"), target["path"]
+        pointer = target.get("extensions", {}).get("KHR_animation_pointer", {}).get("pointer", "")
+        if match := _POINTER.fullmatch(pointer):
+            node, key = int(match[1]), match[2]
+        if node is not None and key in _DEFAULTS:
+            sampler = animation["samplers"][index_into(animation["samplers"], channel["sampler"])]
+            tracks = channels.setdefault(index_into(document.json["nodes"], node), {})
+            tracks[key] = _track(document, sampler, is_rotation=key == "rotation")
+    return channels
+
+
+def _track(document: Document, sampler: dict[str, Any], *, is_rotation: bool) -> Track:
+    times = document.accessor(sampler["input"], "SCALAR")[:, 0]
+    values = _w_first(document.accessor(sampler["output"], "VEC4" if is_rotation else "VEC3"))
+    interpolation = sampler.get("interpolation", "LINEAR")
+    if interpolation == "CUBICSPLINE":
+        require(len(values) == 3 * len(times), "a cubic curve lacks two tangents for each key")
+        return Track(times, values[1::3], is_rotation, slopes=(values[0::3], values[2::3]))
+    require(interpolation in ("STEP", "LINEAR"), f"it has the unknown interpolation {interpolation}")
+    return Track(times, values, is_rotation, stepped=interpolation == "STEP")

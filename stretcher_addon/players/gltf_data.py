@@ -1,0 +1,122 @@
+"""Reads the JSON of a .glb or .gltf, and the numbers in its buffers."""
+
+import base64
+import json
+import struct
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..core.arrays import Floats
+from .damage import Unplayable, numbers, require
+
+_COMPONENTS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
+_WIDTHS = {"SCALAR": 1, "VEC3": 3, "VEC4": 4}
+_PACKINGS = ("EXT_meshopt_compression", "KHR_meshopt_compression")
+
+
+def whole(value: Any) -> int:
+    require(type(value) is int and value >= 0, "an index, count or offset is not a whole number")
+    return int(value)
+
+
+def index_into(items: list[Any], value: Any) -> int:
+    require(whole(value) < len(items), f"it refers to item {value} in a list of {len(items)}")
+    return int(value)
+
+
+class Document:
+    def __init__(self, path: Path) -> None:
+        self._folder = path.parent
+        content = memoryview(path.read_bytes())
+        text, self._binary = _chunks(content) if content[:4] == b"glTF" else (content, None)
+        self.json: dict[str, Any] = json.loads(bytes(text))
+        if not self.json["asset"]["version"].startswith("2."):
+            raise Unplayable("it is not glTF 2", "Export it as glTF 2.0")
+        self._buffers = [self._load(buffer) for buffer in self.json.get("buffers", [])]
+        self._decoded: dict[int, Floats] = {}
+
+    def item(self, kind: str, index: Any) -> Any:
+        items = self.json.get(kind, [])
+        return items[index_into(items, index)]
+
+    def accessor(self, index: Any, kind: str) -> Floats:
+        """Give an accessor's elements, shape (count, components)."""
+        accessor = self.item("accessors", index)
+        require(accessor["type"] == kind, f"accessor {index} is not a {kind}")
+        if index not in self._decoded:
+            self._decoded[index] = self._decode(accessor, _WIDTHS[kind])
+        return self._decoded[index]
+
+    def _decode(self, accessor: dict[str, Any], width: int) -> Floats:
+        count, component = whole(accessor["count"]), accessor["componentType"]
+        if "bufferView" in accessor:
+            raw = self._elements(accessor, component, count, width).copy()
+        else:
+            # Zeros take no room, but each key's time does.
+            require(count <= max(1, sum(map(len, self._buffers))), "an accessor counts more than its buffers hold")
+            raw = np.zeros((count, width), _COMPONENTS[component])
+        if "sparse" in accessor:
+            sparse = accessor["sparse"]
+            changed = whole(sparse["count"])
+            places = self._elements(sparse["indices"], sparse["indices"]["componentType"], changed, 1)[:, 0]
+            require(places.dtype.kind == "u" and (places < count).all(), "a sparse accessor has a bad index")
+            raw[places] = self._elements(sparse["values"], component, changed, width)
+        if accessor.get("normalized") and raw.dtype.kind != "f":
+            return np.maximum(numbers(raw) / float(np.iinfo(raw.dtype).max), -1.0)
+        return numbers(raw)
+
+    def _elements(self, source: dict[str, Any], component: int, count: int, width: int) -> NDArray[Any]:
+        view = self.item("bufferViews", source["bufferView"])
+        buffer = self._buffers[index_into(self._buffers, view["buffer"])]
+        if _is_packed(view) and not buffer:
+            raise Unplayable("its animation is compressed with meshopt", "Export it without that compression")
+        start, length = whole(view.get("byteOffset", 0)), whole(view["byteLength"])
+        dtype = np.dtype(_COMPONENTS[component])
+        size = dtype.itemsize * width
+        offset, stride = whole(source.get("byteOffset", 0)), whole(view.get("byteStride", size))
+        require(start + length <= len(buffer), "a buffer view runs past the end of its buffer")
+        require(count > 0 and stride >= size, "an accessor is empty or overlaps itself")
+        require(offset + stride * (count - 1) + size <= length, "an accessor counts more than its buffer holds")
+        return np.ndarray((count, width), dtype, buffer, start + offset, (stride, dtype.itemsize))
+
+    def _load(self, buffer: dict[str, Any]) -> memoryview:
+        uri, length = buffer.get("uri"), whole(buffer["byteLength"])
+        if uri is None and _is_packed(buffer):
+            return memoryview(b"")
+        if uri is None:
+            content = self._binary or memoryview(b"")
+        elif uri.startswith("data:"):
+            content = memoryview(base64.b64decode(uri.partition(";base64,")[2], validate=True))
+        else:
+            name = unquote(uri).replace("\\", "/")
+            if urlsplit(uri).scheme or urlsplit(name).scheme or name.startswith("/"):
+                raise Unplayable(f"its buffer {uri} is not a relative path", "Keep the buffer beside it, or use .glb")
+            file = self._folder / name
+            if not file.is_file():
+                raise Unplayable(f"its buffer {name} is missing", "Put that file back, or export it again")
+            with file.open("rb") as stream:
+                content = memoryview(stream.read(min(length, file.stat().st_size)))
+        require(len(content) >= length, "a buffer is cut short")
+        return content[:length]
+
+
+def _is_packed(item: dict[str, Any]) -> bool:
+    return any(name in item.get("extensions", {}) for name in _PACKINGS)
+
+
+def _chunks(content: memoryview) -> tuple[memoryview, memoryview | None]:
+    """Give the JSON and the binary chunk of a .glb."""
+    (length,) = struct.unpack_from("<I", content, 8)
+    require(length <= len(content), "it is cut short")
+    chunks: dict[bytes, memoryview] = {}
+    position = 12
+    while position < length:
+        size, kind = struct.unpack_from("<I4s", content, position)
+        position += 8 + size
+        require(position <= length, "a chunk runs past its end")
+        chunks.setdefault(kind, content[position - size : position])
+    return chunks[b"JSON"], chunks.get(b"BIN\0")
