@@ -1,11 +1,11 @@
 """Plays exported files as an engine would, and gives their poses back in Blender's terms."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from ..core.errors import StretcherError
-from . import gltf
+from . import fbx, gltf, usd
 from .base import Clip, Player
 from .damage import reading, require
 
@@ -24,9 +24,20 @@ def open_players(path: Path, unit_scale: float = 1.0) -> Iterator[Sequence[Playe
     suffix = path.suffix.lower()
     if suffix not in SUFFIXES:
         raise StretcherError(f"Cannot play {path}. Give a file that ends in one of {', '.join(SUFFIXES)}.")
-    with reading(path):
-        if not path.is_file():
-            raise StretcherError(f"There is no file at {path}. Check the path, or export it first.")
-        require(path.stat().st_size > 0, "it is empty")
-        players = gltf.players(path)
-    yield players
+    with ExitStack() as stack:
+        with reading(path):
+            if not path.is_file():
+                raise StretcherError(f"There is no file at {path}. Check the path, or export it first.")
+            require(path.stat().st_size > 0, "it is empty")
+            if suffix in (".glb", ".gltf"):
+                players = gltf.players(path)
+            elif suffix == ".fbx":
+                players = fbx.players(path, unit_scale)
+            elif suffix == ".abc":
+                # Imported late, so that glTF plays where there is no Blender.
+                from . import alembic
+
+                players = stack.enter_context(alembic.players(path))
+            else:
+                players = usd.players(path, unit_scale)
+        yield players

@@ -32,7 +32,7 @@ class Document:
     def __init__(self, path: Path) -> None:
         self._folder = path.parent
         content = memoryview(path.read_bytes())
-        text, self._binary = _chunks(content) if content[:4] == b"glTF" else (content, None)
+        text, self._binary = _chunks(content) if bytes(content[:4]) == b"glTF" else (content, None)
         self.json: dict[str, Any] = json.loads(bytes(text))
         if not self.json["asset"]["version"].startswith("2."):
             raise Unplayable("it is not glTF 2", "Export it as glTF 2.0")

@@ -1,0 +1,135 @@
+"""Plays Alembic through Blender's importer, in a scene that lasts only as long as the player."""
+
+import math
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import bpy
+import numpy as np
+from numpy.typing import NDArray
+
+from ..core.arrays import Floats
+from .alembic_checks import check
+from .base import Clip, Player
+from .damage import Unplayable, reading, require
+from .tracks import differ
+
+# The importer rounds the file's range to whole frames. At this rate the usual frame times are whole.
+_FPS, _FPS_BASE = 30_000, 0.25
+_PLAYING_FPS = 24
+_CACHE_BYTES = 256 * 2**20
+_PROBES = 98
+
+
+@contextmanager
+def players(path: Path) -> Iterator[list[Player]]:
+    made: list[Any] = []
+    try:
+        with reading(path):
+            if not getattr(bpy.app.build_options, "alembic", False):
+                raise Unplayable("this Blender was built without Alembic", "Use a build from blender.org")
+            check(path)
+            before = _datablocks()
+            try:
+                scene = _import(path)
+            finally:
+                made += [block for uid, block in _datablocks().items() if uid not in before]
+            player = AlembicPlayer(path, scene)
+        yield [player]
+    finally:
+        bpy.data.batch_remove(made)
+
+
+def _datablocks() -> dict[int, Any]:
+    kinds = [kind.identifier for kind in bpy.data.bl_rna.properties if kind.type == "COLLECTION"]
+    return {block.session_uid: block for kind in kinds for block in getattr(bpy.data, kind)}
+
+
+def _import(path: Path) -> Any:
+    scene: Any = bpy.data.scenes.new("Stretcher Playback")
+    scene.render.fps, scene.render.fps_base = _FPS, _FPS_BASE
+    scene.frame_start = scene.frame_end = 0
+    layer = scene.view_layers[0]
+    context: Any = bpy.context
+    with context.temp_override(
+        scene=scene, view_layer=layer, collection=scene.collection, active_object=None, edit_object=None
+    ):
+        result = bpy.ops.wm.alembic_import(
+            filepath=str(path.absolute()), as_background_job=False, always_add_cache_reader=True, set_frame_range=True
+        )
+    require(result == {"FINISHED"}, "Blender cannot import it")
+    return scene
+
+
+class AlembicPlayer:
+    def __init__(self, path: Path, scene: Any) -> None:
+        self._path, self._scene = path, scene
+        self._start, self._end = (frame * _FPS_BASE / _FPS for frame in (scene.frame_start, scene.frame_end))
+        self.clips = [Clip(path.stem, self._start, self._end)] if self._end > self._start else []
+        scene.render.fps, scene.render.fps_base = _PLAYING_FPS, 1.0
+        self._objects = list(scene.objects)
+        self._numbers = {thing.session_uid: node for node, thing in enumerate(self._objects)}
+        self._named: dict[str, int] = {}
+        self._poses: dict[float, NDArray[np.float32]] = {}
+        for node, thing in enumerate(self._objects):
+            self._named.setdefault(_name_in_file(thing), node)
+            # Only transforms matter, and a hidden object would not be evaluated.
+            thing.modifiers.clear()
+            thing.animation_data_clear()
+            thing.hide_viewport = False
+
+    def find(self, name: str, bone: str = "") -> int | None:
+        name = f"{name}_{bone}" if bone else name
+        return self._named.get(name, self._named.get(re.sub(r"[ .:/]", "_", name)))
+
+    def key_times(self, node: int, clip: int) -> Floats:
+        link: int | None = node
+        while link is not None and not self.is_animated(link, clip):
+            link = self._parent(link)
+        return np.empty(0) if link is None else np.array([self._start, self._end])
+
+    def is_animated(self, node: int, clip: int) -> bool:
+        seconds = np.linspace(self._start, self._end, _PROBES)
+        own, parent = self.world(node, clip, seconds), self._parent(node)
+        if parent is None:
+            return differ(own)
+        # Comparing in the world keeps a tiny parent from magnifying rounding.
+        above = self.world(parent, clip, seconds)
+        best = np.argmax(np.abs(np.linalg.det(above)))
+        return differ(np.stack([own, above @ np.linalg.pinv(above[best]) @ own[best]]))
+
+    def world(self, node: int, clip: int | None, seconds: Floats) -> Floats:
+        # Alembic has no rest pose, so its first sample stands in.
+        times = np.clip(seconds, self._start, self._start if clip is None else self._end)
+        with reading(self._path):
+            matrices = np.array([self._pose(time)[node] for time in times.tolist()], np.float64).reshape(-1, 4, 4)
+            require(np.isfinite(matrices).all(), "a node's transform is not finite")
+        return matrices
+
+    def _parent(self, node: int) -> int | None:
+        parent = self._objects[node].parent
+        return None if parent is None else self._numbers[parent.session_uid]
+
+    def _pose(self, time: float) -> NDArray[np.float32]:
+        """Read every object at once, since stepping costs far more than reading."""
+        if (pose := self._poses.get(time)) is None:
+            frame = time * _PLAYING_FPS
+            self._scene.frame_set(math.floor(frame), subframe=frame % 1.0)
+            graph = self._scene.view_layers[0].depsgraph
+            pose = np.array([thing.evaluated_get(graph).matrix_world for thing in self._objects], np.float32)
+            if len(self._poses) * pose.nbytes > _CACHE_BYTES:
+                self._poses.popitem()
+            self._poses[time] = pose
+        return pose
+
+
+def _name_in_file(thing: Any) -> str:
+    """Blender renames what collides with the open file, but the cache reader keeps the path."""
+    if not thing.constraints:
+        return str(thing.name)
+    names: list[str] = thing.constraints[0].object_path.split("/")
+    # An object with data is read from the shape below its transform.
+    return names[-2] if thing.data is not None and len(names) > 2 else names[-1]
