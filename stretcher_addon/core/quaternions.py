@@ -108,3 +108,17 @@ def slerp(a: Floats, b: Floats, fraction: Floats) -> Floats:
     angle = np.maximum(np.arccos(np.minimum(np.abs(cosine), 1.0)), 1e-9)
     toward = np.sin(fraction * angle) * np.where(cosine < 0.0, -1.0, 1.0)
     return unit(a * np.sin((1.0 - fraction) * angle)[..., None] + b * toward[..., None])
+
+
+def to_euler(q: Floats, order: str = "XYZ") -> Floats:
+    """Convert to (x, y, z) angles. Half-angle sums stay exact at gimbal lock, where matrix entries are only noise."""
+    i, j, k = map("XYZ".index, order)
+    parity = 1.0 if (j - i) % 3 == 1 else -1.0
+    w, first, second, third = q[..., 0], q[..., i + 1], q[..., j + 1], q[..., k + 1] * parity
+    a, b, c, d = w - second, first + third, w + second, third - first
+    total, difference = np.arctan2(b, a), np.arctan2(d, c)
+    angles = np.empty((*q.shape[:-1], 3))
+    angles[..., i] = total - difference
+    angles[..., j] = 2.0 * np.arctan2(np.hypot(c, d), np.hypot(a, b)) - np.pi / 2.0
+    angles[..., k] = (total + difference) * parity
+    return angles - 2.0 * np.pi * np.rint(angles / (2.0 * np.pi))

@@ -1,0 +1,84 @@
+"""Choosing few linear keys that keep a motion within a tolerance."""
+
+import numpy as np
+
+from .arrays import Flags, Floats, Indices
+from .motion import Gauge, Motion
+from .timing import KEY_SPACING
+
+UNSEEN_SHARE = 0.1
+"""The part of a tolerance that is set aside for what happens between samples."""
+
+
+def noise_floor(motion: Motion, box: Floats) -> float:
+    """Give the error that Blender's 32-bit numbers make anyway. Chasing less would only key the noise."""
+    size = np.abs(motion.frame).max() * (np.abs(motion.scale).max() * np.abs(box).max() + np.abs(motion.location).max())
+    return float(2e-7 * (size + np.abs(motion.anchor).max()))
+
+
+def fit(motion: Motion, box: Floats, tolerance: float, spacing: float = KEY_SPACING) -> Indices:
+    """Give the samples to key. Where keys cannot be close enough, they are as close as they can be."""
+    if len(motion) < 3:
+        return np.arange(len(motion))
+    fitter = _Fitter(motion, box, max(tolerance * (1.0 - UNSEEN_SHARE), noise_floor(motion, box)), spacing)
+    # Splitting at the worst error finds corners and jumps, but spends too many keys on a smooth arc.
+    cornered, errors = fitter.split(np.array([0, len(motion) - 1]))
+    if len(cornered) < 4:
+        return fitter.prune(cornered)
+    even, _ = fitter.split(fitter.spread(cornered, errors))
+    return fitter.prune(min(cornered, even, key=len))
+
+
+class _Fitter:
+    def __init__(self, motion: Motion, box: Floats, limit: float, spacing: float) -> None:
+        self._gauge, self._limit, self._times = Gauge(motion, box), limit, motion.times
+        self._keyable: Flags = motion.times % spacing == 0.0
+        self._keyable[[0, -1]] = True
+
+    def _errors(self, starts: Indices, ends: Indices) -> tuple[Indices, Indices, Floats]:
+        """Measure spans. Give every sample of each, where each span's samples begin, and their errors."""
+        sizes = ends - starts
+        firsts = np.cumsum(sizes) - sizes
+        rows = np.arange(sizes.sum()) + np.repeat(starts - firsts, sizes)
+        return rows, firsts, self._gauge.error(rows, np.repeat(starts, sizes), np.repeat(ends, sizes))
+
+    def split(self, keys: Indices) -> tuple[Indices, Floats]:
+        """Add keys until each span is good enough. Give the keys, and each span's error."""
+        span_errors = np.zeros(len(self._times))
+        starts, ends = keys[:-1], keys[1:]
+        found = [keys]
+        while len(starts):
+            rows, firsts, errors = self._errors(starts, ends)
+            span_errors[starts] = np.maximum.reduceat(errors, firsts)
+            sizes = ends - starts
+            # Among equal errors, as beside a jump, prefer the middle, so that the work stays balanced.
+            middling = 1.0 - 1e-6 * np.abs(rows - np.repeat(starts + ends, sizes) / 2) / np.repeat(sizes, sizes)
+            scores = np.where(self._keyable[rows], errors * middling, -1.0)
+            scores[firsts] = -1.0
+            best = np.maximum.reduceat(scores, firsts)
+            chosen = np.maximum.reduceat(np.where(scores == np.repeat(best, sizes), rows, 0), firsts)
+            bad = (span_errors[starts] > self._limit) & (best >= 0.0)
+            found.append(chosen[bad])
+            starts, ends = np.concatenate([starts[bad], chosen[bad]]), np.concatenate([chosen[bad], ends[bad]])
+        keys = np.sort(np.concatenate(found))
+        return keys, span_errors[keys[:-1]]
+
+    def spread(self, keys: Indices, errors: Floats) -> Indices:
+        """Space keys so that all spans have the same error, which grows with the square of a span's length."""
+        effort = np.concatenate([[0.0], np.cumsum(np.sqrt(np.minimum(errors / self._limit, 1.0)) + 1e-9)])
+        count = int(np.ceil(effort[-1] * 1.12))
+        wanted = np.interp(np.linspace(0.0, effort[-1], count + 1), effort, self._times[keys])
+        places = np.flatnonzero(self._keyable)
+        return np.unique(places[np.rint(np.interp(wanted, self._times[places], np.arange(len(places)))).astype(int)])
+
+    def prune(self, keys: Indices) -> Indices:
+        """Drop each key whose neighbours do well enough without it."""
+        while len(keys) > 2:
+            _, firsts, errors = self._errors(keys[:-2], keys[2:])
+            spare = np.flatnonzero(np.maximum.reduceat(errors, firsts) <= self._limit) + 1
+            if not len(spare):
+                break
+            # Of a run of spare keys, only every other one can go at once.
+            run_start = np.maximum.accumulate(np.where(np.diff(spare, prepend=-1) > 1, spare, 0))
+            keys = np.delete(keys, spare[(spare - run_start) % 2 == 0])
+        return keys

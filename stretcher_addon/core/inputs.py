@@ -1,0 +1,91 @@
+"""What the solver needs, as one table. A row is one stretcher at one time."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from .arrays import Flags, Floats, Indices
+
+AXES = ("X", "Y", "Z", "-X", "-Y", "-Z")
+
+
+class SettingsRow(NamedTuple):
+    """The settings as numbers. A limit that is off is infinite."""
+
+    resting_length: float = 1.0
+    width_ratio: float = 1.0
+    influence: float = 1.0
+    min_stretch: float = -np.inf
+    max_stretch: float = np.inf
+    min_width: float = -np.inf
+    max_width: float = np.inf
+    asleep: bool = False
+    axis: int = 0
+    ground: bool = False
+    flat: bool = False
+    volume: bool = False
+    in_parent: bool = False
+
+
+FRAME, ORIGIN, ROTATION, SCALE = slice(0, 9), slice(9, 12), slice(12, 16), slice(16, 19)
+LEAD_ROTATION, LEAD_SCALE, TARGET, UP = slice(19, 23), slice(23, 26), slice(26, 29), slice(29, 32)
+WIDTH = UP.stop + len(SettingsRow._fields)
+OWNER_PART, AIM_PART, SETTINGS_PART = slice(0, TARGET.start), slice(TARGET.start, UP.stop), slice(UP.stop, WIDTH)
+COLUMN = {name: UP.stop + index for index, name in enumerate(SettingsRow._fields)}
+
+
+@dataclass(frozen=True)
+class Inputs:
+    table: Floats
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    @property
+    def frame(self) -> Floats:
+        """The 3 by 3 matrices from the parent's space to the world."""
+        return self.table[:, FRAME].reshape(-1, 3, 3)
+
+    @property
+    def origin(self) -> Floats:
+        return self.table[:, ORIGIN]
+
+    @property
+    def rotation(self) -> Floats:
+        """The artist's whole rotation, in the parent's space."""
+        return self.table[:, ROTATION]
+
+    @property
+    def scale(self) -> Floats:
+        return self.table[:, SCALE]
+
+    @property
+    def lead_rotation(self) -> Floats:
+        """The outer part of `rotation`, which a pose replaces: an object's delta, or all of a bone's."""
+        return self.table[:, LEAD_ROTATION]
+
+    @property
+    def lead_scale(self) -> Floats:
+        return self.table[:, LEAD_SCALE]
+
+    @property
+    def target(self) -> Floats:
+        return self.table[:, TARGET]
+
+    @property
+    def up(self) -> Floats:
+        """The up target's place in the world, or NaN."""
+        return self.table[:, UP]
+
+    @property
+    def axis(self) -> Indices:
+        """An index into `AXES`."""
+        return self.number("axis").astype(np.intp)
+
+    def number(self, setting: str) -> Floats:
+        return self.table[:, COLUMN[setting]]
+
+    def flag(self, setting: str) -> Flags:
+        flags: Flags = self.number(setting) != 0.0
+        return flags

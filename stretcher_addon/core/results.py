@@ -1,0 +1,85 @@
+"""What baking, export and verification are asked, and what they answer."""
+
+import math
+import numbers
+from dataclasses import dataclass
+from typing import Any
+
+from .errors import StretcherError
+
+MAX_SAMPLES = 5_000_000
+"""The most frames times stretchers that one job takes on."""
+_LAST_FRAME = 1_048_574
+
+
+@dataclass(frozen=True)
+class Options:
+    frames: tuple[int, int] | None = None
+    tolerance: float | None = 0.001
+    subframes: bool = True
+    clips: bool = False
+
+    @classmethod
+    def checked(cls, frames: Any, tolerance: Any, subframes: bool, clips: bool) -> "Options":
+        if tolerance is not None and not (isinstance(tolerance, numbers.Real) and 0.0 < float(tolerance) < math.inf):
+            raise StretcherError(f"The tolerance cannot be {tolerance!r}. Give a length above 0.")
+        if frames is not None:
+            try:
+                first, last = frames
+                sound = -_LAST_FRAME <= first <= last <= _LAST_FRAME
+            except (TypeError, ValueError):
+                sound = False
+            if not sound:
+                raise StretcherError(f"The frames cannot be {frames!r}. Give the first frame, then the last.")
+            frames = (math.floor(first), math.ceil(last))
+        return cls(frames, tolerance and float(tolerance), bool(subframes), bool(clips))
+
+    @property
+    def between_frames(self) -> bool:
+        return self.subframes and self.tolerance is not None
+
+
+def check_size(scene: str, frames: int, stretchers: int) -> None:
+    if frames * stretchers > MAX_SAMPLES:
+        raise StretcherError(
+            f'Scene "{scene}": {frames:,} frames times {stretchers:,} stretchers is over the limit of '
+            f"{MAX_SAMPLES:,}. Shorten the frame range, or split the scene."
+        )
+
+
+@dataclass(frozen=True)
+class Row:
+    """One stretcher in one clip. `cause` is None unless it missed the tolerance."""
+
+    object: str
+    bone: str | None
+    clip: str | None
+    keys: int
+    max_error: float | None
+    worst_frame: float | None
+    cause: str | None
+
+    def __str__(self) -> str:
+        name = " ".join(filter(None, [self.object, self.bone and f"bone {self.bone}", self.clip and f"in {self.clip}"]))
+        text = f"{name}: {self.keys} keys"
+        if self.max_error is not None and self.worst_frame is not None:
+            text += f", worst error {self.max_error:.3g} on frame {self.worst_frame:.6g}"
+        return f"{text}; {self.cause}" if self.cause else text
+
+
+@dataclass(frozen=True)
+class Result:
+    rows: tuple[Row, ...]
+
+    @property
+    def ok(self) -> bool:
+        return not any(row.cause for row in self.rows)
+
+    @property
+    def max_error(self) -> float | None:
+        return max((row.max_error for row in self.rows if row.max_error is not None), default=None)
+
+    @property
+    def worst_frame(self) -> float | None:
+        worst = self.max_error
+        return None if worst is None else next(row.worst_frame for row in self.rows if row.max_error == worst)

@@ -1,0 +1,75 @@
+"""One stretcher over time."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from . import quaternions as quat
+from .arrays import Flags, Floats
+from .inputs import Inputs
+from .motion import Motion
+from .solver import Pose
+
+Lead = tuple[Floats, Floats]
+"""Lead rotations and scales, as a pose writes them."""
+
+
+@dataclass(frozen=True)
+class Samples:
+    times: Floats
+    inputs: Inputs
+    pose: Pose
+    """What the solver made of each row, asleep or not."""
+    lead: Lead
+    """What the owner shows, with sleep and the other holds taken in."""
+
+    @property
+    def following(self) -> Flags:
+        return self.pose.valid & ~self.inputs.flag("asleep")
+
+    def motion(self) -> Motion:
+        """Give the whole local rotation and scale, as ordinary keys would hold them."""
+        inputs = self.inputs
+        under = quat.multiply(quat.conjugate(inputs.lead_rotation), inputs.rotation)
+        share = np.divide(inputs.scale, inputs.lead_scale, out=np.ones((len(inputs), 3)), where=inputs.lead_scale != 0)
+        rotation = quat.unit(quat.multiply(self.lead[0], under))
+        return Motion(self.times, inputs.frame, inputs.origin, np.zeros_like(share), rotation, self.lead[1] * share)
+
+
+def _updates(inputs: Inputs, pose: Pose) -> tuple[Flags, Flags]:
+    awake = ~inputs.flag("asleep")
+    return pose.aimed & awake, pose.valid & awake
+
+
+def holds(inputs: Inputs, pose: Pose) -> bool:
+    return not _updates(inputs, pose)[0].all()
+
+
+def played(inputs: Inputs, pose: Pose, before: Lead | None) -> Lead:
+    """Play whole frames in order: a frame that gives no pose keeps the last one.
+
+    `before` is what the owner holds now. It counts only where the range never gives a pose, since otherwise it
+    depends on where the artist last was in the timeline.
+    """
+    result = []
+    for index, (new, base, updates, possible) in enumerate(
+        zip(
+            (pose.rotation, pose.scale),
+            (inputs.lead_rotation, inputs.lead_scale),
+            _updates(inputs, pose),
+            (pose.aimed, pose.valid),
+            strict=True,
+        )
+    ):
+        if not updates.any():
+            result.append(base if before is None else np.broadcast_to(before[index], base.shape))
+            continue
+        values = np.concatenate([(new if possible[0] else base)[:1], new])
+        result.append(values[np.maximum.accumulate(np.where(updates, np.arange(1, len(values)), 0))])
+    return result[0], result[1]
+
+
+def between_frames(inputs: Inputs, pose: Pose, held: Lead) -> Lead:
+    """Fill rows that give no pose from `held`, which is what the whole frame before each one showed."""
+    turns, scales = _updates(inputs, pose)
+    return np.where(turns[:, None], pose.rotation, held[0]), np.where(scales[:, None], pose.scale, held[1])

@@ -1,0 +1,151 @@
+"""The pose. Preview, bake, export and validation all come here, for many owners or many times at once."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from . import quaternions as quat
+from .arrays import Flags, Floats
+from .inputs import Inputs
+from .transforms import apply
+
+SCALE_FLOOR = 1e-4
+"""The least size of a scale factor. At exactly 0, children and exporters lose their rotation."""
+NO_DIRECTION = 1e-6
+"""A target nearer than this gives nothing to face."""
+TOO_LARGE = 1e18
+"""Blender squares scales in 32-bit floats, and stores an infinite setting as the largest of those."""
+
+_EYE = np.eye(3)
+# Each table has a row for each of `inputs.AXES`.
+DIRECTIONS = np.concatenate([_EYE, -_EYE])
+UP_DIRECTIONS = _EYE[[2, 2, 1, 2, 2, 1]]
+_ALONG = DIRECTIONS != 0.0
+_FLAT_WIDTH = _EYE[[1, 0, 0, 1, 0, 0]] != 0.0
+
+
+@dataclass(frozen=True)
+class Pose:
+    """`rotation` and `scale` take the place of the inputs' lead rotation and lead scale."""
+
+    rotation: Floats
+    scale: Floats
+    distance: Floats
+    reach: Floats
+    """The length that would touch the target. Limits and influence make `length` of it."""
+    length: Floats
+    width: Floats
+    aimed: Flags
+    """There is a direction to face. Otherwise the rotation should stay as it was."""
+    valid: Flags
+    """The inputs allow a pose. Otherwise all of it should stay as it was."""
+
+
+def solve(inputs: Inputs) -> Pose:
+    with np.errstate(all="ignore"):
+        return _solve(inputs)
+
+
+def allowed(inputs: Inputs) -> Flags:
+    """Tell where the settings themselves are sound."""
+    resting = inputs.number("resting_length")
+    sound = (resting > 0.0) & (resting < TOO_LARGE) & (np.abs(inputs.number("width_ratio")) < TOO_LARGE)
+    for setting in ("influence", "min_stretch", "max_stretch", "min_width", "max_width"):
+        sound &= ~np.isnan(inputs.number(setting))
+    return sound
+
+
+def _solve(inputs: Inputs) -> Pose:
+    axis, frame = inputs.axis, inputs.frame
+    rotation = quat.unit(inputs.rotation)
+    mirror = np.copysign(1.0, inputs.scale)
+    forward = quat.rotate(rotation, DIRECTIONS[axis] * mirror)
+    offset = inputs.target - inputs.origin
+    distance = quat.norm(offset)
+    inverse, handedness = _invert(frame)
+    local = apply(inverse, offset)
+
+    def upward() -> Floats:
+        return quat.rotate(rotation, UP_DIRECTIONS[axis] * mirror)
+
+    influence = inputs.number("influence")
+    turn = _swing(forward, quat.unit(local))
+    behind = turn[:, 0] < _OPPOSITE
+    if behind.any():
+        turn[behind] = quat.about(upward(), np.full(len(inputs), np.pi))[behind]
+    if (influence != 1.0).any():
+        turn = quat.slerp(quat.IDENTITY, turn, influence)
+    aimed = distance > NO_DIRECTION
+
+    ground = inputs.flag("ground")
+    if ground.any():
+        level, has_heading = _turn_on_ground(forward, offset, frame, inverse, handedness, influence)
+        turn = np.where(ground[:, None], level, turn)
+        aimed = np.where(ground, has_heading, aimed)
+    if not np.isnan(inputs.up).all():
+        toward = apply(inverse, inputs.up - inputs.origin)
+        turn = quat.multiply(_roll(quat.rotate(turn, forward), quat.rotate(turn, upward()), toward, influence), turn)
+
+    in_parent = inputs.flag("in_parent")
+    reach = np.where(in_parent, quat.norm(local), distance) / inputs.number("resting_length")
+    length, width = _length_and_width(reach, inputs)
+    # An unevenly scaled parent changes the axis's world size as it turns. Take that back out.
+    skew = quat.norm(apply(frame, forward)) / quat.norm(apply(frame, quat.rotate(turn, forward)))
+    along = np.where(in_parent, length, length * skew)
+    widened = _FLAT_WIDTH[axis] | ~inputs.flag("flat")[:, None]
+    factor = np.where(_ALONG[axis], along[:, None], np.where(widened, width[:, None], 1.0))
+    scale = np.copysign(np.maximum(np.abs(factor), SCALE_FLOOR), factor) * inputs.lead_scale
+
+    turned = quat.multiply(turn, inputs.lead_rotation)
+    valid = allowed(inputs) & (quat.dot(scale, scale) + quat.dot(turned, turned) + distance < TOO_LARGE**2)
+    return Pose(turned, scale, distance, reach, length, width, aimed & valid, valid)
+
+
+def _length_and_width(reach: Floats, inputs: Inputs) -> tuple[Floats, Floats]:
+    # Influence comes after the limits so that, as with a constraint, none of it means no stretch at all.
+    length = np.minimum(np.maximum(reach, inputs.number("min_stretch")), inputs.number("max_stretch"))
+    length = 1.0 + inputs.number("influence") * (length - 1.0)
+    ratio, volume = inputs.number("width_ratio"), inputs.flag("volume")
+    width = 1.0 + ratio * (length - 1.0)
+    if volume.any():
+        power = np.where(inputs.flag("flat"), -ratio, -ratio / 2.0)
+        width = np.where(volume, np.maximum(length, SCALE_FLOOR) ** power, width)
+    return length, np.minimum(np.maximum(width, inputs.number("min_width")), inputs.number("max_width"))
+
+
+def _invert(matrices: Floats) -> tuple[Floats, Floats]:
+    """Give inverses and the signs of determinants. A flattened parent gives NaN, where numpy would raise."""
+    columns = np.swapaxes(matrices, 1, 2)
+    adjugate = quat.cross(columns[:, [1, 2, 0]], columns[:, [2, 0, 1]])
+    determinant = quat.dot(adjugate[:, 0], columns[:, 0])
+    return adjugate / determinant[:, None, None], np.sign(determinant)
+
+
+_OPPOSITE = 1e-6
+
+
+def _swing(start: Floats, end: Floats) -> Floats:
+    """Give the shortest turns between unit vectors. Where they are opposite, w is below `_OPPOSITE`."""
+    turn = np.empty((len(start), 4))
+    halfway = start + end
+    turn[:, 0] = quat.dot(halfway, halfway) / 2.0
+    turn[:, 1:] = quat.cross(start, end)
+    return quat.unit(turn)
+
+
+def _turn_on_ground(
+    forward: Floats, offset: Floats, frame: Floats, inverse: Floats, handedness: Floats, influence: Floats
+) -> tuple[Floats, Flags]:
+    heading = quat.unit(apply(frame, forward))
+    yaw = influence * np.arctan2(quat.cross(heading, offset)[:, 2], quat.dot(heading[:, :2], offset[:, :2]))
+    wanted = quat.unit(apply(inverse, quat.rotate(quat.about(_EYE[2], yaw), heading)))
+    turn = quat.about(quat.unit(inverse[:, :, 2]), yaw * handedness)
+    # The second swing is nothing unless the parent is scaled unevenly.
+    turn = quat.multiply(_swing(quat.rotate(turn, forward), wanted), turn)
+    return turn, (quat.norm(offset[:, :2]) > NO_DIRECTION) & (quat.norm(heading[:, :2]) > NO_DIRECTION)
+
+
+def _roll(forward: Floats, upward: Floats, toward: Floats, influence: Floats) -> Floats:
+    """Give the turns about `forward` that lean `upward` as near to `toward` as it can come."""
+    sine, cosine = quat.dot(quat.cross(upward, toward), forward), quat.dot(upward, toward)
+    return quat.about(forward, np.where(np.hypot(sine, cosine) > NO_DIRECTION, influence * np.arctan2(sine, cosine), 0))

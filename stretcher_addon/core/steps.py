@@ -1,0 +1,37 @@
+"""Long jobs as generators, so that one piece of code serves a script, a progress bar and a cancellable operator."""
+
+from collections.abc import Callable, Generator
+from contextlib import closing
+from typing import TypeVar
+
+T = TypeVar("T")
+Steps = Generator[float, None, T]
+"""Yields how far it has come, from 0 to 1, and returns its result. Closing it undoes what it began."""
+
+
+def finish(steps: Steps[T], progress: Callable[[float], object] | None = None) -> T:
+    with closing(steps):
+        while True:
+            try:
+                done = next(steps)
+            except StopIteration as stop:
+                result: T = stop.value
+                return result
+            if progress:
+                progress(done)
+
+
+def span(steps: Steps[T], start: float, end: float) -> Steps[T]:
+    """Run steps as one stretch of a longer job."""
+    with closing(steps):
+        while True:
+            try:
+                done = next(steps)
+            except StopIteration as stop:
+                result: T = stop.value
+                return result
+            yield start + (end - start) * done
+
+
+def part(steps: Steps[T], index: int, count: int) -> Steps[T]:
+    return span(steps, index / count, (index + 1) / count)
