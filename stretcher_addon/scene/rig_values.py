@@ -1,0 +1,46 @@
+"""Where a rig keeps its numbers: in plain custom properties, which drivers can read without the add-on."""
+
+from typing import Any
+
+from .nodes import Node
+
+LIMITS = ("min_stretch", "max_stretch", "min_width", "max_width")
+HELPER = "stretcher_helper"
+"""The custom property that marks the empties that a rig adds."""
+RIG_PREFIX = "Stretcher Rig"
+NUMBERS = ("resting_length", "width_ratio", "influence", "head_tail", *LIMITS, *(f"use_{name}" for name in LIMITS))
+
+
+def custom_name(setting: str) -> str:
+    return f"stretcher_{setting}"
+
+
+def custom_path(setting: str) -> str:
+    return f'["{custom_name(setting)}"]'
+
+
+def rig_constraints(node: Node) -> list[Any]:
+    return [constraint for constraint in node.struct.constraints if constraint.name.startswith(RIG_PREFIX)]
+
+
+def mirror(node: Node, setting: str) -> bool:
+    """Pass a changed setting on to the rig. Tell whether the rig had a place for it."""
+    if custom_name(setting) not in node.struct:
+        return False
+    node.struct[custom_name(setting)] = getattr(node.settings, setting)
+    return True
+
+
+class _RigValues:
+    def __init__(self, struct: Any) -> None:
+        self._struct = struct
+
+    def __getattr__(self, setting: str) -> Any:
+        value = self._struct.get(custom_name(setting))
+        return getattr(self._struct.stretcher, setting) if value is None else value
+
+
+def values_of(node: Node) -> Any:
+    """Give something to read the settings from, wherever they are kept."""
+    struct = node.struct
+    return _RigValues(struct) if "stretcher_resting_length" in struct else struct.stretcher

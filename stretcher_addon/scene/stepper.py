@@ -1,0 +1,86 @@
+"""Evaluating chosen nodes at any time, hidden ones too, and as little else as is safe."""
+
+import math
+from collections.abc import Collection
+from typing import Any
+
+import bpy
+from bpy.types import Depsgraph
+
+from .animation import drivers_of, is_sleep_keyed
+from .dependencies import active_constraints
+from .journal import Journal
+from .nodes import Node
+
+_NAME = "Stretcher Sampling"
+_PULLS_EACH = 32
+
+
+def time_scale(scene: Any) -> float:
+    """Give the frames of animation that pass in one frame of the scene, under Time Stretching."""
+    return float(scene.render.frame_map_old / scene.render.frame_map_new)
+
+
+def needs_own_scene(scene: Any, nodes: Collection[Node]) -> bool:
+    """Tell whether these nodes might move differently in a scene that holds nothing else."""
+    if time_scale(scene) != 1.0 or is_sleep_keyed(scene):
+        return True
+    for node in nodes:
+        on_geometry = node.object.parent and not node.bone and node.offset() is None
+        if node.object.rigid_body or on_geometry or any(map(_reads_the_scene, active_constraints(node))):
+            return True
+        for curve in [*drivers_of(Node(node.object)), *(drivers_of(node) if node.bone else ())]:
+            driver = curve.driver
+            if driver.type == "SCRIPTED" and not driver.is_simple_expression:
+                return True
+            for variable in driver.variables:
+                if variable.type == "CONTEXT_PROP" or any(target.id_type != "OBJECT" for target in variable.targets):
+                    return True
+    return False
+
+
+def _reads_the_scene(constraint: Any) -> bool:
+    """Geometry may be simulated, and tracking and caches read the scene's camera, clip or rate."""
+    on_vertices = getattr(constraint, "subtarget", "") and constraint.target and not constraint.target.pose
+    return bool(on_vertices) or constraint.type in {
+        "SHRINKWRAP",
+        "GEOMETRY_ATTRIBUTE",
+        "TRANSFORM_CACHE",
+        "FOLLOW_TRACK",
+        "CAMERA_SOLVER",
+        "OBJECT_SOLVER",
+    }
+
+
+class Stepper:
+    def __init__(self, scene: Any, nodes: Collection[Node], journal: Journal) -> None:
+        if needs_own_scene(scene, nodes):
+            self._scene = scene
+            journal.keep_animated([scene, *scene.objects])
+            journal.callback(scene.frame_set, scene.frame_current, subframe=scene.frame_subframe)
+        else:
+            self._scene = bpy.data.scenes.new(_NAME)
+            journal.callback(bpy.data.scenes.remove, self._scene)
+            self._scene.stretcher.mute = scene.is_property_set("stretcher") and scene.stretcher.mute
+        # Blender evaluates whatever a constraint points at, even when that is disabled or in no scene.
+        for index, target in enumerate({node.object for node in nodes}):
+            if index % _PULLS_EACH == 0:
+                puller = bpy.data.objects.new(_NAME, None)
+                journal.callback(bpy.data.objects.remove, puller)
+                self._scene.collection.objects.link(puller)
+            pull: Any = puller.constraints.new("COPY_LOCATION")
+            pull.target, pull.influence = target, 0.0
+            if target.pose and target.pose.bones:
+                for bone in {node.bone for node in nodes if node.object == target} - {""}:
+                    pull = puller.constraints.new("COPY_LOCATION")
+                    pull.target, pull.subtarget, pull.influence = target, bone, 0.0
+        self._layer = bpy.context.view_layer if self._scene == bpy.context.scene else self._scene.view_layers[0]
+        if world := self._scene.rigidbody_world:  # A simulation only advances one whole frame at a time.
+            for frame in range(world.point_cache.frame_start, min(world.point_cache.frame_end, scene.frame_end) + 1):
+                scene.frame_set(frame)
+
+    def at(self, time: float) -> Depsgraph:
+        whole = math.floor(time)
+        self._scene.frame_set(whole, subframe=time - whole)
+        depsgraph: Depsgraph = self._layer.depsgraph
+        return depsgraph
