@@ -1,0 +1,97 @@
+"""Posing a group of stretchers that do not move each other."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..core.arrays import Flags, Floats
+from ..core.inputs import AIM_PART, OWNER_PART, SETTINGS_PART
+from ..core.solver import solve
+from ..scene.reading import Reader
+from ..scene.shape import SCALED, TURNED, fingerprint
+from ..scene.stretchers import Stretcher
+from ..scene.writing import STORED_ROTATION, STORED_SCALE, as_held, stored_form, stored_row
+from .sleep import SleepMemory
+
+
+class Batch:
+    """Keeps the inputs between frames, and reads again only those that can change with time."""
+
+    def __init__(self, stretchers: Sequence[Stretcher], reader: Reader) -> None:
+        self.stretchers = stretchers
+        self._inputs = reader.inputs(stretchers)
+        self._owners = [item.owner for item in stretchers]
+        self._modes = [owner.pose_mode for owner in self._owners]
+        self._by_mode = {mode: np.flatnonzero(np.array(self._modes) == mode) for mode in set(self._modes)}
+        self._written = np.array([stored_row(owner) for owner in self._owners])
+        self._marks = np.array([owner.settings.posed for owner in self._owners])
+        self._animated = [owner.object.animation_data is not None for owner in self._owners]
+        self._fresh = True
+
+        dormant = self._inputs.flag("asleep") & ~np.array([item.settings_move for item in stretchers])
+        active = [(row, item) for row, item in enumerate(stretchers) if not dormant[row]]
+        parts: list[tuple[slice, Callable[[Reader, Stretcher], Any], list[int]]] = [
+            (OWNER_PART, Reader.owner, [row for row, item in active if item.owner_moves]),
+            (AIM_PART, Reader.aim, [row for row, item in active if item.aim_moves]),
+            (SETTINGS_PART, Reader.settings, [row for row, item in active if item.settings_move]),
+        ]
+        self._moving = [part for part in parts if part[2]]
+
+    @property
+    def is_still(self) -> bool:
+        return not (self._moving or self._fresh)
+
+    def pose(self, reader: Reader, *, asleep: bool, frame: float | None, memory: SleepMemory) -> list[int]:
+        """Write each pose that has changed, and give those rows. `frame` is given on a change of frame."""
+        if not self._fresh:
+            for columns, read, rows in self._moving:
+                self._inputs.table[rows, columns] = [read(reader, self.stretchers[row]) for row in rows]
+        self._fresh = False
+        sleeping = self._inputs.flag("asleep") | asleep
+        wanted = self._wanted(sleeping)
+        if frame is not None:
+            memory.settle(self.stretchers, wanted, sleeping, frame)
+        return self._write(wanted, retime=frame is not None)
+
+    def force(self) -> None:
+        """Write the poses as they were read, asleep or not."""
+        self._write(self._wanted(np.zeros(len(self._owners), dtype=bool)), retime=False)
+
+    def announce(self, rows: list[int], reader: Reader) -> None:
+        """Let the reader carry these rows' new poses down to whatever hangs from them."""
+        for row in rows:
+            owner = self._owners[row]
+            held = as_held(self._written[row].tolist(), self._modes[row])
+            reader.pending[owner] = owner.evaluated(reader.depsgraph).shown(held)
+
+    def _wanted(self, sleeping: Flags) -> Floats:
+        pose = solve(self._inputs)
+        wanted = np.empty_like(self._written)
+        # With no direction to face and no earlier pose, the artist's own rotation is the one that stays.
+        rotation = np.where(pose.aimed[:, None], pose.rotation, self._inputs.lead_rotation)
+        with np.errstate(all="ignore"):
+            for mode, rows in self._by_mode.items():
+                wanted[rows] = stored_form(rotation[rows], pose.scale[rows], mode)
+        unaimed = ~pose.aimed & ~np.isnan(self._written[:, 0])
+        wanted[unaimed, STORED_ROTATION] = self._written[unaimed, STORED_ROTATION]
+        return np.where((sleeping | ~pose.valid)[:, None], self._written, wanted)
+
+    def _write(self, wanted: Floats, *, retime: bool) -> list[int]:
+        rows: list[int] = np.flatnonzero((wanted != self._written).any(axis=1) & ~np.isnan(wanted[:, 0])).tolist()
+        values = wanted.tolist()
+        for row in rows:
+            owner = self._owners[row]
+            owner.write(*as_held(values[row], self._modes[row]))
+            if retime and self._animated[row]:
+                # In a render, a write resets the object's other animated values. While dragging, this tag would
+                # throw away the artist's unkeyed moves.
+                owner.object.update_tag(refresh={"TIME"})
+        self._written = wanted
+        marks = wanted[:, 1:4].any(axis=1) * TURNED | (wanted[:, STORED_SCALE] != 1.0).any(axis=1) * SCALED
+        for row in np.flatnonzero(marks != self._marks).tolist():
+            owner = self._owners[row]
+            if not owner.bone:
+                owner.settings.posed, owner.settings.shape = int(marks[row]), fingerprint(owner)
+        self._marks = marks
+        return rows

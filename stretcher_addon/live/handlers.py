@@ -1,0 +1,149 @@
+"""The callbacks through which Blender has stretchers posed."""
+
+import logging
+import threading
+from typing import Any
+
+import bpy
+from bpy.app.handlers import persistent
+from bpy.types import Depsgraph, Object, Scene
+
+from ..scene.activity import activity
+from ..scene.upkeep import DATA_VERSION
+from .registry import registry
+from .sleep import SleepMemory
+from .stage import Stage, identity_of
+
+_EDITABLE = ("OBJECT", "ACTION", "ARMATURE", "COLLECTION", "SCENE")
+_log = logging.getLogger(__name__)
+
+
+class _Live:
+    def __init__(self) -> None:
+        self.stage: Stage | None = None
+        self.memory = SleepMemory()
+        self.busy = False
+        self.reported: set[str] = set()
+
+    def run(self, depsgraph: Depsgraph, *, new_frame: bool) -> None:
+        """Pose everything. Whatever goes wrong is logged once, and never raised into Blender."""
+        if self.busy or activity.pauses:
+            return
+        self.busy = True
+        try:
+            try:
+                self._pose(depsgraph, new_frame)
+            except (ReferenceError, KeyError):  # An object or bone went without a word from Blender.
+                self.forget()
+                self._pose(depsgraph, new_frame)
+        except Exception as error:
+            self.forget()
+            if repr(error) not in self.reported:
+                self.reported.add(repr(error))
+                _log.exception("Stretcher could not pose the scene")
+        finally:
+            self.busy = False
+
+    def forget(self) -> None:
+        self.stage = None
+        registry.forget()
+
+    def _pose(self, depsgraph: Depsgraph, new_frame: bool) -> None:
+        may_edit = False
+        if activity.everything or activity.touched or not new_frame:
+            activity.edits += 1
+            may_edit = depsgraph.mode == "VIEWPORT" and _on_main_thread()
+            blocks = [] if activity.everything else [update.id for update in depsgraph.updates]
+            updated = [block.original for block in blocks if isinstance(block, Object)]
+            # A change to the scene may show or hide owners, or put them all to sleep.
+            if registry.refresh(updated, may_edit=may_edit) or len(updated) != len(blocks):
+                self.stage = None
+        stage = self.stage
+        if stage is None or stage.identity != identity_of(depsgraph) or (new_frame and _has_company()):
+            stage = self.stage = Stage(registry.levels, depsgraph, self.memory)
+        if may_edit and not stage.is_empty:
+            _adopt(depsgraph.scene)
+        if not stage.is_still:
+            stage.pose(depsgraph, new_frame=new_frame)
+
+
+_live = _Live()
+
+
+def _on_main_thread() -> bool:
+    return threading.current_thread() is threading.main_thread()
+
+
+def _has_company() -> bool:
+    """Tell whether other frame handlers might move things that look still."""
+    return len(bpy.app.handlers.frame_change_pre) + len(bpy.app.handlers.frame_change_post) > 2
+
+
+def _adopt(scene: Any) -> None:
+    """Lock the interface during renders, once: Blender needs that of any scene whose handlers change data."""
+    if not scene.stretcher.version and not scene.library:
+        scene.stretcher.version = DATA_VERSION
+        scene.render.use_lock_interface = True
+
+
+@persistent
+def _before_frame(scene: Scene, _depsgraph: None = None) -> None:
+    """Notice edits that a script made since the last evaluation: setting the frame reports them nowhere else."""
+    if activity.pauses:
+        return
+    if _on_main_thread():
+        context = bpy.context
+        graph = (context.view_layer if context.scene == scene else scene.view_layers[0]).depsgraph
+        if graph is not None and not any(map(graph.id_type_updated, _EDITABLE)):
+            return
+    activity.everything = True
+
+
+@persistent
+def _after_frame(_scene: Scene, depsgraph: Depsgraph) -> None:
+    _live.run(depsgraph, new_frame=True)
+
+
+@persistent
+def _after_edit(_scene: Scene, depsgraph: Depsgraph) -> None:
+    if _live.busy or depsgraph.mode == "RENDER":
+        return
+    if bpy.app.is_job_running("RENDER"):  # The render's thread is posing these same objects.
+        activity.everything = True
+        return
+    _live.memory.clear()
+    _live.run(depsgraph, new_frame=False)
+
+
+@persistent
+def _forget(*_arguments: Any) -> None:
+    _live.memory.clear()
+    _live.forget()
+
+
+@persistent
+def _after_load(*_arguments: Any) -> None:
+    _forget()
+    registry.watch.trust_all()
+
+
+_HANDLERS = (
+    ("frame_change_pre", _before_frame),
+    ("frame_change_post", _after_frame),
+    ("depsgraph_update_post", _after_edit),
+    ("load_post", _after_load),
+    *((name, _forget) for name in ("load_pre", "undo_pre", "undo_post", "redo_pre", "redo_post")),
+)
+
+
+def register() -> None:
+    _forget()
+    for name, handler in _HANDLERS:
+        getattr(bpy.app.handlers, name).append(handler)
+
+
+def unregister() -> None:
+    for name, handler in _HANDLERS:
+        if handler in getattr(bpy.app.handlers, name):
+            getattr(bpy.app.handlers, name).remove(handler)
+    _forget()

@@ -1,0 +1,79 @@
+"""The list of stretchers, kept up to date without looking at every object."""
+
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ..core.problems import Problem
+from ..scene.activity import activity
+from ..scene.nodes import Node, configured
+from ..scene.stretchers import Stretcher, arrange, describe
+from ..scene.upkeep import Watch, tidy
+
+
+class Registry:
+    def __init__(self) -> None:
+        self.watch = Watch()
+        self.stretchers: dict[Node, Stretcher] = {}
+        """Every enabled stretcher in the file, whatever its state."""
+        self.levels: list[list[Stretcher]] = []
+        """The live ones that can be posed, in the order to pose them."""
+        self.problems: dict[Node, Problem] = {}
+        self._watchers: dict[int, set[Node]] = {}
+        self._object_ids = np.empty(0, dtype=np.int32)
+
+    def forget(self) -> None:
+        """Drop every reference to Blender's data, which undo and loading free."""
+        self.stretchers, self.levels, self.problems, self._watchers = {}, [], {}, {}
+        activity.everything = True
+
+    def refresh(self, updated: list[Any], *, may_edit: bool) -> bool:
+        """Describe again the stretchers that these objects bear on. Tell whether there were any."""
+        objects = bpy.data.objects
+        ids = np.empty(len(objects), dtype=np.int32)
+        objects.foreach_get("session_uid", ids)
+        everything = activity.everything
+        stale: set[int] = set()
+        if everything:
+            self.forget()
+            candidates = list(objects)
+        else:
+            changed = activity.touched | {owner.session_uid for owner in updated}
+            if not np.array_equal(ids, self._object_ids):
+                changed.update(np.setxor1d(ids, self._object_ids).tolist())
+            stale = changed | {node.key[0] for uid in changed for node in self._watchers.get(uid, ())}
+            candidates = _objects_at(np.flatnonzero(np.isin(ids, list(stale))).tolist())
+        self._object_ids = ids
+
+        kept = {node: item for node, item in self.stretchers.items() if node.key[0] not in stale}
+        found = [node for owner in candidates for node in configured(owner)]
+        if may_edit:
+            self.watch.start()
+            for node in found:
+                tidy(node, self.watch)
+        activity.everything = False
+        activity.touched.clear()
+        new = {node: describe(node) for node in found if node.settings.enabled}
+        if not (everything or new or len(kept) != len(self.stretchers)):
+            return False
+        self.stretchers = kept | new
+        self._index()
+        return True
+
+    def _index(self) -> None:
+        levels, self.problems = arrange(self.stretchers.values())
+        self.levels = [live for level in levels if (live := [item for item in level if item.live])]
+        self._watchers = {}
+        for owner, stretcher in self.stretchers.items():
+            for source in stretcher.sources:
+                self._watchers.setdefault(source.key[0], set()).add(owner)
+
+
+def _objects_at(places: list[int]) -> list[Any]:
+    # Each lookup by place walks Blender's list from its start.
+    objects: Any = list(bpy.data.objects) if len(places) > 50 else bpy.data.objects
+    return [objects[place] for place in places]
+
+
+registry = Registry()
