@@ -1,0 +1,50 @@
+"""What the rules know about one stretcher in one take. Nothing here refers back to Blender."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from ..core.arrays import Floats
+from ..core.problems import Problem
+from ..core.samples import Samples
+from ..lua.prefabs import Catalogue
+from .config import Policy
+
+
+@dataclass(frozen=True)
+class Facts:
+    state: str
+    policy: Policy
+    samples: Samples
+    """The live stretcher on each whole frame."""
+    shown: Floats
+    """The owner's world matrices, after its own constraints."""
+    problem: Problem | None = None
+    tip: float | None = None
+    """How far its geometry reaches along its axis, in its own space."""
+    children: Mapping[str, Floats] = field(default_factory=dict)
+    """The world matrices of what hangs from it, by name."""
+    sleep_keyed: bool = False
+    blocked_driver: str = ""
+    prefab: str = ""
+    catalogue: Catalogue | None = None
+    drift: "Drift | None" = None
+
+
+@dataclass(frozen=True)
+class Drift:
+    """How far a bake is from the live stretcher, and how far it was made to be."""
+
+    error: float
+    frame: float
+    allowed: float
+
+
+@dataclass(frozen=True)
+class Hit:
+    """A rule's verdict. With no cure of its own, the rule's applies. `fix` names a safe repair."""
+
+    message: str
+    frame: float | None = None
+    value: float | None = None
+    cure: str = ""
+    fix: str = ""

@@ -1,0 +1,155 @@
+"""Rules on how a stretcher moves. Each looks only at frames on which it follows its target."""
+
+import numpy as np
+
+from ..core import quaternions as quat
+from ..core.arrays import Flags, Floats
+from ..core.motion import skew
+from ..core.solver import DIRECTIONS
+from ..core.transforms import apply
+from .facts import Facts, Hit
+from .rule import rule
+
+_AT_ORIGIN = 1e-3
+_TIP_SHARE = 0.02
+_HEIGHT_SHARE = 0.05
+_SHEAR_DEGREES = 1.0
+
+
+def _peak(facts: Facts, badness: Floats, where: Flags) -> int | None:
+    """Give the worst of the flagged rows."""
+    where = where & facts.samples.following
+    return int(np.argmax(np.where(where, badness, -np.inf))) if where.any() else None
+
+
+def _at_origin(facts: Facts) -> Flags:
+    return facts.samples.pose.reach < _AT_ORIGIN
+
+
+@rule(
+    "collapsed-width",
+    "error",
+    what="Width reaches 0 or less.",
+    why="The owner vanishes, then turns inside out.",
+    cure="Bring Width Ratio nearer to 0, set Min Width, or use Volume mode.",
+)
+def collapsed_width(facts: Facts) -> Hit | None:
+    width = facts.samples.pose.width
+    if (row := _peak(facts, -width, width <= 1e-6)) is None:
+        return None
+    return Hit(f"Width falls to {width[row]:.4g}.", facts.samples.times[row], width[row])
+
+
+@rule(
+    "zero-length",
+    "warning",
+    what=f"The target reaches the owner's origin, to within {_AT_ORIGIN:.1%} of the resting length.",
+    why="There is no direction to face, and the owner flips as the target passes through.",
+    cure="Keep the target a little away from the origin.",
+)
+def zero_length(facts: Facts) -> Hit | None:
+    distance = facts.samples.pose.distance
+    if (row := _peak(facts, -distance, _at_origin(facts))) is None:
+        return None
+    return Hit("The target reaches the owner's origin.", facts.samples.times[row], distance[row])
+
+
+@rule(
+    "stretch-limit",
+    "error",
+    what="Length leaves the range that min-stretch and max-stretch set in stretcher.toml.",
+    why="The project has agreed how far its art may stretch.",
+    cure="Change the target's motion or Resting Length, or set the stretcher's own limits.",
+)
+def stretch_limit(facts: Facts) -> Hit | None:
+    length, low, high = facts.samples.pose.length, facts.policy.min_stretch, facts.policy.max_stretch
+    excess = np.maximum(-np.inf if low is None else low - length, length - (np.inf if high is None else high))
+    if (row := _peak(facts, excess, excess > 1e-5)) is None:
+        return None
+    limit = f"above the limit of {high:g}" if high is not None and length[row] > high else f"below the limit of {low:g}"
+    return Hit(f"Length is {length[row]:.4g}, {limit}.", facts.samples.times[row], length[row])
+
+
+@rule(
+    "tip-misses-target",
+    "warning",
+    what=f"The mesh is not Resting Length long, or a constraint overrides the pose, by over {_TIP_SHARE:.0%}.",
+    why="The tether stops short of its target or passes it. Limits and influence miss on purpose, and do not count.",
+    cure="Set Resting Length from the mesh, or remove the constraint.",
+)
+def tip_misses_target(facts: Facts) -> Hit | None:
+    samples = facts.samples
+    pose, inputs = samples.pose, samples.inputs
+    posed = samples.motion().world()
+    axis = DIRECTIONS[inputs.axis]
+    along = apply(posed[:, :3, :3], axis)
+    # A ground-facing stretcher overshoots a raised target by design, which is another rule's business.
+    wanted = inputs.origin + quat.unit(along) * pose.distance[:, None]
+    with np.errstate(all="ignore"):
+        reach = pose.distance / quat.norm(along) if facts.tip is None else np.full(len(axis), facts.tip)
+        gaps, own = (
+            quat.norm(world[:, :3, 3] + apply(world[:, :3, :3], axis) * reach[:, None] - wanted)
+            for world in (facts.shown, posed)
+        )
+    meant = (np.abs(pose.length - pose.reach) > 1e-9) | (inputs.number("influence") < 1.0) | _at_origin(facts)
+    if (row := _peak(facts, gaps, (gaps > _TIP_SHARE * pose.distance) & ~meant)) is None:
+        return None
+    miss, where = f"The tip is {gaps[row]:.4g} from the target", (samples.times[row], gaps[row])
+    if own[row] <= _TIP_SHARE * pose.distance[row]:
+        return Hit(f"{miss}: a constraint overrides the pose.", *where, cure="Remove or disable the constraint.")
+    cure = "Set Resting Length from the mesh, or check Axis."
+    return Hit(f"{miss}: the mesh is not Resting Length long.", *where, cure, "" if facts.prefab else "FIT_MESH")
+
+
+@rule(
+    "sudden-flip",
+    "warning",
+    what="The owner turns or rolls more than 90° within a frame.",
+    why="It pops, smears under motion blur, and may spin the wrong way in an engine.",
+    cure="Keep the target from passing close by or straight behind, or set an Up Target.",
+)
+def sudden_flip(facts: Facts) -> Hit | None:
+    samples = facts.samples
+    motion = samples.motion()
+    axes = quat.unit(np.swapaxes(np.nan_to_num(motion.frame), 1, 2))
+    parent = quat.from_matrix(np.swapaxes(axes, 1, 2) * np.copysign(1.0, np.linalg.det(axes))[:, None, None])
+    rotation = quat.multiply(parent, motion.rotation)
+    degrees = np.degrees(np.concatenate([[0.0], quat.angle_between(rotation[1:], rotation[:-1])]))
+    steady = samples.following & ~_at_origin(facts)
+    if (row := _peak(facts, degrees, (degrees > 90.001) & steady & np.roll(steady, 1))) is None:
+        return None
+    return Hit(f"It turns {degrees[row]:.0f}° in one frame.", samples.times[row], degrees[row])
+
+
+@rule(
+    "shear",
+    "warning",
+    what=f"An unevenly scaled parent skews the owner, or the owner skews a child, by over {_SHEAR_DEGREES:g}°.",
+    why="The shape leans, and formats that store only rotation and scale may not lean the same way.",
+    cure="Apply the parent's scale, or hang the child from the target instead.",
+)
+def shear(facts: Facts) -> Hit | None:
+    subjects = {"Its parent skews it": facts.shown}
+    subjects |= {f"It skews its child {name}": world for name, world in facts.children.items()}
+    for words, world in subjects.items():
+        degrees = np.degrees(np.arcsin(np.minimum(skew(world), 1.0)))
+        if (row := _peak(facts, degrees, degrees > _SHEAR_DEGREES)) is not None:
+            return Hit(f"{words} by {degrees[row]:.1f}°.", facts.samples.times[row], degrees[row])
+    return None
+
+
+@rule(
+    "off-ground",
+    "warning",
+    what=f"A ground-facing stretcher's target is above or below it by over {_HEIGHT_SHARE:.0%} of the distance.",
+    why="It stays level but takes the full distance as its length, so it overshoots.",
+    cure="Keep the target level with the owner, or set Facing to Free.",
+)
+def off_ground(facts: Facts) -> Hit | None:
+    samples = facts.samples
+    height = (samples.inputs.target - samples.inputs.origin)[:, 2]
+    raised = samples.inputs.flag("ground") & (np.abs(height) > _HEIGHT_SHARE * samples.pose.distance + 1e-5)
+    if (row := _peak(facts, np.abs(height), raised)) is None:
+        return None
+    side = "above" if height[row] > 0.0 else "below"
+    return Hit(f"The target is {abs(height[row]):.4g} {side} it.", samples.times[row], abs(height[row]))

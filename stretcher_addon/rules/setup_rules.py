@@ -1,0 +1,134 @@
+"""Rules on how a stretcher is set up."""
+
+import numpy as np
+
+from ..core import problems
+from ..core.findings import Severity
+from ..core.solver import allowed
+from .facts import Facts, Hit
+from .rule import Rule, rule
+
+
+def _stopped(name: str, severity: Severity, *, what: str, why: str, cure: str) -> Rule:
+    """Make a rule of one of the problems that the panel shows."""
+
+    def check(facts: Facts) -> Hit | None:
+        problem = facts.problem
+        return Hit(problem.message, cure=problem.cure, fix=problem.fix) if problem and problem.rule == name else None
+
+    return Rule(name, severity, what, why, cure, check)
+
+
+unreadable_file = _stopped(
+    "unreadable-file",
+    "error",
+    what="A file is damaged, is from a newer Blender, or crashes or stalls it.",
+    why="Nothing in it can be checked.",
+    cure="Restore the file, check it with a newer Blender, or raise --timeout.",
+)
+missing_library = _stopped(
+    "missing-library",
+    "error",
+    what="A stretcher needs a linked file that is gone.",
+    why="Its target or parent is an empty stand-in that never moves.",
+    cure="Put the linked file back, or point the library at its new place.",
+)
+no_target = _stopped(
+    "no-target",
+    "warning",
+    what=problems.NO_TARGET.message,
+    why="The owner holds whatever pose it last had.",
+    cure=problems.NO_TARGET.cure,
+)
+missing_bone = _stopped(
+    "missing-bone",
+    "error",
+    what="The Bone setting names no bone of the target.",
+    why="The owner holds whatever pose it last had.",
+    cure="Choose a bone that exists, or clear Bone.",
+)
+dependency_cycle = _stopped(
+    "dependency-cycle",
+    "error",
+    what="The target's position depends on the owner's pose.",
+    why="Each stretch would move the target again, without end, so the owner holds its pose.",
+    cure=problems.CYCLE.cure,
+)
+cannot_drive = _stopped(
+    "cannot-drive",
+    "error",
+    what="The owner has keyed deltas or Axis Angle rotation, or its stretch was applied into its mesh.",
+    why="A live pose goes into the delta rotation and scale, and needs both free.",
+    cure="Follow the finding: it names which of the three it is.",
+)
+
+
+@rule(
+    "blocked-script",
+    "error",
+    what="A stretcher needs a Python driver that was not trusted to run.",
+    why="The driver gives no value, so the motion that was checked is not the real one.",
+    cure="Rewrite the driver as a simple expression, or pass --trust-scripts for files that you trust.",
+)
+def blocked_script(facts: Facts) -> Hit | None:
+    return Hit(f"The driver on {facts.blocked_driver} needs Python.") if facts.blocked_driver else None
+
+
+@rule(
+    "bad-setting",
+    "error",
+    what="A value, key or driver gives a length or ratio that is not allowed.",
+    why="The owner holds its pose on those frames.",
+    cure=problems.BAD_SETTING.cure,
+)
+def bad_setting(facts: Facts) -> Hit | None:
+    samples = facts.samples
+    if facts.problem or samples.pose.valid.all():
+        return None
+    bad = ~allowed(samples.inputs)
+    if not bad.any():
+        return Hit(problems.NO_POSE.message, samples.times[np.argmin(samples.pose.valid)], cure=problems.NO_POSE.cure)
+    resting = samples.inputs.number("resting_length")
+    row = int(np.argmin(np.where(bad, np.nan_to_num(resting, nan=-np.inf), np.inf)))
+    if resting[row] > 0.0:
+        return Hit(problems.BAD_SETTING.message, samples.times[row])
+    return Hit(f"Resting Length is {resting[row]:.4g}, and must be above 0.", samples.times[row], resting[row])
+
+
+@rule(
+    "keyed-sleep",
+    "warning",
+    what="Sleep is keyed and the stretcher is not baked.",
+    why="A frame's pose depends on the frames played before it, so a render farm gets it wrong.",
+    cure="Bake the stretcher.",
+)
+def keyed_sleep(facts: Facts) -> Hit | None:
+    if not facts.sleep_keyed or facts.state == "BAKED":
+        return None
+    asleep = facts.samples.inputs.flag("asleep")
+    return Hit("Sleep is keyed, and not baked.", facts.samples.times[np.argmax(asleep)], fix="BAKE")
+
+
+@rule(
+    "not-baked",
+    "info",
+    what="The stretcher is live.",
+    why="The file needs the add-on to play.",
+    cure="Bake it, or convert it to a rig, before the file goes where the add-on is not.",
+)
+def not_baked(facts: Facts) -> Hit | None:
+    return Hit("It needs the add-on to play.", fix="BAKE") if facts.state == "LIVE" and not facts.problem else None
+
+
+@rule(
+    "stale-bake",
+    "error",
+    what="The baked keys no longer match the target or the settings, on some whole frame.",
+    why="The file plays the old motion.",
+    cure="Rebake.",
+)
+def stale_bake(facts: Facts) -> Hit | None:
+    drift = facts.drift
+    if drift is None or drift.error <= drift.allowed:
+        return None
+    return Hit(f"The keys are {drift.error:.4g} from the live pose.", drift.frame, drift.error, fix="REBAKE")
