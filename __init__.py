@@ -1,1 +1,150 @@
-"""Tethers for Blender that preview, render, bake and export the same."""
+"""Tethers for Blender that preview, render, bake and export the same.
+
+The names in `__all__` are the whole public surface. Blender is imported on first use, so `read_prefabs` works
+without it.
+"""
+
+import atexit
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from .stretcher_addon.core.errors import StretcherError
+
+if TYPE_CHECKING:
+    from .stretcher_addon.core.findings import Finding
+    from .stretcher_addon.core.results import Result
+    from .stretcher_addon.lua.prefabs import Prefab
+
+__all__ = [
+    "StretcherError",
+    "add",
+    "bake",
+    "clear_bake",
+    "convert_to_live",
+    "convert_to_rig",
+    "export",
+    "read_prefabs",
+    "register",
+    "remove",
+    "unregister",
+    "validate",
+    "verify",
+]
+
+_registered: list[Any] = []
+
+
+def register() -> None:
+    """Switch the add-on on. Does nothing if this or another copy of it is on already."""
+    from .stretcher_addon.core.blender import import_bpy
+
+    if "stretcher" in import_bpy().types.Object.bl_rna.properties:
+        return
+    from . import operators, panels
+    from .stretcher_addon import cli
+    from .stretcher_addon.live import groups, handlers
+
+    try:
+        for module in (groups, handlers, operators, panels, cli):
+            module.register()
+            _registered.append(module)
+    except BaseException:
+        unregister()
+        raise
+    atexit.register(unregister)  # Blender 4.2 as a module crashes on exit while anything is registered.
+
+
+def unregister() -> None:
+    """Switch off whatever this copy switched on."""
+    atexit.unregister(unregister)
+    while _registered:
+        _registered.pop().unregister()
+
+
+def _api() -> Any:
+    register()
+    from .stretcher_addon.workflows import api
+
+    return api
+
+
+def add(owner: Any, target: Any = None, **settings: Any) -> Any:
+    """Give an object or pose bone a stretcher, or change the one it has. Poses it, and returns its settings."""
+    return _api().add(owner, target, settings)
+
+
+def remove(owner: Any) -> None:
+    """Take a stretcher away, with its bake or rig, and leave the owner as it was before."""
+    _api().remove(owner)
+
+
+def bake(
+    owners: Any = None,
+    *,
+    frames: tuple[int, int] | None = None,
+    tolerance: float | None = 0.001,
+    subframes: bool = True,
+    clips: bool = False,
+) -> "Result":
+    """Write ordinary rotation and scale keys, as few as keep each stretcher within the tolerance."""
+    result: Result = _api().bake(owners, frames, tolerance, subframes, clips)
+    return result
+
+
+def clear_bake(owners: Any = None) -> None:
+    """Take baked keys off, and give back the artist's own."""
+    _api().clear_bake(owners)
+
+
+def export(
+    path: str | PathLike[str],
+    *,
+    frames: tuple[int, int] | None = None,
+    tolerance: float | None = 0.001,
+    subframes: bool = True,
+    clips: bool = False,
+    selected: bool = False,
+    options: Mapping[str, Any] | None = None,
+) -> "Result":
+    """Write the scene as glTF, FBX, USD or Alembic, then verify the file. The open scene stays as it is."""
+    result: Result = _api().export(Path(path), frames, tolerance, subframes, clips, selected, options or {})
+    return result
+
+
+def verify(
+    path: str | PathLike[str],
+    owners: Any = None,
+    *,
+    frames: tuple[int, int] | None = None,
+    tolerance: float | None = 0.001,
+    subframes: bool = True,
+    clips: bool = False,
+) -> "Result":
+    """Play an exported file as an engine would, and compare it with the scene's live stretchers."""
+    result: Result = _api().verify(Path(path), owners, frames, tolerance, subframes, clips)
+    return result
+
+
+def convert_to_rig(owners: Any = None) -> None:
+    """Replace the add-on's handler with constraints and drivers that work without it."""
+    _api().convert_to_rig(owners)
+
+
+def convert_to_live(owners: Any = None) -> None:
+    """Take a rig, or a bake, away again."""
+    _api().convert_to_live(owners)
+
+
+def validate() -> "list[Finding]":
+    """Check every stretcher in the scene over its whole frame range."""
+    findings: list[Finding] = _api().validate()
+    return findings
+
+
+def read_prefabs(path: str | PathLike[str]) -> "dict[str, Prefab]":
+    """Read the stretcher numbers of each prefab in a Lua file, or in a folder of them. The Lua is never run."""
+    from .stretcher_addon.lua import prefabs
+
+    return prefabs.read_prefabs(Path(path))

@@ -1,0 +1,55 @@
+"""The public functions' loose arguments, checked and handed to the workflows."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from ..core.findings import Finding
+from ..core.results import Options, Result
+from ..core.steps import finish
+from ..scene.nodes import node_of
+from ..scene.stretchers import chosen_owners
+from . import baking, editing, exporting, rigging, validating, verifying
+
+
+def add(owner: Any, target: Any, settings: dict[str, Any]) -> Any:
+    node = node_of(owner)
+    editing.add(node, settings if target is None else {"target": target, **settings})
+    return node.settings
+
+
+def remove(owner: Any) -> None:
+    editing.remove([node_of(owner)])
+
+
+def bake(owners: Any, *options: Any) -> Result:
+    return finish(baking.bake(bpy.context.scene, chosen_owners(owners), Options.checked(*options)))
+
+
+def clear_bake(owners: Any) -> None:
+    baking.clear_bake(chosen_owners(owners))
+
+
+def export(
+    path: Path, frames: Any, tolerance: Any, subframes: bool, clips: bool, selected: bool, extra: Mapping[str, Any]
+) -> Result:
+    options = Options.checked(frames, tolerance, subframes, clips)
+    return finish(exporting.export(bpy.context.scene, path, options, selected=selected, extra=extra))
+
+
+def verify(path: Path, owners: Any, *options: Any) -> Result:
+    return finish(verifying.verify(bpy.context.scene, path, chosen_owners(owners), Options.checked(*options)))
+
+
+def convert_to_rig(owners: Any) -> None:
+    rigging.convert_to_rig(bpy.context.scene, chosen_owners(owners))
+
+
+def convert_to_live(owners: Any) -> None:
+    rigging.convert_to_live(chosen_owners(owners))
+
+
+def validate() -> list[Finding]:
+    return [finding for finding, _fix in validating.validate_open_file(bpy.context.scene)]

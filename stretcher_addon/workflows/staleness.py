@@ -1,0 +1,71 @@
+"""A quick test of whether a bake still matches the scene. Validation measures it instead."""
+
+from typing import Any
+
+import bpy
+from bpy.types import Object
+
+from ..scene.activity import activity
+from ..scene.animation import all_curves
+from ..scene.baked import CHANNELS, record_of
+from ..scene.clips import is_baked_track
+from ..scene.curve_data import digest, options_of
+from ..scene.dependencies import TRANSFORM_PATHS, active_constraints
+from ..scene.nodes import Key, Node
+from ..scene.rig_values import NUMBERS, custom_path, values_of
+from ..scene.stretchers import SETTINGS_PATHS, describe
+
+_SETTINGS = (*NUMBERS, "mute", "axis", "facing", "flat", "scale_with_parent", "width_mode")
+_known: dict[Key, tuple[int, bool]] = {}
+
+
+def is_stale(node: Node) -> bool:
+    if _known.get(node.key, (None,))[0] != activity.edits:
+        _known[node.key] = activity.edits, record_of(node).get("digest") != inputs_digest(node)
+    return _known[node.key][1]
+
+
+def inputs_digest(owner: Node) -> str:
+    """Sum up all that a baked owner's live pose depends on. Names do not count, and nor does the current frame."""
+    stretcher = describe(owner)
+    options = record_of(owner)["options"]
+    by_clip, scene = options["clips"], bpy.context.scene
+    frames = None if by_clip else options["frames"] or [scene.frame_start, scene.frame_end]
+    roles = {stretcher.target: "target", stretcher.up: "up", owner: "owner"}
+    return digest([], frames, sorted(_digest(node, roles.get(node, ""), by_clip=by_clip) for node in stretcher.sources))
+
+
+def _digest(node: Node, role: str, *, by_clip: bool) -> str:
+    is_owner = role == "owner"
+    curves = {}
+    for index, curve in enumerate(all_curves(node.object)):
+        path = node.own_path(curve.data_path) or ""
+        if path.startswith((*TRANSFORM_PATHS, *SETTINGS_PATHS)) and not (is_owner and path in CHANNELS):
+            curves[path, curve.array_index, index] = curve
+    keyed = {key[:2] for key in curves}
+    struct = node.struct
+    channels = ("location",) if is_owner else ("location", *CHANNELS)
+    values: list[Any] = [role, getattr(struct, "delta_location", ()), node.offset(), struct.rotation_mode]
+    values += [
+        value for name in channels for index, value in enumerate(getattr(struct, name)) if (name, index) not in keyed
+    ]
+    if node.is_stretcher:
+        paths = {path for path, _ in keyed}
+        still = [name for name in _SETTINGS if not {f"stretcher.{name}", custom_path(name)} & paths]
+        values += [getattr(values_of(node), name) for name in still]
+    for constraint in active_constraints(node):
+        prefix = f'constraints["{constraint.name}"].'
+        values += [
+            isinstance(getattr(constraint, "target", None), Object),
+            [
+                value
+                for name, value in options_of(constraint).items()
+                if name not in {"active", "show_expanded"} and not any(path == prefix + name for path, _ in keyed)
+            ],
+        ]
+    data = node.object.animation_data
+    for track in data.nla_tracks if data else ():
+        if not is_baked_track(track):
+            timing = [(item.frame_start, item.frame_end, item.scale, item.repeat, item.mute) for item in track.strips]
+            values += [track.name if by_clip else track.mute, timing]
+    return digest([], values, sorted([*key[:2], digest([curve])] for key, curve in curves.items()))

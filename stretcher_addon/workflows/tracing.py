@@ -1,0 +1,37 @@
+"""Sampling motion more closely wherever it bends, until keys could be fitted to it."""
+
+from collections.abc import Callable, Mapping
+
+from ..core.arrays import Floats
+from ..core.fitting import UNSEEN_SHARE, noise_floor
+from ..core.motion import Gauge, Motion
+from ..core.results import Options
+from ..core.steps import Steps, span
+from ..core.timing import finer
+from ..scene.nodes import Node
+from ..scene.sampler import Times
+
+
+def trace(
+    sample: Callable[[Times], Steps[dict[Node, Motion]]],
+    times: Times,
+    boxes: Mapping[Node, Floats],
+    tolerance: float | None,
+    options: Options,
+) -> Steps[dict[Node, Motion]]:
+    motions: dict[Node, Motion] = {}
+    done = 0.0
+    while times:
+        found = yield from span(sample(times), done, (1.0 + done) / 2.0)
+        done = (1.0 + done) / 2.0
+        motions |= {node: motions[node].merged(new) if node in motions else new for node, new in found.items()}
+        if tolerance is None or not options.subframes:
+            break
+        wanted = {}
+        for node in found:
+            motion, box = motions[node], boxes[node]
+            threshold = max(tolerance * UNSEEN_SHARE, 2.0 * noise_floor(motion, box))
+            if len(motion) > 2 and len(new := finer(motion.times, Gauge(motion, box).roughness(), threshold)):
+                wanted[node] = new
+        times = wanted
+    return motions
