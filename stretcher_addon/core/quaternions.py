@@ -74,7 +74,8 @@ def to_matrix(q: Floats) -> Floats:
         [x * y + z * w, 0.5 - x * x - z * z, y * z - x * w],
         [x * z - y * w, y * z + x * w, 0.5 - x * x - y * y],
     ]
-    return 2.0 * np.moveaxis(np.array(rows), (0, 1), (-2, -1))
+    matrices: Floats = 2.0 * np.moveaxis(np.array(rows), (0, 1), (-2, -1))
+    return matrices
 
 
 def from_matrix(m: Floats) -> Floats:

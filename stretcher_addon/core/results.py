@@ -9,7 +9,19 @@ from .errors import StretcherError
 
 MAX_SAMPLES = 5_000_000
 """The most frames times stretchers that one job takes on."""
-_LAST_FRAME = 1_048_574
+LAST_FRAME = 1_048_574
+CURES = {
+    "key spacing": "Keys cannot be closer together. Raise the tolerance, or slow the motion.",
+    "missing": "The file has no such object, bone or clip. Export it too, and keep it visible.",
+    "frozen": "It moves in the scene and not in the file. Export with Stretcher, or bake first.",
+    "in another clip": "The tether and its target move in different clips. Export them as one.",
+    "shifted in time": "The motion is there, but early, late or at another rate. Check the range and frame rate.",
+    "between frames": "It is right on whole frames only. Export with Stretcher as glTF, or raise the tolerance.",
+    "shear": "The format cannot store its skew. Apply the parent's scale.",
+    "child": "Something that hangs from it is misplaced. Let that inherit scale, or hang it from the target.",
+    "out of date": "The file holds other motion than the scene. Export it again.",
+}
+"""Each cause that a row may give, and what to do about it."""
 
 
 @dataclass(frozen=True)
@@ -26,7 +38,7 @@ class Options:
         if frames is not None:
             try:
                 first, last = frames
-                sound = -_LAST_FRAME <= first <= last <= _LAST_FRAME
+                sound = -LAST_FRAME <= first <= last <= LAST_FRAME
             except (TypeError, ValueError):
                 sound = False
             if not sound:
@@ -62,9 +74,9 @@ class Row:
     def __str__(self) -> str:
         name = " ".join(filter(None, [self.object, self.bone and f"bone {self.bone}", self.clip and f"in {self.clip}"]))
         text = f"{name}: {self.keys} keys"
-        if self.max_error is not None and self.worst_frame is not None:
+        if self.max_error is not None and self.worst_frame is not None and math.isfinite(self.max_error):
             text += f", worst error {self.max_error:.3g} on frame {self.worst_frame:.6g}"
-        return f"{text}; {self.cause}" if self.cause else text
+        return f"{text}: {self.cause}. {CURES[self.cause]}" if self.cause else text
 
 
 @dataclass(frozen=True)

@@ -29,6 +29,7 @@ def open_players(path: Path, unit_scale: float = 1.0) -> Iterator[Sequence[Playe
             if not path.is_file():
                 raise StretcherError(f"There is no file at {path}. Check the path, or export it first.")
             require(path.stat().st_size > 0, "it is empty")
+            players: Sequence[Player]
             if suffix in (".glb", ".gltf"):
                 players = gltf.players(path)
             elif suffix == ".fbx":

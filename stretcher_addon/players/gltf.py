@@ -9,7 +9,7 @@ from ..core import quaternions as quat
 from ..core.arrays import Floats
 from ..core.transforms import compose
 from .axes import SAME, TO_Y_UP
-from .base import Clip, Player
+from .base import Clip
 from .damage import numbers, require
 from .gltf_data import Document, index_into
 from .tracks import Track, check_times
@@ -19,7 +19,7 @@ _DEFAULTS = {"translation": (0, 0, 0), "rotation": (0, 0, 0, 1), "scale": (1, 1,
 _POINTER = re.compile(r"/nodes/(\d+)/(\w+)")
 
 
-def players(path: Path) -> list[Player]:
+def players(path: Path) -> list[TreePlayer]:
     tree = GltfTree(path)
     # Blender turns each object's own axes to Y up too, but leaves those of bones, cameras and lights.
     y_up = TreePlayer(tree, TO_Y_UP.T, lambda node: SAME if node in tree.unturned else TO_Y_UP)
@@ -37,8 +37,8 @@ class GltfTree(Tree):
         self._named: dict[str, list[int]] = {}
         for index, name in enumerate(self._names):
             self._named.setdefault(name, []).append(index)
-        self._joints = {index_into(nodes, joint) for skin in document.json.get("skins", []) for joint in skin["joints"]}
-        self.unturned = self._joints | {index for index, node in enumerate(nodes) if _is_aimed(node)}
+        self.joints = {index_into(nodes, joint) for skin in document.json.get("skins", []) for joint in skin["joints"]}
+        self.unturned = self.joints | {index for index, node in enumerate(nodes) if _is_aimed(node)}
         self.unturned.update(range(self._count, 2 * self._count))
         self._rests = [
             {key: _w_first(numbers(node.get(key, default), len(default))) for key, default in _DEFAULTS.items()}
@@ -52,18 +52,18 @@ class GltfTree(Tree):
         self._channels = [_channels(document, animation) for animation in animations]
 
     def find(self, name: str, bone: str) -> int | None:
-        named = sorted(self._named.get(name, []), key=self._joints.__contains__)
+        named = sorted(self._named.get(name, []), key=self.joints.__contains__)
         if not bone:
             return next(iter(named), None)
-        armatures = [node for node in named if node not in self._joints]
-        if not self._joints:
+        armatures = [node for node in named if node not in self.joints]
+        if not self.joints:
             nodes = self.below(armatures, lambda node: node < self._count)
             return next((node + self._count for node in nodes if self._names[node] == bone), None)
         if armatures:
-            joints = self.below(armatures, self._joints.__contains__)
+            joints = self.below(armatures, self.joints.__contains__)
             return next((joint for joint in joints if self._names[joint] == bone), None)
         # An exporter may leave out the armature's own node. Its root bones then have no parent.
-        joints = [node for node in self._named.get(bone, []) if self._joints.issuperset(self.lineage(node))]
+        joints = [node for node in self._named.get(bone, []) if self.joints.issuperset(self.lineage(node))]
         return joints[0] if len(joints) == 1 else None
 
     def tracks(self, node: int, clip: int) -> Iterable[Track]:

@@ -36,7 +36,7 @@ class Document:
         self.json: dict[str, Any] = json.loads(bytes(text))
         if not self.json["asset"]["version"].startswith("2."):
             raise Unplayable("it is not glTF 2", "Export it as glTF 2.0")
-        self._buffers = [self._load(buffer) for buffer in self.json.get("buffers", [])]
+        self.buffers = [self._load(buffer) for buffer in self.json.get("buffers", [])]
         self._decoded: dict[int, Floats] = {}
 
     def item(self, kind: str, index: Any) -> Any:
@@ -57,7 +57,7 @@ class Document:
             raw = self._elements(accessor, component, count, width).copy()
         else:
             # Zeros take no room, but each key's time does.
-            require(count <= max(1, sum(map(len, self._buffers))), "an accessor counts more than its buffers hold")
+            require(count <= max(1, sum(map(len, self.buffers))), "an accessor counts more than its buffers hold")
             raw = np.zeros((count, width), _COMPONENTS[component])
         if "sparse" in accessor:
             sparse = accessor["sparse"]
@@ -71,7 +71,7 @@ class Document:
 
     def _elements(self, source: dict[str, Any], component: int, count: int, width: int) -> NDArray[Any]:
         view = self.item("bufferViews", source["bufferView"])
-        buffer = self._buffers[index_into(self._buffers, view["buffer"])]
+        buffer = self.buffers[index_into(self.buffers, view["buffer"])]
         if _is_packed(view) and not buffer:
             raise Unplayable("its animation is compressed with meshopt", "Export it without that compression")
         start, length = whole(view.get("byteOffset", 0)), whole(view["byteLength"])

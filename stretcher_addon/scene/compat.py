@@ -71,8 +71,3 @@ def select_bone(bone: PoseBone, state: bool) -> None:
 
 def is_bone_selected(bone: PoseBone) -> bool:
     return bool(_selectable(bone).select)
-
-
-def gltf_clip_options() -> dict[str, Any]:
-    """Give the glTF exporter's options for one animation per NLA track name."""
-    return {"export_animation_mode": "ACTIONS", **({"export_merge_animation": "NLA_TRACK"} if HAS_SLOTS else {})}

@@ -21,6 +21,10 @@ def time_scale(scene: Any) -> float:
     return float(scene.render.frame_map_old / scene.render.frame_map_new)
 
 
+def seconds_per_frame(scene: Any) -> float:
+    return float(scene.render.fps_base / scene.render.fps)
+
+
 def needs_own_scene(scene: Any, nodes: Collection[Node]) -> bool:
     """Tell whether these nodes might move differently in a scene that holds nothing else."""
     if time_scale(scene) != 1.0 or is_sleep_keyed(scene):

@@ -28,7 +28,6 @@ from ..scene.stepper import time_scale
 from .staleness import inputs_digest
 from .tracing import trace
 
-_TOO_FAST = "too fast: Blender cannot hold keys closer together. Raise the tolerance, or slow the motion"
 _ATTEMPTS = 4
 
 
@@ -182,7 +181,7 @@ def _check(scene: Any, plan: Plan, takes: Sequence[Take], options: Options) -> S
             error = frame = cause = None
             if options.tolerance is not None:
                 error, frame = measure(fitted.times, fitted.live, shown[node][0], fitted.box, options.tolerance)
-                cause = _TOO_FAST if error > options.tolerance else None
+                cause = "key spacing" if error > options.tolerance else None
             rows[node, take] = Row(node.object.name, node.bone or None, take.clip, fitted.keys.count, error, frame, cause)
     return rows
 

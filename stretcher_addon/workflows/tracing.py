@@ -1,6 +1,8 @@
 """Sampling motion more closely wherever it bends, until keys could be fitted to it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+
+import numpy as np
 
 from ..core.arrays import Floats
 from ..core.fitting import UNSEEN_SHARE, noise_floor
@@ -9,7 +11,7 @@ from ..core.results import Options
 from ..core.steps import Steps, span
 from ..core.timing import finer
 from ..scene.nodes import Node
-from ..scene.sampler import Times
+from ..scene.sampler import Sampler, Times
 
 
 def trace(
@@ -35,3 +37,20 @@ def trace(
                 wanted[node] = new
         times = wanted
     return motions
+
+
+Lookup = Callable[[Node, Floats], tuple[Floats, Floats]]
+
+
+def worlds_together(sampler: Sampler, requests: Iterable[tuple[Node, Floats]]) -> Steps[Lookup]:
+    """Sample nodes that may be asked for more than once. Give a function that answers each request."""
+    wanted: dict[Node, Floats] = {}
+    for node, times in requests:
+        wanted[node] = np.union1d(wanted.get(node, times), times)
+    worlds = yield from sampler.worlds(wanted)
+
+    def lookup(node: Node, times: Floats) -> tuple[Floats, Floats]:
+        rows = np.searchsorted(wanted[node], times)
+        return worlds[node][0][rows], worlds[node][1][rows]
+
+    return lookup

@@ -9,6 +9,7 @@ import bpy
 import numpy as np
 
 from ..core.arrays import Floats
+from ..core.errors import StretcherError
 from ..core.findings import Finding, Plot
 from ..core.motion import apart
 from ..core.results import Options
@@ -26,7 +27,7 @@ from ..scene.journal import working
 from ..scene.nodes import Node
 from ..scene.sampler import Sampler
 from ..scene.shape import tip_reach
-from ..scene.stretchers import children_in, owners_in
+from ..scene.stretchers import children_in, describe, owners_in
 from .baking import box_of
 
 Repairable = tuple[Finding, str]
@@ -115,6 +116,14 @@ def _collect(
 
 def _plays_in(sources: set[Node], clip: str) -> bool:
     return any(node.object.animation_data and clip in node.object.animation_data.nla_tracks for node in sources)
+
+
+def check_trusted(scene: Any) -> None:
+    """Refuse a scene whose stretchers would move wrongly because a script was not allowed to run."""
+    bpy.context.evaluated_depsgraph_get()
+    for node in owners_in(scene):
+        if driver := _blocked_driver(describe(node).sources):
+            raise StretcherError(f"The driver on {driver} needs Python. Pass --trust-scripts if you trust the file.")
 
 
 def _blocked_driver(sources: set[Node]) -> str:

@@ -1,0 +1,27 @@
+"""Bake every stretcher in a scene, and save the result as a new file."""
+
+from argparse import ArgumentParser, Namespace
+
+from ..core.errors import StretcherError
+from ..core.files import check_apart
+from . import scene_job
+from .console import Console
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    scene_job.add_arguments(parser, writes="OUT.blend")
+
+
+def run(arguments: Namespace, console: Console) -> int:
+    options = scene_job.options_of(arguments)
+    check_apart(arguments.blend, arguments.output)
+    if arguments.output.suffix.lower() != ".blend":
+        raise StretcherError(f"Cannot save a bake as {arguments.output}. Give a .blend file, or use export.")
+    with scene_job.opened(arguments) as scene:
+        from ..scene.stretchers import owners_in
+        from ..workflows.baking import bake
+        from ..workflows.opening import save_copy
+
+        result = console.finish("Baking", bake(scene, owners_in(scene), options))
+    save_copy(arguments.output)
+    return console.result(result)

@@ -1,0 +1,54 @@
+"""Write a demo scene, then bake, export, verify and validate it."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from ..core.files import replacing
+from ..core.findings import FileReport
+from ..core.results import Options
+from ..reports import render
+from ..rules.config import Config
+from ..rules.project import Project
+from .console import Console
+from .scene_job import blender
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "folder", type=Path, nargs="?", default=Path("stretcher-demo"), metavar="FOLDER", help="(stretcher-demo)"
+    )
+
+
+def run(arguments: Namespace, console: Console) -> int:
+    names = ("demo.blend", "demo.glb", "report.html", "demo-baked.blend")
+    live, exported, report, baked = (arguments.folder / name for name in names)
+    with blender():
+        from ..demo.stage import build
+        from ..demo.summary import summary
+        from ..scene.stretchers import owners_in
+        from ..workflows.baking import bake
+        from ..workflows.exporting import export
+        from ..workflows.opening import save_copy
+        from ..workflows.validating import validate
+
+        scene = build()
+        save_copy(live)
+        console.line(f"{live}: live")
+        for line in summary(scene):
+            console.line(f"  {line}")
+
+        checked = validate(scene, Project(Config()), None, plots=True)
+        findings = tuple(finding for finding, _fix in checked.findings)
+        with replacing(report) as draft:
+            draft.write_bytes(render("html", [FileReport(live.name, findings, tuple(checked.plots))]).encode())
+        faults = sum(finding.severity != "info" for finding in findings)
+        console.line(f"{report}: {faults} errors or warnings")
+
+        results = {f"{exported}: exported and verified": console.finish("Exporting", export(scene, exported, Options()))}
+        results[f"{baked}: baked"] = console.finish("Baking", bake(scene, owners_in(scene), Options()))
+        save_copy(baked)
+    for heading, result in results.items():
+        console.line(heading)
+        for row in result.rows:
+            console.line(f"  {row}")
+    return int(faults > 0 or not all(result.ok for result in results.values()))

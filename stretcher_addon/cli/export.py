@@ -1,0 +1,47 @@
+"""Export a scene as glTF, FBX, USD or Alembic, and verify the file."""
+
+from argparse import ArgumentParser, Namespace
+from typing import Any
+
+from ..core.errors import StretcherError
+from ..core.files import check_apart
+from . import scene_job
+from .console import Console
+
+_SWITCHES = {"true": True, "1": True, "yes": True, "on": True, "false": False, "0": False, "no": False, "off": False}
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    scene_job.add_arguments(parser, writes="OUT.glb")
+    parser.add_argument(
+        "--option", action="append", default=[], metavar="KEY=VALUE", help="an option for Blender's exporter"
+    )
+
+
+def run(arguments: Namespace, console: Console) -> int:
+    options = scene_job.options_of(arguments)
+    check_apart(arguments.blend, arguments.output)
+    with scene_job.opened(arguments) as scene:
+        from ..workflows.exporters import exporter_for
+        from ..workflows.exporting import export
+
+        exporter = exporter_for(arguments.output)
+        pairs = [option.partition("=") for option in arguments.option]
+        extra = {name: _value(exporter.definition(name), text) for name, _, text in pairs}
+        return console.result(console.finish("Exporting", export(scene, arguments.output, options, extra=extra)))
+
+
+def _value(definition: Any, text: str) -> Any:
+    """Read an option as the type that the exporter gives it."""
+    try:
+        match definition.type:
+            case "BOOLEAN":
+                return _SWITCHES[text.lower()]
+            case "INT":
+                return int(text)
+            case "FLOAT":
+                return float(text)
+    except (KeyError, ValueError):
+        wanted = "true or false" if definition.type == "BOOLEAN" else "a number"
+        raise StretcherError(f"The option {definition.identifier} cannot be {text!r}. Give {wanted}.") from None
+    return set(text.split(",")) if definition.is_enum_flag else text

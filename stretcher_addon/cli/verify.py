@@ -1,0 +1,21 @@
+"""Play an exported file as an engine would, and compare it with the scene."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from . import scene_job
+from .console import Console
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    scene_job.add_arguments(parser)
+    parser.add_argument("exported", type=Path, metavar="EXPORTED")
+
+
+def run(arguments: Namespace, console: Console) -> int:
+    options = scene_job.options_of(arguments)
+    with scene_job.opened(arguments) as scene:
+        from ..scene.stretchers import owners_in
+        from ..workflows.verifying import verify
+
+        return console.result(console.finish("Verifying", verify(scene, arguments.exported, owners_in(scene), options)))

@@ -1,0 +1,123 @@
+"""Exporting the scene with its tethers right, and verifying what was written."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from ..core.errors import StretcherError
+from ..core.files import replacing
+from ..core.results import Options, Result
+from ..core.steps import Steps, span
+from ..scene.baked import CHANNELS, as_live
+from ..scene.clips import Take, takes_of
+from ..scene.journal import Journal, working
+from ..scene.nodes import Node, nodes_of
+from ..scene.sampler import Sampler
+from ..scene.stretchers import owners_in, scene_objects
+from .baking import Plan, fit_keys, put_plan
+from .exporters import GLTF, Exporter, Job, exporter_for, set_range
+from .rekeying import rekey
+from .stand_ins import add_sockets
+from .subjects import lineage, subjects_of
+from .verifying import verify_live
+
+_MOST_DENSITY = 64
+_BAKE_SHARE = 0.25
+"""The part of the tolerance that the bake may use, where an exporter then samples it."""
+_OWN_TIMING = {"export_animations": True, "export_anim_slide_to_zero": False}
+"""With other values for these, the user has taken charge of a glTF file's keys."""
+
+
+def export(
+    scene: Any, path: Path, options: Options, *, selected: bool = False, extra: Mapping[str, Any] | None = None
+) -> Steps[Result]:
+    exporter, extra = exporter_for(path), dict(extra or {})
+    for option in extra:
+        exporter.definition(option)
+    if options.clips and not exporter.has_clips:
+        raise StretcherError(f"{exporter.name} has no clips. Export as glTF or FBX, or leave Clips off.")
+    takes = takes_of(scene, options)
+    if min(take.first for take in takes) < 0:
+        raise StretcherError(f'Scene "{scene.name}": a file cannot begin before frame 0. Move the range or the strip.')
+    with working(), _kept(scene), as_live(everyone := owners_in(scene)):
+        present = set(bpy.context.selected_objects if selected else scene.objects)
+        owners = [node for node in everyone if node.object in present]
+        placed = set(scene.objects)
+        instanced = [node for node in everyone if node.object not in placed]
+        with Sampler(scene, takes[0], [*owners, *instanced]) as sampler:
+            baked = [node for node in sampler.stretchers if node in owners or node not in sampler.problems]
+        if exporter is GLTF:
+            every_frame = replace(options, tolerance=None)
+            plan = yield from span(fit_keys(scene, [] if options.clips else baked, takes, every_frame, None), 0.0, 0.1)
+        else:
+            share = options.tolerance and options.tolerance * _BAKE_SHARE
+            plan = yield from span(fit_keys(scene, baked, takes, options, share), 0.0, 0.1)
+
+        density, done = 1, 0.1
+        while True:
+            middle, end = (done + (1.0 - done) * share for share in (0.4, 0.7))
+            steps = _write(scene, path, exporter, owners, plan, takes, options, selected, density, extra)
+            yield from span(steps, done, middle)
+            result = yield from span(verify_live(scene, path, owners, options), middle, end)
+            done, denser = end, _denser(density, result, options)
+            if exporter is GLTF or denser == density:
+                return result
+            density = denser
+
+
+def _denser(density: int, result: Result, options: Options) -> int:
+    """Give the samples in each frame that should meet the tolerance. The error falls with their square."""
+    errors = [row.max_error or 0.0 for row in result.rows if row.cause in ("between frames", "child")]
+    if not errors or options.tolerance is None or not options.subframes:
+        return density
+    factor = 2 ** max(1, math.ceil(math.log2(1.5 * max(errors) / options.tolerance) / 2.0))
+    return int(min(density * factor, _MOST_DENSITY))
+
+
+@contextmanager
+def _kept(scene: Any) -> Iterator[None]:
+    """Put back what exporters leave changed: the mode, the frame, and unkeyed poses."""
+    active = bpy.context.view_layer.objects.active
+    with Journal() as journal:
+        if active and active.mode != "OBJECT":
+            journal.callback(bpy.ops.object.mode_set, mode=active.mode)
+            bpy.ops.object.mode_set(mode="OBJECT")
+        objects = scene_objects(scene)
+        for owner in objects:
+            for bone in nodes_of(owner)[1:]:
+                journal.keep(bone.struct, "location", *CHANNELS)
+        journal.keep_animated([scene, *objects])
+        journal.callback(scene.frame_set, scene.frame_current, subframe=scene.frame_subframe)
+        yield
+
+
+def _write(
+    scene: Any,
+    path: Path,
+    exporter: Exporter,
+    owners: Sequence[Node],
+    plan: Plan,
+    takes: Sequence[Take],
+    options: Options,
+    selected: bool,
+    density: int,
+    extra: Mapping[str, Any],
+) -> Steps[None]:
+    subjects = [item for found in subjects_of(scene, owners).values() for item in found]
+    nodes = list(dict.fromkeys(item.node for item in subjects))
+    with replacing(path, with_companions=path.suffix.lower() == ".gltf") as draft, Journal() as stand_ins:
+        add_sockets(scene, [link for item in subjects if item.role != "child" for link in lineage(item.node)], stand_ins)
+        with Journal() as journal:
+            put_plan(plan, journal)
+            if not options.clips:
+                set_range(scene, takes[0].first, takes[0].last, journal)
+            scene.frame_set(scene.frame_start)
+            exporter.write(Job(scene, draft, takes, nodes, selected, density, journal), extra)
+        yield 0.5
+        if exporter is GLTF and owners and all(extra.get(name, ours) == ours for name, ours in _OWN_TIMING.items()):
+            yield from span(rekey(scene, draft, owners, takes, options, y_up=extra.get("export_yup", True)), 0.5, 1.0)

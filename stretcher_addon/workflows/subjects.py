@@ -1,0 +1,48 @@
+"""The points that an exported file must get right for each stretcher."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from ..core.arrays import Floats
+from ..scene.nodes import Node
+from ..scene.rig_values import values_of
+from ..scene.shape import corners
+from ..scene.stretchers import children_in, describe
+from .baking import box_of
+
+
+@dataclass(frozen=True)
+class Subject:
+    role: Literal["owner", "target", "child"]
+    node: Node
+    points: Floats
+    """In the node's own space."""
+
+
+def subjects_of(scene: Any, owners: Sequence[Node]) -> dict[Node, list[Subject]]:
+    """Give each owner's box first, then its target's point, then what hangs from it."""
+    family = children_in(scene)
+
+    def subjects(owner: Node) -> Iterator[Subject]:
+        yield Subject("owner", owner, box_of(owner))
+        if target := describe(owner).target:
+            yield Subject("target", target, np.array([target.local_point(values_of(owner).head_tail)[:]]))
+        waiting = list(family.get(owner, ()))
+        while waiting:
+            child = waiting.pop()
+            if not child.is_stretcher:
+                yield Subject("child", child, corners((0.0, 0.0, 0.0), child.local_point(1.0))[[0, -1]])
+                waiting += family.get(child, ())
+
+    return {owner: list(subjects(owner)) for owner in owners}
+
+
+def lineage(node: Node) -> list[Node]:
+    """Give a node and all that it hangs from."""
+    line = [node]
+    while parent := line[-1].parent:
+        line.append(parent)
+    return line
