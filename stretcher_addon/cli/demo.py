@@ -44,7 +44,9 @@ def run(arguments: Namespace, console: Console) -> int:
         faults = sum(finding.severity != "info" for finding in findings)
         console.line(f"{report}: {faults} errors or warnings")
 
-        results = {f"{exported}: exported and verified": console.finish("Exporting", export(scene, exported, Options()))}
+        results = {
+            f"{exported}: exported and verified": console.finish("Exporting", export(scene, exported, Options()))
+        }
         results[f"{baked}: baked"] = console.finish("Baking", bake(scene, owners_in(scene), Options()))
         save_copy(baked)
     for heading, result in results.items():

@@ -10,6 +10,7 @@ from bpy.types import Depsgraph, Object, Scene
 
 from ..scene.activity import activity
 from ..scene.upkeep import DATA_VERSION
+from .readout import board
 from .registry import registry
 from .sleep import SleepMemory
 from .stage import Stage, identity_of
@@ -125,6 +126,7 @@ def _forget(*_arguments: Any) -> None:
 def _after_load(*_arguments: Any) -> None:
     _forget()
     registry.watch.trust_all()
+    board.clear()
 
 
 _HANDLERS = (

@@ -59,4 +59,6 @@ def prefab_mismatch(facts: Facts) -> Hit | None:
     if not drifted:
         return None
     words = ", and ".join(f"{text} there" for text, _, _ in drifted)
-    return Hit(f'It differs from "{prefab.name}" ({prefab.path}:{prefab.line}): {words}.', *drifted[0][1:], fix="PREFAB")
+    return Hit(
+        f'It differs from "{prefab.name}" ({prefab.path}:{prefab.line}): {words}.', *drifted[0][1:], fix="PREFAB"
+    )

@@ -58,7 +58,9 @@ def takes_of(scene: Scene, options: Options) -> list[Take]:
         return [Take(None, *(options.frames or (scene.frame_start, scene.frame_end)))]
     if clips := clips_in(scene):
         return clips
-    raise StretcherError(f'Scene "{scene.name}" has no clips. Push its actions down into NLA tracks, or leave Clips off.')
+    raise StretcherError(
+        f'Scene "{scene.name}" has no clips. Push its actions down into NLA tracks, or leave Clips off.'
+    )
 
 
 def check_not_tweaking(owner: Any) -> None:

@@ -1,7 +1,6 @@
 """Building a stretcher out of Blender's own constraints, and taking it apart again."""
 
 import json
-from collections.abc import Mapping
 from typing import Any
 
 import bpy
@@ -9,15 +8,12 @@ from mathutils import Matrix
 
 from . import actions
 from .activity import touch
-from .animation import animated_paths, strips_of
-from .compat import curves_of
+from .animation import animated_paths
 from .dependencies import KEEP_ORIGIN, active_constraints
-from .journal import Journal
 from .nodes import Node, find_node
 from .rig_drivers import Formula, Place
 from .rig_values import HELPER, LIMITS, NUMBERS, RIG_PREFIX, custom_name, custom_path, rig_constraints
 from .upkeep import reconcile, target_bone
-
 
 
 def put_rig(node: Node) -> None:

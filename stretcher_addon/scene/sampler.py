@@ -106,7 +106,9 @@ class Sampler(Journal):
             for node, times in wanted.items()
             if self.is_quick(node)
         }
-        tables |= yield from self._step({node: wanted[node] for node in wanted if node not in tables}, self._read_inputs)
+        tables |= yield from self._step(
+            {node: wanted[node] for node in wanted if node not in tables}, self._read_inputs
+        )
         solved = {}
         for node, table in tables.items():
             if self._asleep and not is_sleep_keyed(self.scene):

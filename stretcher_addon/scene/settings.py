@@ -194,8 +194,15 @@ class Settings(PropertyGroup):
 class SceneSettings(PropertyGroup):
     if TYPE_CHECKING:
         mute: bool
+        show_overlay: bool
         version: int
     else:
+        show_overlay: BoolProperty(
+            name="Overlay",
+            description="Draw each tether's line, resting length and stretch in the viewport",
+            default=True,
+            options=set(),
+        )
         mute: BoolProperty(
             name="Sleep All",
             description="Hold the pose of every live stretcher in the scene",

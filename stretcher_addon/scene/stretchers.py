@@ -51,7 +51,9 @@ def describe(owner: Node) -> Stretcher:
     settings = owner.settings
     stretcher = Stretcher(owner, settings.state == "LIVE", up=Node(settings.up_target) if settings.up_target else None)
     if settings.target:
-        stretcher.target = find_node(settings.target, target_bone(owner) if settings.target.pose else settings.subtarget)
+        stretcher.target = find_node(
+            settings.target, target_bone(owner) if settings.target.pose else settings.subtarget
+        )
     paths = animated_paths(owner)
     stretcher.settings_move = any(path.startswith(SETTINGS_PATHS) for path in paths)
     stretcher.sleep_keyed = "stretcher.mute" in paths

@@ -182,7 +182,9 @@ def _check(scene: Any, plan: Plan, takes: Sequence[Take], options: Options) -> S
             if options.tolerance is not None:
                 error, frame = measure(fitted.times, fitted.live, shown[node][0], fitted.box, options.tolerance)
                 cause = "key spacing" if error > options.tolerance else None
-            rows[node, take] = Row(node.object.name, node.bone or None, take.clip, fitted.keys.count, error, frame, cause)
+            rows[node, take] = Row(
+                node.object.name, node.bone or None, take.clip, fitted.keys.count, error, frame, cause
+            )
     return rows
 
 

@@ -29,7 +29,9 @@ class Comparison:
 
     def merged(self, times: Floats, live: Sequence[Floats]) -> "Comparison":
         both, rows = np.unique(np.concatenate([self.times, times]), return_index=True)
-        return replace(self, times=both, live=[np.concatenate(pair)[rows] for pair in zip(self.live, live, strict=True)])
+        return replace(
+            self, times=both, live=[np.concatenate(pair)[rows] for pair in zip(self.live, live, strict=True)]
+        )
 
     def number(self, subject: Subject) -> int:
         found = self.player.find(subject.node.object.name, subject.node.bone)

@@ -1,6 +1,7 @@
 """Adding, measuring, copying and removing stretchers."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import bpy
@@ -11,7 +12,7 @@ from ..core.inputs import AXES
 from ..core.quaternions import norm
 from ..core.solver import NO_DIRECTION, solve
 from ..live.changes import change, show
-from ..lua.prefabs import Prefab
+from ..lua.prefabs import Prefab, scan_prefabs
 from ..scene import actions
 from ..scene.activity import touch
 from ..scene.animation import strips_of
@@ -89,6 +90,20 @@ def copy_settings(source: Node, nodes: Sequence[Node]) -> list[StretcherError]:
         except StretcherError as error:
             refused.append(error)
     return refused
+
+
+def choose_prefab(path: Path, name: str, tied: str) -> Prefab:
+    """Give the named prefab. With no name, give the only one, or the one that the stretcher is tied to."""
+    found = scan_prefabs(path)
+    names = sorted({*found.prefabs, *found.unreadable})
+    name = name.rpartition("/")[2] or (names[0] if len(names) == 1 else tied)
+    if name in found.prefabs:
+        return found.prefabs[name]
+    if name in found.unreadable or (found.failures and not names):
+        raise StretcherError(found.unreadable.get(name) or found.failures[0])
+    if not names:
+        raise StretcherError(f"{path} defines no prefab with a stretcher. Choose another script.")
+    raise StretcherError(f"Choose a Prefab. {path} has these: {', '.join(names)}.")
 
 
 def use_prefab(node: Node, prefab: Prefab) -> None:

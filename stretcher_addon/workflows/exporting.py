@@ -111,7 +111,9 @@ def _write(
     subjects = [item for found in subjects_of(scene, owners).values() for item in found]
     nodes = list(dict.fromkeys(item.node for item in subjects))
     with replacing(path, with_companions=path.suffix.lower() == ".gltf") as draft, Journal() as stand_ins:
-        add_sockets(scene, [link for item in subjects if item.role != "child" for link in lineage(item.node)], stand_ins)
+        add_sockets(
+            scene, [link for item in subjects if item.role != "child" for link in lineage(item.node)], stand_ins
+        )
         with Journal() as journal:
             put_plan(plan, journal)
             if not options.clips:

@@ -99,7 +99,11 @@ def _fit_take(sampler: Sampler, file: _File, clip: int | None, options: Options)
     keys = {}
     for index, group in enumerate(groups):
         start = {node: sampler.first_times(node, subframes=options.between_frames) for node in group}
-        steps = part(trace(sample, start, {node: boxes[node][0] for node in group}, _least(options, boxes, group), options), index, len(groups))
+        steps = part(
+            trace(sample, start, {node: boxes[node][0] for node in group}, _least(options, boxes, group), options),
+            index,
+            len(groups),
+        )
         for node, motion in (yield from span(steps, 0.1, 1.0)).items():
             tolerance = _least(options, boxes, [node])
             keys[node] = motion if tolerance is None else motion.take(fit(motion, boxes[node][0], tolerance))

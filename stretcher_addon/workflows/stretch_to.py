@@ -5,11 +5,9 @@ from typing import Any
 
 from ..core.errors import StretcherError
 from ..scene import actions
-from ..scene.animation import animated_paths, strips_of
+from ..scene.animation import animated_paths
 from ..scene.baked import check_editable
-from ..scene.compat import curves_of
 from ..scene.dependencies import KEEP_ORIGIN, active_constraints
-from ..scene.journal import Journal
 from ..scene.nodes import Node
 from .editing import add
 

@@ -175,7 +175,9 @@ def _drifts(scene: Any, bakes: Played) -> dict[tuple[Node, str | None], Drift]:
 def _plot(facts: Facts, **where: Any) -> Plot:
     samples = facts.samples
     length, width = (
-        tuple(round(value, 5) if shown else None for value, shown in zip(values.tolist(), samples.following, strict=True))
+        tuple(
+            round(value, 5) if shown else None for value, shown in zip(values.tolist(), samples.following, strict=True)
+        )
         for values in (samples.pose.length, samples.pose.width)
     )
     return Plot(frames=tuple(samples.times.tolist()), length=length, width=width, **where)

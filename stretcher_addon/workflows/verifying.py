@@ -52,7 +52,9 @@ def verify_live(scene: Any, path: Path, nodes: Sequence[Node], options: Options)
             if clips and everyone:
                 with playing(scene, take.clip), Sampler(scene, take, everyone) as sampler:
                     check_posable(sampler)
-                    found = yield from part(_verify_take(sampler, players, clips, subjects, options), number, len(takes))
+                    found = yield from part(
+                        _verify_take(sampler, players, clips, subjects, options), number, len(takes)
+                    )
                 rows |= {(node, take): row for node, row in found.items()}
     return Result(tuple(rows.get((node, take)) or _missing(node, take) for node in nodes for take in takes))
 
@@ -144,7 +146,9 @@ def _first_times(sampler: Sampler, comparison: Comparison, options: Options) -> 
         return grid(take.first, take.last)
     keys = np.concatenate([comparison.key_frames(item) for item in comparison.subjects])
     keys = np.rint(keys[(keys > take.first) & (keys < take.last)] / FINEST) * FINEST
-    times = np.unique(np.concatenate([keys, *(sampler.first_times(s.node, subframes=True) for s in comparison.subjects)]))
+    times = np.unique(
+        np.concatenate([keys, *(sampler.first_times(s.node, subframes=True) for s in comparison.subjects)])
+    )
     return np.union1d(times, halfway(times))
 
 

@@ -1,0 +1,17 @@
+"""The operators. Each polls, makes one call and reports."""
+
+import bpy
+
+from . import bake, convert, edit, files, game, presets, validate
+
+_CLASSES = [item for module in (edit, presets, bake, files, validate, game, convert) for item in module.CLASSES]
+
+
+def register() -> None:
+    for item in _CLASSES:
+        bpy.utils.register_class(item)
+
+
+def unregister() -> None:
+    for item in reversed(_CLASSES):
+        bpy.utils.unregister_class(item)

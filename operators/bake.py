@@ -1,0 +1,71 @@
+"""Baking, and clearing bakes."""
+
+from typing import Any
+
+from ..stretcher_addon.core.results import Options, Result, Row
+from ..stretcher_addon.core.steps import Steps, part
+from ..stretcher_addon.live.readout import board
+from ..stretcher_addon.scene.nodes import Node
+from ..stretcher_addon.scene.selection import selected_stretchers
+from ..stretcher_addon.workflows.baking import bake, clear_bake
+from ..stretcher_addon.workflows.repairs import options_of_bake
+from .base import Action
+from .job import Job, MeasuredJob
+
+
+def _baked(context: Any) -> list[Node]:
+    return [node for node in selected_stretchers(context) if node.settings.bake]
+
+
+class _OnBaked(Action):
+    @classmethod
+    def objection(cls, context: Any) -> str:
+        return "" if _baked(context) else "Select a baked stretcher"
+
+
+class STRETCHER_OT_bake(MeasuredJob):
+    """Write rotation and scale keys that play the same without the add-on"""
+
+    bl_idname, bl_label = "stretcher.bake", "Bake Stretchers"
+
+    def invoke(self, context: Any, _event: Any) -> set[str]:
+        self.propose(context)
+        if not self.properties.is_property_set("scope", ghost=False):
+            self.scope = "SELECTED" if selected_stretchers(context) else "SCENE"
+        return set(context.window_manager.invoke_props_dialog(self, confirm_text="Bake"))
+
+    def steps(self, context: Any) -> Steps[Result]:
+        return bake(context.scene, self.chosen_nodes(context), self.chosen_options(context))
+
+
+class STRETCHER_OT_rebake(_OnBaked, Job):
+    """Bake the selected stretchers again, as they were baked before"""
+
+    bl_idname, bl_label = "stretcher.rebake", "Rebake"
+    bl_options = {"UNDO"}
+
+    def steps(self, context: Any) -> Steps[Result]:
+        groups: dict[Options, list[Node]] = {}
+        for node in _baked(context):
+            groups.setdefault(options_of_bake(node), []).append(node)
+        return _bake_each(context.scene, groups)
+
+
+def _bake_each(scene: Any, groups: dict[Options, list[Node]]) -> Steps[Result]:
+    rows: list[Row] = []
+    for index, (options, nodes) in enumerate(groups.items()):
+        rows += (yield from part(bake(scene, nodes, options), index, len(groups))).rows
+    return Result(tuple(rows))
+
+
+class STRETCHER_OT_clear_bake(_OnBaked):
+    """Take the baked keys off the selected stretchers, give back their own keys, and make them live again"""
+
+    bl_idname, bl_label = "stretcher.clear_bake", "Clear Bake"
+
+    def run(self, context: Any) -> None:
+        clear_bake(_baked(context))
+        board.results = {}
+
+
+CLASSES = (STRETCHER_OT_bake, STRETCHER_OT_rebake, STRETCHER_OT_clear_bake)

@@ -1,0 +1,58 @@
+"""Converting between live stretchers, rigs and Stretch To."""
+
+from typing import Any
+
+from ..stretcher_addon.core.errors import StretcherError
+from ..stretcher_addon.scene.nodes import Node, nodes_of
+from ..stretcher_addon.scene.selection import selected_nodes, selected_stretchers
+from ..stretcher_addon.workflows import rigging, stretch_to
+from .base import Action, OnSelected
+
+
+class STRETCHER_OT_convert_to_rig(OnSelected):
+    """Replace the selected stretchers with constraints and drivers that work without the add-on"""
+
+    bl_idname, bl_label = "stretcher.convert_to_rig", "Convert to Rig"
+
+    def run(self, context: Any) -> None:
+        rigging.convert_to_rig(context.scene, selected_stretchers(context))
+
+
+class STRETCHER_OT_convert_to_live(OnSelected):
+    """Take the selected stretchers' rigs or bakes away, and let the add-on pose them"""
+
+    bl_idname, bl_label = "stretcher.convert_to_live", "Convert to Live"
+
+    def run(self, context: Any) -> None:
+        rigging.convert_to_live(selected_stretchers(context))
+
+
+def _constrained(context: Any) -> list[Node]:
+    nodes = [found for node in selected_nodes(context) for found in ([node] if node.bone else nodes_of(node.object))]
+    return [node for node in dict.fromkeys(nodes) if stretch_to.stretch_to_of(node)]
+
+
+class STRETCHER_OT_convert_from_stretch_to(Action):
+    """Turn the selection's Stretch To constraints into stretchers with the same motion"""
+
+    bl_idname, bl_label = "stretcher.convert_from_stretch_to", "Convert from Stretch To"
+
+    @classmethod
+    def objection(cls, context: Any) -> str:
+        return "" if _constrained(context) else "Select an object or bone with a Stretch To constraint"
+
+    def run(self, context: Any) -> None:
+        converted = 0
+        for node in _constrained(context):
+            try:
+                warnings = stretch_to.convert(node)
+                converted += 1
+            except StretcherError as error:
+                warnings = [str(error)]
+            for warning in warnings:
+                self.report({"WARNING"}, warning)
+        if not self.has_reports:
+            self.report({"INFO"}, f"Converted: {converted}")
+
+
+CLASSES = (STRETCHER_OT_convert_to_rig, STRETCHER_OT_convert_to_live, STRETCHER_OT_convert_from_stretch_to)

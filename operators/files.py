@@ -1,0 +1,74 @@
+"""Exporting and verifying files."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import bpy
+from bpy.props import BoolProperty, EnumProperty, StringProperty
+
+from ..stretcher_addon.core.results import Result
+from ..stretcher_addon.core.steps import Steps
+from ..stretcher_addon.players import SUFFIXES
+from ..stretcher_addon.workflows.exporting import export
+from ..stretcher_addon.workflows.verifying import verify
+from .job import MeasuredJob
+
+
+class _FileJob(MeasuredJob):
+    bl_options = set()
+    if not TYPE_CHECKING:
+        filepath: StringProperty(name="File Path", description="The exported file", subtype="FILE_PATH")
+        filter_glob: StringProperty(
+            description="The files to show", default=";".join(f"*{suffix}" for suffix in SUFFIXES), options={"HIDDEN"}
+        )
+
+    def invoke(self, context: Any, _event: Any) -> set[str]:
+        self.propose(context)
+        if not self.filepath:
+            self.filepath = str(Path(bpy.data.filepath or "untitled").with_suffix(".glb"))
+        context.window_manager.fileselect_add(self)
+        return {"RUNNING_MODAL"}
+
+    @property
+    def path(self) -> Path:
+        return Path(bpy.path.abspath(self.filepath))
+
+
+def _rename(operator: Any, context: Any) -> None:
+    browser = getattr(context.space_data, "params", None)
+    if browser and browser.filename:
+        browser.filename = str(Path(browser.filename).with_suffix(operator.format))
+
+
+class STRETCHER_OT_export(_FileJob):
+    """Write glTF, FBX, USD or Alembic with the tethers right, then verify the file. The scene stays as it is"""
+
+    bl_idname, bl_label = "stretcher.export", "Export and Verify"
+    if not TYPE_CHECKING:
+        format: EnumProperty(
+            name="Format",
+            description="The ending for a file name that has none",
+            items=[(suffix, suffix, f"Write a {suffix} file") for suffix in SUFFIXES],
+            update=_rename,
+        )
+        check_existing: BoolProperty(description="Warn of overwriting", default=True, options={"HIDDEN"})
+
+    def draw(self, context: Any) -> None:
+        super().draw(context)
+        self.layout.prop(self, "format")
+
+    def steps(self, context: Any) -> Steps[Result]:
+        path = self.path if self.path.suffix.lower() in SUFFIXES else Path(f"{self.path}{self.format}")
+        return export(context.scene, path, self.chosen_options(context), selected=self.scope == "SELECTED")
+
+
+class STRETCHER_OT_verify(_FileJob):
+    """Play an exported file as an engine would, and compare it with the scene's stretchers"""
+
+    bl_idname, bl_label = "stretcher.verify", "Verify File"
+
+    def steps(self, context: Any) -> Steps[Result]:
+        return verify(context.scene, self.path, self.chosen_nodes(context), self.chosen_options(context))
+
+
+CLASSES = (STRETCHER_OT_export, STRETCHER_OT_verify)

@@ -1,0 +1,67 @@
+"""Taking numbers from the game's Lua, and giving them back."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import bpy
+from bpy.props import StringProperty
+
+from ..stretcher_addon.lua.prefabs import scan_prefabs
+from ..stretcher_addon.lua.snippet import setup_lines
+from ..stretcher_addon.scene.nodes import Node
+from ..stretcher_addon.scene.rig_values import values_of
+from ..stretcher_addon.scene.selection import active_node
+from ..stretcher_addon.workflows.editing import choose_prefab, use_prefab
+from .base import OnActive
+
+
+def _names(operator: Any, context: Any, _typed: str) -> list[str]:
+    """Offer the prefabs of the script that is chosen in the file browser."""
+    browser = getattr(context.space_data, "params", None)
+    path = Path(browser.directory.decode(), browser.filename) if browser else Path(operator.filepath)
+    return sorted(scan_prefabs(path).prefabs) if path.is_file() else []
+
+
+class STRETCHER_OT_import_prefab(OnActive):
+    """Take a prefab's numbers from its Lua script, switch to the game's mode, and tie the stretcher to it"""
+
+    bl_idname, bl_label = "stretcher.import_prefab", "Import Prefab"
+    bl_options = {"UNDO"}
+    if not TYPE_CHECKING:
+        filepath: StringProperty(name="File Path", description="A Lua script or a mod's folder", subtype="FILE_PATH")
+        filter_glob: StringProperty(description="The files to show", default="*.lua", options={"HIDDEN"})
+        prefab: StringProperty(
+            name="Prefab", description="Which prefab, if there are several", search=_names, options={"SKIP_SAVE"}
+        )
+
+    def invoke(self, context: Any, _event: Any) -> set[str]:
+        context.window_manager.fileselect_add(self)
+        return {"RUNNING_MODAL"}
+
+    def run_on(self, _context: Any, node: Node) -> None:
+        prefab = choose_prefab(Path(bpy.path.abspath(self.filepath)), self.prefab, node.settings.prefab)
+        use_prefab(node, prefab)
+        self.report({"INFO"}, f'{node.label} now follows "{prefab.name}"')
+
+
+class STRETCHER_OT_copy_as_lua(OnActive):
+    """Copy the lines that set this stretcher up in a prefab's function"""
+
+    bl_idname, bl_label = "stretcher.copy_as_lua", "Copy as Lua"
+    bl_options = set()
+
+    @classmethod
+    def objection(cls, context: Any) -> str:
+        node = active_node(context)
+        return "" if node and node.is_stretcher else "The active object or bone has no stretcher"
+
+    def run_on(self, context: Any, node: Node) -> None:
+        values = values_of(node)
+        context.window_manager.clipboard = setup_lines(values.resting_length, values.width_ratio)
+        if values.width_mode != "LINEAR":
+            self.report({"WARNING"}, "Copied, but the game has no Volume mode, so its width will differ")
+        else:
+            self.report({"INFO"}, "Copied")
+
+
+CLASSES = (STRETCHER_OT_import_prefab, STRETCHER_OT_copy_as_lua)

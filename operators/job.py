@@ -1,0 +1,162 @@
+"""Long operators: their options, their progress, and Esc."""
+
+import time
+from typing import TYPE_CHECKING, Any
+
+import bpy
+from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty
+
+from ..stretcher_addon.core.errors import StretcherError
+from ..stretcher_addon.core.results import Options, Result
+from ..stretcher_addon.core.steps import Steps, finish
+from ..stretcher_addon.live.readout import board
+from ..stretcher_addon.scene.nodes import Node
+from ..stretcher_addon.scene.selection import selected_stretchers
+from ..stretcher_addon.scene.stretchers import owners_in
+from ..stretcher_addon.workflows.repairs import millimetre
+from .base import Action
+
+_SLICE_SECONDS = 0.1
+
+
+class Job(Action):
+    """Runs in slices when a user starts it, and in one go from a script."""
+
+    bl_options = {"UNDO"}
+
+    def steps(self, context: Any) -> Steps[Result]:
+        raise NotImplementedError
+
+    def execute(self, context: Any) -> set[str]:
+        return self.guarded(context, lambda: self._start(context))
+
+    def invoke(self, context: Any, _event: Any) -> set[str]:
+        return self.execute(context)
+
+    def _start(self, context: Any) -> set[str]:
+        if not (self.options.is_invoke and context.window):
+            return self._show(finish(self.steps(context)))
+        self._steps = self.steps(context)
+        if context.screen.is_animation_playing:
+            bpy.ops.screen.animation_cancel(restore_frame=False)
+        manager = context.window_manager
+        self._timer = manager.event_timer_add(0.001, window=context.window)
+        manager.progress_begin(0, 100)
+        manager.modal_handler_add(self)
+        return {"RUNNING_MODAL"}
+
+    def modal(self, context: Any, event: Any) -> set[str]:
+        """Take every event, so that nothing edits the scene while the job has it."""
+        status = {"CANCELLED"}
+        try:
+            if event.type == "TIMER":
+                status = self.guarded(context, lambda: self._advance(context))
+            elif event.type != "ESC":
+                status = {"RUNNING_MODAL"}
+        finally:
+            if "RUNNING_MODAL" not in status:
+                self.cancel(context)
+        return status
+
+    def _advance(self, context: Any) -> set[str]:
+        deadline = time.monotonic() + _SLICE_SECONDS
+        try:
+            done = next(self._steps)
+            while time.monotonic() < deadline:
+                done = next(self._steps)
+        except StopIteration as stop:
+            return self._show(stop.value)
+        context.window_manager.progress_update(100 * done)
+        context.workspace.status_text_set(f"{self.bl_label}: {done:.0%}. Esc to cancel")
+        return {"RUNNING_MODAL"}
+
+    def cancel(self, context: Any) -> None:
+        if timer := vars(self).pop("_timer", None):
+            self._steps.close()
+            context.window_manager.event_timer_remove(timer)
+            context.window_manager.progress_end()
+            context.workspace.status_text_set(None)
+
+    def _show(self, result: Result) -> set[str]:
+        board.results = {self.bl_label: result}
+        if missed := [row for row in result.rows if row.cause]:
+            self.report({"WARNING"}, str(missed[0]))
+        else:
+            error = "" if result.max_error is None else f", worst error {result.max_error:.3g}"
+            self.report({"INFO"}, f"{self.bl_label}: {sum(row.keys for row in result.rows)} keys{error}")
+        return {"FINISHED"}
+
+
+class MeasuredJob(Job):
+    """A job with a scope, a range and a tolerance."""
+
+    if not TYPE_CHECKING:
+        scope: EnumProperty(
+            name="Stretchers",
+            description="Which stretchers to work on",
+            items=[("SCENE", "Scene", "All in the scene"), ("SELECTED", "Selected", "Those of the selection")],
+        )
+        frames: EnumProperty(
+            name="Range",
+            description="Which frames to work on",
+            items=[
+                ("SCENE", "Scene", "The scene's range"),
+                ("PREVIEW", "Preview", "The preview range"),
+                ("CUSTOM", "Custom", "The range given here"),
+                ("CLIPS", "Clips", "Each NLA track name on its own, over the extent of its strips"),
+            ],
+        )
+        frame_start: IntProperty(name="Start", description="The first frame of a custom range", default=1)
+        frame_end: IntProperty(name="End", description="The last frame of a custom range", default=250)
+        every_frame: BoolProperty(name="Every Frame", description="Put one key on every frame, with no tolerance")
+        tolerance: FloatProperty(
+            name="Tolerance",
+            description="The largest distance allowed between the keys and the live stretcher. Unset, it is 1 mm",
+            default=0.001,
+            min=1e-9,
+            precision=4,
+            step=0.01,
+            subtype="DISTANCE",
+        )
+        subframes: BoolProperty(
+            name="Between Frames",
+            description="Key and measure between frames too. Switch off for an engine that resamples",
+            default=True,
+        )
+
+    def propose(self, context: Any) -> None:
+        scene = context.scene
+        proposals = {"tolerance": millimetre(scene), "frame_start": scene.frame_start, "frame_end": scene.frame_end}
+        for name, value in proposals.items():
+            if not self.properties.is_property_set(name):
+                setattr(self, name, value)
+
+    def draw(self, _context: Any) -> None:
+        layout = self.layout
+        layout.use_property_split, layout.use_property_decorate = True, False
+        layout.row().prop(self, "scope", expand=True)
+        layout.prop(self, "frames")
+        if self.frames == "CUSTOM":
+            column = layout.column(align=True)
+            column.prop(self, "frame_start")
+            column.prop(self, "frame_end")
+        layout.prop(self, "every_frame")
+        column = layout.column()
+        column.active = not self.every_frame
+        column.prop(self, "tolerance")
+        column.prop(self, "subframes")
+
+    def chosen_options(self, context: Any) -> Options:
+        self.propose(context)
+        scene = context.scene
+        preview = (scene.frame_preview_start, scene.frame_preview_end) if scene.use_preview_range else None
+        frames = {"PREVIEW": preview, "CUSTOM": (self.frame_start, self.frame_end)}.get(self.frames)
+        return Options.checked(
+            frames, None if self.every_frame else self.tolerance, self.subframes, self.frames == "CLIPS"
+        )
+
+    def chosen_nodes(self, context: Any) -> list[Node]:
+        nodes = selected_stretchers(context) if self.scope == "SELECTED" else owners_in(context.scene)
+        if not nodes:
+            raise StretcherError(f"The {'selection' if self.scope == 'SELECTED' else 'scene'} has no stretcher.")
+        return nodes

@@ -1,0 +1,61 @@
+"""Validating the scene, and acting on what it finds."""
+
+import math
+from typing import TYPE_CHECKING, Any
+
+from bpy.props import BoolProperty, EnumProperty, FloatProperty
+
+from ..stretcher_addon.live.readout import board
+from ..stretcher_addon.scene.baked import check_editable
+from ..stretcher_addon.scene.selection import select_only
+from ..stretcher_addon.workflows.repairs import REPAIRS
+from ..stretcher_addon.workflows.validating import validate_open_file
+from .base import Action, OnNamed
+
+
+class STRETCHER_OT_validate(Action):
+    """Check every stretcher in the scene over the whole frame range"""
+
+    bl_idname, bl_label = "stretcher.validate", "Validate Scene"
+    bl_options = set()
+
+    def run(self, context: Any) -> None:
+        board.findings = validate_open_file(context.scene)
+        faults = sum(finding.severity != "info" for finding, _ in board.findings)
+        self.report({"WARNING" if faults else "INFO"}, f"Errors and warnings: {faults}")
+
+
+class STRETCHER_OT_select(OnNamed):
+    """Select this stretcher, and go to the frame of its finding if it has one"""
+
+    bl_idname, bl_label = "stretcher.select", "Select Stretcher"
+    if not TYPE_CHECKING:
+        use_frame: BoolProperty(name="Use Frame", description="Go to the frame", options={"SKIP_SAVE"})
+        frame: FloatProperty(name="Frame", description="The frame to go to", options={"SKIP_SAVE"})
+
+    def run(self, context: Any) -> None:
+        if self.use_frame:
+            context.scene.frame_set(math.floor(self.frame), subframe=self.frame % 1.0)
+        select_only(context, self.node(context))
+
+
+class STRETCHER_OT_fix(OnNamed):
+    """Apply the cure"""
+
+    bl_idname, bl_label = "stretcher.fix", "Fix"
+    if not TYPE_CHECKING:
+        repair: EnumProperty(
+            name="Repair",
+            description="The cure to apply",
+            items=[(name, repair.label, repair.label) for name, repair in REPAIRS.items()],
+        )
+
+    def run(self, context: Any) -> None:
+        node = self.node(context)
+        check_editable(node)
+        REPAIRS[self.repair].apply(context.scene, node)
+        if board.findings is not None:
+            board.findings = validate_open_file(context.scene)
+
+
+CLASSES = (STRETCHER_OT_validate, STRETCHER_OT_select, STRETCHER_OT_fix)

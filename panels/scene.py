@@ -1,0 +1,98 @@
+"""The sidebar's panels about the whole scene."""
+
+import math
+from typing import Any
+
+from ..stretcher_addon.core.results import CURES, Result
+from ..stretcher_addon.live.readout import board, known
+from ..stretcher_addon.scene.nodes import Node
+from ..stretcher_addon.scene.selection import active_node
+from ..stretcher_addon.scene.stretchers import scene_objects
+from ..stretcher_addon.workflows.staleness import is_stale
+from .widgets import SIDEBAR, Panel, distance, fix_button, paragraph, select_button
+
+_SEVERITY_ICONS = {"error": "CANCEL", "warning": "ERROR", "info": "INFO"}
+_MOST_SHOWN = 50
+
+
+class _ScenePanel(Panel):
+    bl_space_type, bl_region_type, bl_category = SIDEBAR.values()
+
+
+class STRETCHER_PT_scene(_ScenePanel):
+    bl_label = "Scene"
+
+    def draw(self, context: Any) -> None:
+        layout, settings = self.layout, context.scene.stretcher
+        row = layout.row()
+        row.prop(settings, "mute")
+        row.prop(settings, "show_overlay")
+        row = layout.row(align=True)
+        row.operator("stretcher.sleep", icon="PAUSE")
+        row.operator("stretcher.wake", icon="PLAY")
+        stretchers, stopped = known()
+        present, active = set(scene_objects(context.scene) if stretchers else ()), active_node(context)
+        column = layout.column(align=True)
+        for node in sorted((node for node in stretchers if node.object in present), key=lambda node: node.label):
+            text, icon = ("Stopped", "ERROR") if node in stopped else _state(node, context)
+            row = column.split(factor=0.65)
+            select_button(row, node.object.name, node.bone, depress=node == active)
+            row.label(text=text, icon=icon)
+
+
+def _state(node: Node, context: Any) -> tuple[str, str]:
+    match node.settings.state:
+        case "BAKED":
+            return ("Stale", "ERROR") if is_stale(node) else ("Baked", "KEYFRAME_HLT")
+        case "RIG":
+            return "Rig", "CONSTRAINT"
+    return ("Asleep", "PAUSE") if node.settings.mute or context.scene.stretcher.mute else ("Live", "PLAY")
+
+
+class STRETCHER_PT_output(_ScenePanel):
+    bl_label = "Bake and Export"
+
+    def draw(self, context: Any) -> None:
+        row = self.layout.row(align=True)
+        row.operator("stretcher.bake", text="Bake...", icon="KEYFRAME_HLT")
+        row.operator("stretcher.clear_bake")
+        row = self.layout.row(align=True)
+        row.operator("stretcher.export", text="Export...", icon="EXPORT")
+        row.operator("stretcher.verify", text="Verify...")
+        for heading, result in board.results.items():
+            _draw_result(self.layout.box(), context, heading, result)
+
+
+def _draw_result(box: Any, context: Any, heading: str, result: Result) -> None:
+    box.label(text=heading, icon="CHECKMARK" if result.ok else "ERROR")
+    text = f"{sum(row.keys for row in result.rows):,} keys."
+    if result.max_error is not None and math.isfinite(result.max_error):
+        text += f" Worst error {distance(context, result.max_error)}, on frame {result.worst_frame:.5g}."
+    paragraph(box, context, text)
+    for row in [row for row in result.rows if row.cause][:_MOST_SHOWN]:
+        select_button(box, row.object, row.bone, row.worst_frame)
+        paragraph(box, context, f"{f'{row.clip}: ' if row.clip else ''}{row.cause}. {CURES[str(row.cause)]}")
+
+
+class STRETCHER_PT_validate(_ScenePanel):
+    bl_label = "Validate"
+
+    def draw(self, context: Any) -> None:
+        layout = self.layout
+        layout.operator("stretcher.validate", icon="VIEWZOOM")
+        if board.findings is None:
+            return
+        if all(finding.severity == "info" for finding, _ in board.findings):
+            layout.label(text="No errors or warnings", icon="CHECKMARK")
+        ordered = sorted(board.findings, key=lambda item: list(_SEVERITY_ICONS).index(item[0].severity))
+        for finding, repair in ordered[:_MOST_SHOWN]:
+            box, name = layout.box(), finding.object or ""
+            select_button(box, name, finding.bone, finding.frame, icon=_SEVERITY_ICONS[finding.severity])
+            when = "" if finding.frame is None else f"{finding.clip or 'Frame'} {finding.frame:g}: "
+            paragraph(box, context, f"{when}{finding.message} {finding.cure}")
+            fix_button(box, name, finding.bone, repair)
+        if len(ordered) > _MOST_SHOWN:
+            layout.label(text=f"And {len(ordered) - _MOST_SHOWN} more")
+
+
+CLASSES = (STRETCHER_PT_scene, STRETCHER_PT_output, STRETCHER_PT_validate)

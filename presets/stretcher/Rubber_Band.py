@@ -1,0 +1,9 @@
+import bpy
+
+owner = getattr(bpy.context, "stretcher_owner", None) or bpy.context.active_pose_bone or bpy.context.object
+settings = owner.stretcher
+
+settings.width_ratio = 1.0
+settings.width_mode = "VOLUME"
+settings.facing = "FREE"
+settings.flat = False

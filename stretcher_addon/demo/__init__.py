@@ -1,0 +1,1 @@
+"""The scene that `stretcher demo` writes."""

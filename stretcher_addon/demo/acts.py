@@ -1,0 +1,102 @@
+"""The demo's four tethers."""
+
+import math
+from typing import Any
+
+import bpy
+
+from ..scene.nodes import BoneNode, Node
+from ..workflows.editing import GAME_MODE, add
+from ..workflows.tether import add_tether, tether_mesh
+from .parts import Colour, Shape, armature, key, material, place, skin
+
+LAST_FRAME = 72
+_WOOD, _LEATHER, _RUBBER, _STONE = (0.42, 0.22, 0.08), (0.16, 0.07, 0.03), (0.9, 0.08, 0.05), (0.35, 0.37, 0.42)
+_FUR, _CREAM, _ROPE, _SHADOW = (0.85, 0.4, 0.1), (0.95, 0.85, 0.7), (0.05, 0.3, 0.9), (0.015, 0.01, 0.03)
+_GREEN, _PINK, _FLAME = (0.1, 0.55, 0.15), (0.95, 0.25, 0.4), (1.0, 0.45, 0.03)
+
+
+def _tether(name: str, start: Any, target: Node, thickness: float, colour: Colour) -> Node:
+    bpy.context.scene.frame_set(1)
+    tether = add_tether(Node(start), target, "ROPE", thickness, name)
+    tether.object.data.materials.append(material(colour))
+    return tether
+
+
+def slingshot() -> None:
+    shape = Shape().rod((0, 0, 0), (0, 0, 1.3), 0.14, _WOOD).ball((0, 0, 1.3), 0.17, _WOOD)
+    for side in (-0.8, 0.8):
+        shape.rod((0, 0, 1.3), (0, side, 2.3), 0.13, _WOOD, 0.8).ball((0, side, 2.3), 0.13, _WOOD)
+    frame = shape.place("Slingshot", (-2.6, 2.6, 0))
+    pouch = Shape().ball((0, 0, 0), (0.1, 0.25, 0.18), _LEATHER).place("Pouch", parent=frame)
+    pull = {1: -0.4, 8: -0.4, 30: -3.0, 36: -3.1, 40: 1.3, 45: -1.1, 50: 0.4, 55: -0.6, 61: -0.3, LAST_FRAME: -0.4}
+    key(pouch, "location", {at: (x, 0, 2.25 + 0.2 * x) for at, x in pull.items()})
+    stone = Shape().ball((0, 0, 0), 0.17, _STONE).place("Stone", parent=frame)
+    held = {at: (x + 0.22, 0, 2.29 + 0.2 * x) for at, x in pull.items() if at <= 36}
+    flight = {40: (1.7, 0, 2.65), 46: (5.5, 0.4, 3.1), 54: (8.2, 1, 0.17), 58: (8.7, 1.1, 0.6), 63: (9, 1.2, 0.17)}
+    key(stone, "location", held | flight)
+    for name, side in (("Left", 0.8), ("Right", -0.8)):
+        band = _tether(f"{name} Band", place(f"{name} Prong", None, (0, side, 2.25), frame), Node(pouch), 0.16, _RUBBER)
+        add(band, {"width_ratio": 1.0})
+
+
+def leash() -> None:
+    post = Shape().rod((0, 0, -1.5), (0, 0, 0), 0.1, _WOOD).ball((0, 0, 0), 0.16, _WOOD).place("Post", (1.6, 1.6, 1.5))
+    dog = armature("Dog", (0, 0, 0), {"Body": ((-0.4, 0, 0.6), (0.4, 0, 0.6)), "Neck": ((0.5, 0, 0.8), (0.8, 0, 1.1))})
+    shape = Shape().ball((0, 0, 0.62), (0.62, 0.27, 0.28), _FUR).rod((-0.5, 0, 0.7), (-0.9, 0, 1.1), 0.08, _CREAM, 0.3)
+    for x, y in ((-0.38, -0.15), (-0.38, 0.15), (0.35, -0.15), (0.35, 0.15)):
+        shape.rod((x, y, 0.55), (x * 1.2, y, 0), 0.09, _FUR, 0.7)
+    body = len(shape)
+    shape.rod((0.46, 0, 0.76), (0.55, 0, 0.85), 0.21, _ROPE).ball((0.72, 0, 1.02), 0.25, _FUR)
+    shape.ball((0.98, 0, 0.96), (0.2, 0.12, 0.11), _CREAM).ball((1.17, 0, 0.99), 0.05, _SHADOW)
+    for y in (-0.14, 0.14):
+        shape.rod((0.66, y, 1.15), (0.62, y * 1.4, 1.45), 0.1, _LEATHER, 0.1).ball((0.9, y, 1.1), 0.035, _SHADOW)
+    skin("Dog Skin", shape, dog, {"Body": range(body), "Neck": range(body, len(shape))})
+    turns = {frame: math.tau * (frame - 1) / (LAST_FRAME - 1) for frame in (*range(1, LAST_FRAME, 6), LAST_FRAME)}
+    key(dog, "location", {at: (4.8 + 1.3 * math.cos(a), 0.8 + 1.3 * math.sin(a), 0) for at, a in turns.items()})
+    key(dog, "rotation_euler", {at: (0, 0, a + math.pi / 2) for at, a in turns.items()})
+    hops = {frame: (0, 0, 0.15 * (frame % 8 == 5)) for frame in range(1, LAST_FRAME, 4)}
+    key(dog.pose.bones["Body"], "location", hops)
+    _tether("Leash", post, BoneNode(dog, "Neck"), 0.07, _ROPE)
+
+
+def shadow_arm() -> None:
+    fire = Shape().rod((0, 0, 0.1), (0, 0, 0.95), 0.3, _FLAME, 0.02)
+    for angle in (0.3, 1.35, 2.4):
+        x, y = 0.55 * math.cos(angle), 0.55 * math.sin(angle)
+        fire.rod((-x, -y, 0.09), (x, y, 0.09), 0.09, _WOOD)
+    fire.place("Campfire", (1.5, -3.2, 0))
+    shape = Shape().ball((0.15, 0, 0), (0.35, 0.33, 0.01), _SHADOW)
+    for finger in (-1.5, -0.5, 0.5, 1.5):
+        shape.ball((0.62 - 0.06 * abs(finger), 0.17 * finger, 0), (0.36, 0.055, 0.01), _SHADOW)
+    hand = shape.place("Shadow Hand")
+    reach = {1: (-4.4, -1.4), 18: (-2.8, -2.6), 30: (-2.4, -2.0), 52: (-0.1, -3.0), 58: (-0.1, -3.0), 72: (-4.4, -1.4)}
+    key(hand, "location", {frame: (x, y, 0.02) for frame, (x, y) in reach.items()})
+    arm = place("Shadow Arm", tether_mesh("Shadow Arm", "RIBBON", 4.75, 0.35), (-6.4, -1.6, 0.02))
+    arm.data.materials.append(material(_SHADOW))
+    Shape().ball((0, 0, 0), (0.6, 0.6, 0.01), _SHADOW).place("Shadow Pool", arm.location)
+    add(Node(arm), {**GAME_MODE, "target": hand, "resting_length": 4.75, "width_ratio": 0.35})
+
+
+def frog() -> None:
+    bones = {"Body": ((0, 0, 0), (0, 0, 0.5)), "Tongue": ((0.2, 0, 0.55), (0.7, 0, 0.55))}
+    rig = armature("Frog", (-1.6, -0.6, 0), bones)
+    shape = Shape().ball((0, 0, 0.42), (0.58, 0.5, 0.42), _GREEN)
+    for y in (-1, 1):
+        shape.ball((-0.2, 0.48 * y, 0.18), (0.38, 0.17, 0.2), _GREEN).ball(
+            (0.4, 0.35 * y, 0.06), (0.2, 0.1, 0.07), _GREEN
+        )
+        shape.ball((0.2, 0.24 * y, 0.84), 0.15, _CREAM).ball((0.3, 0.27 * y, 0.87), 0.07, _SHADOW)
+    body = len(shape)
+    shape.rod(*bones["Tongue"], 0.12, _PINK)
+    skin("Frog Skin", shape, rig, {"Body": range(body), "Tongue": range(body, len(shape))})
+    fly = Shape().ball((0, 0, 0), 0.09, _SHADOW).ball((0, 0, 0.09), (0.05, 0.2, 0.02), _CREAM).place("Fly")
+    mouth, caught = (-1.0, -0.6, 0.55), (1.2, -1.2, 1.5)
+    key(
+        fly,
+        "location",
+        {1: (2.4, -1.5, 2), 12: (1.3, -0.3, 2.3), 22: (2, -1.6, 1.3), 30: caught, 34: caught, 46: mouth},
+    )
+    tip = place("Tongue Tip", None)
+    key(tip, "location", {1: mouth, 24: mouth, 30: caught, 34: caught, 46: mouth})
+    add(BoneNode(rig, "Tongue"), {"target": tip, "resting_length": 0.5, "width_mode": "VOLUME", "width_ratio": 0.8})

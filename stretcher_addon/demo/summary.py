@@ -1,0 +1,33 @@
+"""Measuring the demo's tethers as Blender plays them."""
+
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ..core.solver import DIRECTIONS, solve
+from ..scene.reading import Reader
+from ..scene.shape import tip_reach
+from ..scene.stretchers import describe, owners_in
+
+
+def summary(scene: Any) -> list[str]:
+    """Give each tether's range of length and width, and the worst gap between its geometry's tip and its target."""
+    stretchers = [describe(node) for node in owners_in(scene)]
+    rows = []
+    for frame in range(scene.frame_start, scene.frame_end + 1):
+        scene.frame_set(frame)
+        depsgraph = bpy.context.evaluated_depsgraph_get()
+        inputs = Reader(depsgraph).inputs(stretchers)
+        tips = [
+            np.array(item.owner.evaluated(depsgraph).world())[:3] @ [*DIRECTIONS[axis] * tip_reach(item.owner, axis), 1]
+            for item, axis in zip(stretchers, inputs.axis, strict=True)
+        ]
+        pose = solve(inputs)
+        rows.append([pose.length, pose.width, np.linalg.norm(tips - inputs.target, axis=1)])
+    scene.frame_set(scene.frame_start)
+    return [
+        f"{item.owner.label}: length {low[0]:.2f} to {high[0]:.2f}, width {low[1]:.2f} to {high[1]:.2f}, "
+        f"worst gap {high[2]:.6f}"
+        for item, low, high in zip(stretchers, np.min(rows, axis=0).T, np.max(rows, axis=0).T, strict=True)
+    ]
