@@ -60,3 +60,14 @@ def blank():
 
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
     return bpy.context.scene
+
+
+@pytest.fixture
+def scene(blank, caplog):
+    """An empty file with the add-on on, and frames 1 to 24. A handler that logs an error fails the test."""
+    import stretcher
+
+    stretcher.register()
+    blank.frame_start, blank.frame_end = 1, 24
+    yield blank
+    assert [record.exc_text for record in caplog.get_records("call") if record.name.startswith("stretcher")] == []

@@ -1,0 +1,293 @@
+"""A bake stays within its tolerance, and loses nothing."""
+
+import bpy
+import numpy as np
+import pytest
+
+import stretcher
+from stretcher.stretcher_addon.core.results import Options
+from stretcher.stretcher_addon.scene.nodes import node_of
+from stretcher.stretcher_addon.workflows import baking
+from stretcher.stretcher_addon.workflows.staleness import is_stale
+from support.scenes import (
+    apart,
+    band,
+    curves,
+    empty,
+    go,
+    key,
+    mover,
+    orbit,
+    played,
+    push_down,
+    python,
+    reopen,
+    save,
+    slingshot,
+    snapshot,
+    strip,
+    tip,
+    tongue,
+    worst_gap,
+)
+
+TIMES = np.arange(1, 24, 0.0613)
+
+
+def uneven_parent():
+    parent = empty("Parent")
+    parent.scale = (1, 2, 1)
+    return band(mover(), parent=parent)
+
+
+def constrained():
+    owner = band(mover())
+    limit = owner.constraints.new("LIMIT_SCALE")
+    limit.use_max_y, limit.max_y = True, 1.4
+    owner.constraints.new("COPY_LOCATION").target = mover("Anchor", {1: (0, 0, 0), 24: (-1, 0, 1)})
+    return owner
+
+
+def with_strip():
+    owner = key(band(mover()), "rotation_euler", {1: (0, 0, 0), 24: (1, 0, 0)})
+    push_down(owner, "Roll")
+    return owner
+
+
+def chain():
+    return band(empty("Hook", (2, 0, 0), band(mover(), "First")), "Second", (0, -3, 0))
+
+
+def hanging():
+    return band(
+        mover("Far", {1: (9, 0, 0), 24: (8, 5, 1)}), "Second", (2, 0, 0), band(mover(), "First"), scale_with_parent=True
+    )
+
+
+def driven_by_the_scene():
+    target = mover()
+    bpy.context.scene["height"] = 0.0
+    for frame, value in ((1, 0.0), (24, 3.0)):
+        bpy.context.scene["height"] = value
+        bpy.context.scene.keyframe_insert('["height"]', frame=frame)
+    driver = target.driver_add("delta_location", 2).driver
+    driver.type, source = "SUM", driver.variables.new().targets[0]
+    source.id_type, source.id, source.data_path = "SCENE", bpy.context.scene, '["height"]'
+    return band(target)
+
+
+def time_stretched():
+    bpy.context.scene.render.frame_map_new = 200
+    return band(mover())
+
+
+def keyed_settings():
+    owner = band(mover(), use_max_stretch=True, max_stretch=2.5, up_target=empty("Up", (0, 0, 9)))
+    key(owner.stretcher, "influence", {1: 1, 24: 0.3})
+    return owner
+
+
+SCENES = [
+    lambda: band(orbit()),
+    lambda: tongue(mover()),
+    uneven_parent,
+    constrained,
+    with_strip,
+    chain,
+    hanging,
+    driven_by_the_scene,
+    time_stretched,
+    keyed_settings,
+]
+
+
+@pytest.mark.parametrize("build", SCENES)
+def test_the_bake_equals_the_preview_and_clears_without_trace(scene, build):
+    owner = build()
+    live = played(owner, TIMES)
+    go(3)
+    before = snapshot()
+    result = stretcher.bake(tolerance=0.005)
+    measured = apart(played(owner, TIMES), live)
+    assert result.ok
+    assert owner.stretcher.state == "BAKED"
+    assert measured <= 0.005
+    assert measured <= result.max_error * 1.1
+    go(3)
+    stretcher.clear_bake()
+    assert snapshot() == before
+
+
+def test_the_slingshot_is_within_10_mm_at_every_instant(scene):
+    owner, target = slingshot()
+    assert stretcher.bake(tolerance=0.01).ok
+    assert worst_gap(owner, target, np.arange(1, 24, 0.01)) <= 0.01
+
+
+def test_a_tolerance_out_of_reach_is_reported(scene):
+    slingshot()
+    result = stretcher.bake(tolerance=1e-5)
+    assert (result.ok, result.rows[0].cause) == (False, "key spacing")
+    assert 10 < result.worst_frame < 14
+
+
+def test_rotation_curves_never_jump(scene):
+    owner = band(orbit())
+    stretcher.bake(tolerance=None)
+    keys = np.array([[p.co.y for p in c.keyframe_points] for c in curves(owner) if "rotation" in c.data_path])
+    assert keys.shape == (4, 24)
+    assert (np.sum(keys[:, 1:] * keys[:, :-1], axis=0) > 0).all()
+
+
+def test_stepped_motion_stays_stepped(scene):
+    owner = band(mover(keys={1: (2, 0, 0), 9: (6, 0, 0)}, interpolation="CONSTANT"))
+    assert stretcher.bake().ok
+    assert [go(time) or tip(owner).x for time in (8.5, 8.99, 9)] == pytest.approx([2, 2, 6])
+
+
+def test_a_slow_leash_needs_few_keys(scene):
+    scene.frame_end = 250
+    owner = band(mover(keys={1: (3, 0, 0), 250: (3.5, 1.5, 0.3)}))
+    result = stretcher.bake()
+    assert result.rows[0].keys == sum(len(curve.keyframe_points) for curve in curves(owner)) <= 2250 / 8
+
+
+def test_whole_frames_and_a_range(scene):
+    owner, _ = slingshot()
+    assert stretcher.bake(frames=(5, 15), subframes=False).ok
+    frames = {point.co.x for curve in curves(owner) for point in curve.keyframe_points}
+    assert {5, 15} <= frames <= set(range(5, 16))
+
+
+def test_keyed_sleep_is_taken_in(scene):
+    owner = band(mover(keys={1: (1, 1, 0), 21: (21, 1, 0)}, interpolation="LINEAR"))
+    key(owner.stretcher, "mute", {1: False, 6: True, 10: False})
+    go(20)
+    assert stretcher.bake().ok
+    assert [go(time) or tip(owner).x for time in (9, 7.5, 3, 10)] == pytest.approx([5, 5, 3, 10], abs=0.001)
+
+
+def test_a_hidden_owner(scene):
+    target = mover()
+    owner = band(target)
+    owner.hide_viewport = True
+    assert stretcher.bake().ok
+    owner.hide_viewport = False
+    assert worst_gap(owner, target) < 0.001
+
+
+def test_a_falling_rigid_body_as_the_target(scene):
+    target = strip("Weight", (3, 0, 5))
+    bpy.context.view_layer.objects.active = target
+    bpy.ops.rigidbody.object_add()
+    owner = band(target)
+    assert stretcher.bake(subframes=False).ok
+    assert worst_gap(owner, target, range(1, 25)) < 0.001
+    assert tip(owner).z < 1
+
+
+def test_another_user_of_the_action_does_not_change(scene):
+    owner = key(band(mover()), "rotation_euler", {1: (0, 0, 0), 24: (1, 0, 0)})
+    other = owner.copy()
+    scene.collection.objects.link(other)
+    stretcher.remove(other)
+    before = played(other, [1, 9, 24])
+    stretcher.bake()
+    assert apart(played(other, [1, 9, 24]), before) == 0
+    stretcher.clear_bake()
+    assert owner.animation_data.action == other.animation_data.action
+
+
+def test_clear_bake_after_reopening_gives_back_every_key_and_keeps_later_edits(scene, tmp_path):
+    owner = key(band(mover()), "location", {-10: (0, 0, 1), 40: (0, 0, 0)})
+    key(owner, "hide_render", {1: False, 5: True})
+    key(owner, "scale", {1: (1, 1, 1), 7.5: (1, 2, 2)}, "BOUNCE")
+    curves(owner)[-1].modifiers.new("NOISE").strength = 0.01
+    before = snapshot()["Band"][2][1]
+    stretcher.bake()
+    owner = reopen(tmp_path / "a.blend")["Band"]
+    key(owner, "pass_index", {1: 4})
+    stretcher.clear_bake()
+    after = snapshot()["Band"][2][1]
+    assert after.pop(("pass_index", 0))
+    assert after == before
+
+
+def test_baking_twice_is_baking_once(scene):
+    key(band(mover()), "scale", {1: (1, 1, 1), 9: (1, 2, 2)})
+    stretcher.bake()
+    once = snapshot()
+    stretcher.bake()
+    assert snapshot() == once
+
+
+@pytest.mark.parametrize("until", [0.2, 0.8])
+def test_stopping_halfway_changes_nothing(scene, until):
+    owner = constrained()
+    stretcher.bake(tolerance=0.1)
+    before = snapshot()
+    steps = baking.bake(scene, [node_of(owner)], Options())
+    next(done for done in steps if done > until)
+    steps.close()
+    assert snapshot() == before
+
+
+def test_a_broken_stretcher_stops_the_bake_before_any_change(scene):
+    band(mover())
+    band(empty("Other"), "Broken").stretcher.subtarget = "Gone"
+    before = snapshot()
+    with pytest.raises(stretcher.StretcherError, match="Broken"):
+        stretcher.bake()
+    assert snapshot() == before
+
+
+def test_a_bake_plays_without_the_add_on(scene, tmp_path):
+    band(mover())
+    stretcher.bake()
+    code = """bpy.ops.wm.open_mainfile(filepath=sys.argv[1]); bpy.context.scene.frame_set(12)
+from mathutils import Vector
+print((bpy.data.objects["Band"].matrix_world @ Vector((2, 0, 0)) - Vector((5, -2, 1))).length)"""
+    assert float(python(code, save(tmp_path / "a.blend"))) < 0.001
+
+
+def test_staleness_follows_the_target_and_not_the_frame(scene):
+    target = mover()
+    owner = band(target)
+    stretcher.bake()
+    go(9)
+    target.name = "Goal"
+    bpy.context.view_layer.update()
+    assert not is_stale(node_of(owner))
+    key(target, "location", {5: (9, 9, 9)})
+    bpy.context.view_layer.update()
+    assert is_stale(node_of(owner))
+
+
+def test_each_clip_gets_a_track_of_its_name(scene):
+    target = mover()
+    push_down(target, "Walk", mute=True)
+    push_down(key(target, "location", {1: (2, 2, 0), 40: (6, 1, 1)}), "Run", mute=True)
+    owner = band(target)
+    result = stretcher.bake(clips=True)
+    assert [(row.clip, row.cause) for row in result.rows] == [("Walk", None), ("Run", None)]
+    for name, last in (("Walk", 24), ("Run", 40)):
+        for track in (*owner.animation_data.nla_tracks, *target.animation_data.nla_tracks):
+            track.mute = track.name != name
+        assert worst_gap(owner, target, np.arange(1, last, 0.37)) < 0.001
+    stretcher.clear_bake()
+    assert owner.animation_data is None
+
+
+@pytest.mark.parametrize("build", [SCENES[0], SCENES[1], uneven_parent, chain, hanging])
+def test_reading_curves_agrees_with_evaluating_the_scene(scene, build):
+    from stretcher.stretcher_addon.core.steps import finish
+    from stretcher.stretcher_addon.scene.clips import Take
+    from stretcher.stretcher_addon.scene.journal import working
+    from stretcher.stretcher_addon.scene.sampler import Sampler
+
+    node, worlds = node_of(build()), []
+    for quick in (True, False):
+        with working(), Sampler(scene, Take(None, 1, 24), [node], use_curves=quick) as sampler:
+            assert sampler.is_quick(node) == quick
+            worlds.append(finish(sampler.worlds({node: TIMES[::9]}))[node][0])
+    assert np.allclose(*worlds, atol=1e-4)

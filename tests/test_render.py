@@ -1,0 +1,72 @@
+"""Rendered pixels, with motion blur, against Blender's own Stretch To."""
+
+import bpy
+import numpy as np
+import pytest
+
+import stretcher
+from support.scenes import armature, empty, go, key, mover, strip
+
+
+def by_stretcher(owner, target):
+    stretcher.add(owner, target, resting_length=2, axis="Y", width_ratio=0)
+
+
+def by_constraint(owner, target):
+    constraint = owner.constraints.new("STRETCH_TO")
+    constraint.target, constraint.rest_length, constraint.volume = target, 2, "NO_VOLUME"
+
+
+def keyed(attach):
+    owner = key(strip(axis="Y"), "location", {1: (-3, -2, 0), 3: (2, -3, 0)})
+    key(owner, "rotation_euler", {1: (0, 0, 0), 3: (0, 0, 0.3)})
+    key(owner, "scale", {1: (2, 1, 2), 3: (5, 1, 5)})
+    target = mover(keys={1: (3, 2, 0), 3: (-3, 3, 0)})
+    target.hide_render = True
+    attach(owner, target)
+    return owner
+
+
+def chain(attach, through_constraint=False):
+    aim = empty("Hook", (0, 1, 0), keyed(attach))
+    if through_constraint:
+        hook, aim = aim, empty("Follower")
+        aim.constraints.new("COPY_LOCATION").target = hook
+    second = key(strip("Second", (4, 4, 0), axis="Y"), "scale", {1: (3, 1, 3)})
+    attach(second, aim)
+    if not through_constraint:
+        key(second, "hide_render", {1: False, 2: True, 3: False})
+
+
+def bone(attach):
+    rig = key(armature(bones={"Arm": ((0, 0, 0), (0, 2, 0), None)}), "location", {1: (-3, -2, 0), 3: (2, -3, 0)})
+    key(rig.pose.bones["Arm"], "scale", {1: (2, 1, 2), 3: (5, 1, 5)})
+    skin = strip(parent=rig, axis="Y")
+    skin.vertex_groups.new(name="Arm").add(range(8), 1, "REPLACE")
+    skin.modifiers.new("Armature", "ARMATURE").object = rig
+    attach(rig.pose.bones["Arm"], mover(keys={1: (3, 2, 0), 3: (-3, 3, 0)}))
+
+
+def pixels(build, attach, folder):
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    scene = bpy.context.scene
+    build(attach)
+    scene.camera = empty("Camera", (0, 0, 10), data=bpy.data.cameras.new("Camera"))
+    scene.camera.data.type, scene.camera.data.ortho_scale = "ORTHO", 10
+    render = scene.render
+    render.engine, render.resolution_x, render.resolution_y, scene.frame_end = "CYCLES", 48, 48, 3
+    render.use_motion_blur = render.film_transparent = True
+    scene.cycles.samples, scene.cycles.use_denoising, render.filepath = 8, False, f"{folder}/"
+    go(1)
+    bpy.ops.render.render(animation=True)
+    return np.array([bpy.data.images.load(str(path)).pixels[:][3::4] for path in sorted(folder.iterdir())])
+
+
+@pytest.mark.parametrize(
+    "build", [keyed, chain, lambda attach: chain(attach, True), bone], ids=["keyed", "chain", "constraint", "bone"]
+)
+def test_the_same_pixels_as_a_constraint(scene, tmp_path, build):
+    ours, theirs = pixels(build, by_stretcher, tmp_path / "a"), pixels(build, by_constraint, tmp_path / "b")
+    assert (theirs.sum(axis=1) > 20).all()
+    assert np.abs(theirs[0] - theirs[2]).sum() > 20
+    assert np.abs(ours - theirs).sum() < 0.5
