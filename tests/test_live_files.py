@@ -137,7 +137,8 @@ def test_an_override_keeps_its_own_settings_and_bake(scene, tmp_path):
 def test_a_bone_stretcher_added_to_an_override(scene, tmp_path):
     linked_collection(scene, tmp_path, "override", lambda target: stretcher.remove(tongue(target)))
     stretcher.add(local_first("Rig").pose.bones["Arm"], local_first("Target"), resting_length=2)
-    reopen(tmp_path / "shot.blend")
+    for _ in range(3):
+        reopen(tmp_path / "shot.blend")
     assert worst_gap(local_first("Rig").pose.bones["Arm"], local_first("Target")) < CLOSE
 
 

@@ -17,6 +17,7 @@ CURES = {
     "in another clip": "The tether and its target move in different clips. Export them as one.",
     "shifted in time": "The motion is there, but early, late or at another rate. Check the range and frame rate.",
     "between frames": "It is right on whole frames only. Export with Stretcher as glTF, or raise the tolerance.",
+    "rounding": "The file's numbers are too coarse or too few. Raise the tolerance, or export as glTF.",
     "shear": "The format cannot store its skew. Apply the parent's scale.",
     "child": "Something that hangs from it is misplaced. Let that inherit scale, or hang it from the target.",
     "out of date": "The file holds other motion than the scene. Export it again.",

@@ -9,7 +9,7 @@ from bpy.app.handlers import persistent
 from bpy.types import Depsgraph, Object, Scene
 
 from ..scene.activity import activity
-from ..scene.upkeep import DATA_VERSION
+from ..scene.upkeep import DATA_VERSION, keep_overrides
 from .readout import board
 from .registry import registry
 from .sleep import SleepMemory
@@ -127,6 +127,12 @@ def _after_load(*_arguments: Any) -> None:
     _forget()
     registry.watch.trust_all()
     board.clear()
+    keep_overrides()
+
+
+@persistent
+def _before_save(*_arguments: Any) -> None:
+    keep_overrides()
 
 
 _HANDLERS = (
@@ -134,6 +140,7 @@ _HANDLERS = (
     ("frame_change_post", _after_frame),
     ("depsgraph_update_post", _after_edit),
     ("load_post", _after_load),
+    ("save_pre", _before_save),
     *((name, _forget) for name in ("load_pre", "undo_pre", "undo_post", "redo_pre", "redo_post")),
 )
 

@@ -131,7 +131,10 @@ class FbxTree(Tree):
         return _AIMED.get(self._kinds[node], applied)
 
     def find(self, name: str, bone: str) -> int | None:
-        named = sorted((node for node, own in enumerate(self._names) if own == name), key=self.bones.__contains__)
+        named = [node for node, own in enumerate(self._names) if own == name]
+        # Blender puts the library's name after that of a linked object.
+        named = named or [node for node, own in enumerate(self._names) if own.startswith(f"{name}_L_")]
+        named.sort(key=self.bones.__contains__)
         if not bone:
             return next(iter(named), None)
         bones = self.below(named, self.bones.__contains__)

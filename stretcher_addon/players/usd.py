@@ -82,6 +82,8 @@ class UsdTree(Tree):
         self._objects: dict[str, int] = {}
         self._data: dict[str, int] = {}
         self._skeletons: dict[int, range] = {}
+        self.joint_homes: dict[int, tuple[Any, int]] = {}
+        """Each animated joint's animation prim, and its place there."""
         parents: list[int | None] = []
         nodes: dict[Any, int] = {}
         for prim in stage.Traverse(Usd.TraverseInstanceProxies()):
@@ -123,6 +125,9 @@ class UsdTree(Tree):
         paths = list(prim.GetAttribute("joints").Get() or ())
         animation = UsdSkel.BindingAPI(prim).GetInheritedAnimationSource() or None
         self._skeletons[skeleton] = range(skeleton + 1, skeleton + 1 + len(paths))
+        for place, path in enumerate((animation and animation.GetAttribute("joints").Get()) or ()):
+            if path in paths:
+                self.joint_homes[skeleton + 1 + paths.index(path)] = animation, place
         self._movers += joints(paths, prim.GetAttribute("restTransforms").Get(), animation, rate)
         self._names += [path.rpartition("/")[2] for path in paths]
         parents += [skeleton + 1 + parent for parent in UsdSkel.Topology(paths).GetParentIndices()]

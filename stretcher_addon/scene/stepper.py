@@ -7,10 +7,11 @@ from typing import Any
 import bpy
 from bpy.types import Depsgraph
 
-from .animation import drivers_of, is_sleep_keyed
+from .animation import animated_paths, drivers_of, is_sleep_keyed
 from .dependencies import active_constraints
 from .journal import Journal
 from .nodes import Node
+from .stretchers import SETTINGS_PATHS
 
 _NAME = "Stretcher Sampling"
 _PULLS_EACH = 32
@@ -56,6 +57,22 @@ def _reads_the_scene(constraint: Any) -> bool:
     }
 
 
+def _pull(scene: Any, nodes: Collection[Node], journal: Journal) -> None:
+    """Have nodes evaluated even if disabled or in no scene. Blender evaluates what a constraint or driver reads."""
+    for index, node in enumerate(nodes):
+        if index % _PULLS_EACH == 0:
+            puller: Any = bpy.data.objects.new(_NAME, None)
+            journal.callback(bpy.data.objects.remove, puller)
+            scene.collection.objects.link(puller)
+        pull = puller.constraints.new("COPY_LOCATION")
+        pull.target, pull.subtarget, pull.influence = node.object, node.bone, 0.0
+        for path in animated_paths(node) if node.has_settings else ():
+            if path.startswith(SETTINGS_PATHS):
+                driver = puller.driver_add("location", 0).driver
+                driver.type, source = "SUM", driver.variables.new().targets[0]
+                source.id, source.data_path = node.object, node.path(path)
+
+
 class Stepper:
     def __init__(self, scene: Any, nodes: Collection[Node], journal: Journal) -> None:
         if needs_own_scene(scene, nodes):
@@ -66,18 +83,7 @@ class Stepper:
             self._scene = bpy.data.scenes.new(_NAME)
             journal.callback(bpy.data.scenes.remove, self._scene)
             self._scene.stretcher.mute = scene.is_property_set("stretcher") and scene.stretcher.mute
-        # Blender evaluates whatever a constraint points at, even when that is disabled or in no scene.
-        for index, target in enumerate({node.object for node in nodes}):
-            if index % _PULLS_EACH == 0:
-                puller = bpy.data.objects.new(_NAME, None)
-                journal.callback(bpy.data.objects.remove, puller)
-                self._scene.collection.objects.link(puller)
-            pull: Any = puller.constraints.new("COPY_LOCATION")
-            pull.target, pull.influence = target, 0.0
-            if target.pose and target.pose.bones:
-                for bone in {node.bone for node in nodes if node.object == target} - {""}:
-                    pull = puller.constraints.new("COPY_LOCATION")
-                    pull.target, pull.subtarget, pull.influence = target, bone, 0.0
+        _pull(self._scene, nodes, journal)
         self._layer = bpy.context.view_layer if self._scene == bpy.context.scene else self._scene.view_layers[0]
         if world := self._scene.rigidbody_world:  # A simulation only advances one whole frame at a time.
             for frame in range(world.point_cache.frame_start, min(world.point_cache.frame_end, scene.frame_end) + 1):

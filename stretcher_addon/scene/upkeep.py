@@ -5,7 +5,7 @@ from typing import Any
 import bpy
 
 from .dependencies import TARGET_LINK, UP_LINK, reach
-from .nodes import Node, find_node
+from .nodes import Node, configured, find_node
 
 DATA_VERSION = 1
 
@@ -16,6 +16,8 @@ def reconcile(node: Node) -> None:
     live = settings.enabled and settings.state == "LIVE"
     if settings.version > DATA_VERSION:
         return
+    if node.object.override_library:
+        _make_overridable(node)
     if settings.enabled and not settings.version:
         settings.version = DATA_VERSION
     if live and (node.bone or not settings.attached):
@@ -27,6 +29,22 @@ def reconcile(node: Node) -> None:
         settings.attached = live
     _link(node, TARGET_LINK, settings.target if settings.enabled else None, settings.subtarget)
     _link(node, UP_LINK, settings.up_target if settings.enabled else None, "")
+
+
+def keep_overrides() -> None:
+    for owner in bpy.data.objects:
+        for node in configured(owner) if owner.override_library else ():
+            _make_overridable(node)
+
+
+def _make_overridable(node: Node) -> None:
+    """Where the linked original has no settings, Blender 5 overrides the group as a whole, and loses it on loading."""
+    override = node.object.override_library
+    original = override.reference and find_node(override.reference, node.bone)
+    if original and not original.has_settings:
+        _ = original.settings  # Reading them makes them, in memory only.
+        for whole in [item for item in override.properties if item.rna_path == node.path("stretcher")]:
+            override.properties.remove(whole)
 
 
 def _link(node: Node, name: str, target: Any, bone: str) -> None:

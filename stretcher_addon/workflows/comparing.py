@@ -14,6 +14,8 @@ from ..players import Player
 from .subjects import Subject
 
 _SHEAR = 0.01
+_ROUNDING, _BONE_ROUNDING = 1e-5, 1e-3
+"""The share of its size by which a file's numbers can misplace an owner. USD has 16 bits for a bone's scale."""
 
 
 @dataclass(frozen=True)
@@ -71,9 +73,12 @@ class Comparison:
     def cause(self, tolerance: float) -> str:
         """Say why the owner or its target misses the tolerance."""
         whole = self.times % 1.0 == 0.0
-        worst = self.errors()[0][whole].max()
-        if worst <= tolerance:
+        errors = self.errors()[0]
+        worst = errors[whole].max()
+        if worst <= max(tolerance, errors.max() / 4.0):
             return "between frames"
+        if worst <= (_BONE_ROUNDING if self.subjects[0].node.bone else _ROUNDING) * self.size():
+            return "rounding"
         for subject, live in zip(self.subjects, self.live, strict=True):
             if subject.role != "child" and (cause := self._stillness(subject, live, tolerance)):
                 return cause

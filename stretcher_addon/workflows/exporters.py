@@ -1,7 +1,9 @@
 """Blender's own exporters, with the options that keep a tether right."""
 
 import importlib
+import io
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import redirect_stdout
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
@@ -13,6 +15,8 @@ import bpy
 from ..core.errors import StretcherError
 from ..core.results import LAST_FRAME
 from ..core.suggest import nearest
+from ..players.usd import has_pxr
+from ..players.usd_edit import set_scales
 from ..scene.clips import Take, playing
 from ..scene.journal import Journal
 from ..scene.nodes import Node
@@ -47,6 +51,7 @@ class Exporter:
     """Makes the scene ready, under the job's journal, and gives the operator's options."""
     add_on: str = ""
     has_clips: bool = False
+    mend: Callable[[Job], None] | None = None
 
     @property
     def operator(self) -> Any:
@@ -68,13 +73,16 @@ class Exporter:
     def write(self, job: Job, extra: Mapping[str, Any]) -> None:
         options = {**self.prepare(job), **extra}
         try:
-            self.operator(filepath=str(job.path), **options)
+            with redirect_stdout(io.StringIO()):  # They name every mesh.
+                self.operator(filepath=str(job.path), **options)
         except TypeError as error:
             raise StretcherError(f"The {self.name} exporter refuses an option: {error}") from error
         except RuntimeError as error:
             raise StretcherError(f"The {self.name} exporter failed: {str(error).strip()}") from error
         if not job.path.is_file():
             raise StretcherError(f"The {self.name} exporter wrote nothing. Check that there is something to export.")
+        if self.mend:
+            self.mend(job)
 
 
 def _gltf(job: Job) -> dict[str, Any]:
@@ -142,7 +150,22 @@ def _usd(job: Job) -> dict[str, Any]:
             set_range(scene, scene.frame_start * density, scene.frame_end * density, job.journal)
             break
         density //= 2
-    return {"export_animation": True, "selected_objects_only": job.selected}
+    # Euler angles would spin the long way round wherever they wrap.
+    return {"export_animation": True, "selected_objects_only": job.selected, "xform_op_mode": "TOS"}
+
+
+def _mend_usd(job: Job) -> None:
+    bones = [node for node in job.nodes if node.bone and node.is_stretcher]
+
+    def scales_at(frame: int) -> list[Sequence[float]]:
+        job.scene.frame_set(frame)
+        depsgraph = bpy.context.evaluated_depsgraph_get()
+        posed = [node.evaluated(depsgraph) for node in bones]
+        return [((node.parent or node).world().inverted_safe() @ node.world()).to_scale()[:] for node in posed]
+
+    if bones and has_pxr():
+        frames = range(job.scene.frame_start, job.scene.frame_end + 1)
+        set_scales(job.path, [(node.object.name, node.bone) for node in bones], frames, scales_at)
 
 
 def _alembic(job: Job) -> dict[str, Any]:
@@ -159,7 +182,7 @@ def set_range(scene: Any, first: int, last: int, journal: Journal) -> None:
 
 
 GLTF = Exporter("glTF", "export_scene.gltf", _gltf, "io_scene_gltf2", has_clips=True)
-_USD = Exporter("USD", "wm.usd_export", _usd)
+_USD = Exporter("USD", "wm.usd_export", _usd, mend=_mend_usd)
 _BY_SUFFIX = {
     ".glb": GLTF,
     ".gltf": GLTF,

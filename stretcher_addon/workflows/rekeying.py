@@ -36,7 +36,7 @@ _STILL = 1e-6
 def rekey(
     scene: Any, path: Path, owners: Sequence[Node], takes: Sequence[Take], options: Options, *, y_up: bool
 ) -> Steps[None]:
-    file = _File(path, scene, [item for found in subjects_of(scene, owners).values() for item in found], y_up=y_up)
+    file = _File(path, scene, list(subjects_of(scene, owners).values()), y_up=y_up)
     editor = GltfEditor(path)
     for number, take in enumerate(takes):
         name = take.clip or next((animation["name"] for animation in editor.animations), scene.name)
@@ -51,14 +51,15 @@ def rekey(
 class _File:
     """The nodes of the file that bear on a tether, and the file's own axes."""
 
-    def __init__(self, path: Path, scene: Any, subjects: Sequence[Subject], *, y_up: bool) -> None:
+    def __init__(self, path: Path, scene: Any, tethers: Sequence[Sequence[Subject]], *, y_up: bool) -> None:
+        subjects = [item for tether in tethers for item in tether]
         self._player = gltf.players(path)[0 if y_up else 1]
         self._tree, self._rate = self._player.tree, seconds_per_frame(scene)
         found = {node: self._player.find(node.object.name, node.bone) for s in subjects for node in lineage(s.node)}
         self._found = {node: number for node, number in found.items() if number is not None}
         count = len(self._tree.parents) // 2  # A bone may have a second number.
         self.numbers = {node: number % count for node, number in self._found.items()}
-        self.subjects = [item for item in subjects if item.node in self.numbers]
+        self.tethers = [[item for item in tether if item.node in self.numbers] for tether in tethers]
         nodes = {number: node for node, number in self.numbers.items()}
         self.parents = {node: nodes.get(self._tree.parents[number] or 0) for node, number in self.numbers.items()}
         self.parents |= {node: None for node, number in self.numbers.items() if self._tree.parents[number] is None}
@@ -122,15 +123,17 @@ def _weighted_boxes(sampler: Sampler, file: _File) -> Steps[dict[Node, tuple[Flo
     worlds = yield from sampler.worlds(dict.fromkeys(file.numbers, times))
     points: dict[Node, list[Floats]] = {node: [] for node in file.numbers}
     shares = dict.fromkeys(file.numbers, 1)
-    for subject in file.subjects:
-        line = [node for node in lineage(subject.node) if node in file.numbers]
-        moving = sum(node.is_stretcher or moves(node) for node in line)
-        for node in line:
-            carried = subject.points
-            if node != subject.node:
-                carried = place(np.linalg.pinv(worlds[node][0]) @ worlds[subject.node][0], carried).reshape(-1, 3)
-            points[node] += [carried.min(axis=0), carried.max(axis=0)]
-            shares[node] = max(shares[node], moving)
+    for tether in file.tethers:
+        lines = [[node for node in lineage(item.node) if node in file.numbers] for item in tether]
+        # The errors of both ends add up in the gap between them.
+        moving = sum(node.is_stretcher or moves(node) for node in set().union(*lines))
+        for subject, line in zip(tether, lines, strict=True):
+            for node in line:
+                carried = subject.points
+                if node != subject.node:
+                    carried = place(np.linalg.pinv(worlds[node][0]) @ worlds[subject.node][0], carried).reshape(-1, 3)
+                points[node] += [carried.min(axis=0), carried.max(axis=0)]
+                shares[node] = max(shares[node], moving)
     return {
         node: (corners(np.min(ends, axis=0), np.max(ends, axis=0)) @ file.basis(node)[:3, :3].T, shares[node])
         for node, ends in points.items()

@@ -1,0 +1,27 @@
+"""Corrects joints' scales in a USD file that Blender has just written."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from .usd import UsdTree
+
+
+def set_scales(
+    path: Path, bones: Sequence[tuple[str, str]], codes: range, scales_at: Callable[[int], Sequence[Sequence[float]]]
+) -> None:
+    """Give these bones a scale at every time code. USD's writer leaves out any change of less than 0.01."""
+    from pxr import Gf, Usd
+
+    stage = Usd.Stage.Open(str(path))
+    tree = UsdTree(path, stage)
+    found = [tree.joint_homes.get(tree.find(*bone) or -1) for bone in bones]
+    attributes = {home[0]: home[0].GetAttribute("scales") for home in found if home}
+    old = {prim: [attribute.Get(code) for code in codes] for prim, attribute in attributes.items()}
+    for row, code in enumerate(codes):
+        for home, scale in zip(found, scales_at(code), strict=True):
+            # A mirrored joint has its signs in its rotation too, so it stays as it was written.
+            if home and min(old[home[0]][row][home[1]]) > 0.0:
+                old[home[0]][row][home[1]] = Gf.Vec3h(*scale)
+        for prim, attribute in attributes.items():
+            attribute.Set(old[prim][row], code)
+    stage.GetRootLayer().Save()
