@@ -86,7 +86,7 @@ def test_clicking_a_finding_and_fixing_it(scene):
 
 
 def test_every_scene_is_checked_and_names_stay_text(scene, tmp_path):
-    owner = band(None, "<b>&\x1b[2J")
+    owner = band(None, "<u>&\x1b[2J")
     other = bpy.data.scenes.new("Other")
     other.collection.objects.link(owner)
     scene.collection.objects.unlink(owner)
@@ -97,7 +97,7 @@ def test_every_scene_is_checked_and_names_stay_text(scene, tmp_path):
     junit = command("check", tmp_path, "--format", "junit", "--fail-on", "warning")
     assert (junit.returncode, len(list(ET.fromstring(junit.stdout).iter("failure")))) == (1, 1)
     assert command("check", tmp_path, "--format", "html", "-o", tmp_path / "out/a.html").stdout == ""
-    assert "<b>&" not in (tmp_path / "out/a.html").read_text()
+    assert "<u>" not in (tmp_path / "out/a.html").read_text()
 
 
 def test_scripts_run_only_when_trusted(scene, tmp_path):

@@ -127,6 +127,14 @@ def carried():
     return band(target, location=(0, 1, 0), parent=parent, scale_with_parent=True), target
 
 
+def on_a_bone():
+    target, rig = mover(), armature()
+    key(rig.pose.bones["Root"], "rotation_quaternion", {1: (1, 0, 0, 0), 24: (0.9, 0.3, 0, 0)})
+    rig.name, owner = "Holder", band(target, parent=rig)
+    owner.parent_type, owner.parent_bone = "BONE", "Arm"
+    return owner, target
+
+
 def pinned():
     target = mover()
     owner = band(target)
@@ -174,7 +182,7 @@ print(max(gaps))
 """
 
 
-@pytest.mark.parametrize("build", [keyed_bone, bone_to_bone, bone_chain, moving_pivot, carried, pinned])
+@pytest.mark.parametrize("build", [keyed_bone, bone_to_bone, bone_chain, moving_pivot, carried, on_a_bone, pinned])
 def test_a_rig_needs_no_add_on_and_converts_back(scene, tmp_path, capfd, build):
     owner, target = build()
     live = played(owner, TIMES)

@@ -4,15 +4,14 @@ import json
 from typing import Any
 
 import bpy
-from mathutils import Matrix
 
 from . import actions
 from .activity import touch
 from .animation import animated_paths
 from .dependencies import KEEP_ORIGIN, active_constraints
 from .nodes import Node, find_node
-from .rig_drivers import Formula, Place
-from .rig_values import HELPER, LIMITS, NUMBERS, RIG_PREFIX, custom_name, custom_path, rig_constraints
+from .rig_helpers import add_constraint, formula_for, helpers_of
+from .rig_values import LIMITS, NUMBERS, RIG_PREFIX, custom_name, custom_path, rig_constraints
 from .upkeep import reconcile, target_bone
 
 
@@ -46,15 +45,15 @@ def take_rig(node: Node) -> None:
     """Make a rig a live stretcher, with the values and keys that it has now."""
     owner, struct, settings = node.object, node.struct, node.settings
     had_animation = json.loads(settings.rig)["had_animation"]
-    helpers = _helpers(owner)
+    helpers = helpers_of(owner)
     data = owner.animation_data
     for curve in list(data.drivers if data else ()):
         if (node.own_path(curve.data_path) or "").startswith(f'constraints["{RIG_PREFIX}'):
             data.drivers.remove(curve)
     for constraint in rig_constraints(node):
         struct.constraints.remove(constraint)
-    if helpers := helpers - _helpers(owner):
-        for helper in helpers.difference(*map(_helpers, bpy.data.objects)):  # A duplicate shares them.
+    if helpers := helpers - helpers_of(owner):
+        for helper in helpers.difference(*map(helpers_of, bpy.data.objects)):  # A duplicate shares them.
             bpy.data.objects.remove(helper)
     settings.rig = ""
     actions.move_curves(node, {custom_path(name): f"stretcher.{name}" for name in NUMBERS})
@@ -78,13 +77,13 @@ def rebuild_rig(node: Node) -> None:
 def _constrain(node: Node, target: Node, movers: list[Any]) -> None:
     settings, constraints = node.settings, node.struct.constraints
     axis = "Y" if node.bone else settings.axis
-    along, formula = axis[-1], _formula(node, target, movers)
+    along, formula = axis[-1], formula_for(node, target, movers)
     # The rig goes before the artist's constraints, as a live pose does, but after any that move the origin.
     place = constraints.find(movers[-1].name) + 1 if movers else 0
 
     def add(kind: str, name: str, aim: Node) -> Any:
         nonlocal place
-        constraint = _constraint(node.struct, kind, f"{RIG_PREFIX} {name}", aim)
+        constraint = add_constraint(node.struct, kind, f"{RIG_PREFIX} {name}", aim)
         constraints.move(len(constraints) - 1, place)
         place += 1
         return constraint
@@ -111,52 +110,3 @@ def _constrain(node: Node, target: Node, movers: list[Any]) -> None:
     across = [name for name in "xyz" if name != along.lower()]
     for name in across[:1] if settings.flat else across:
         formula.drive_width(stretch, f"to_min_{name}_scale")
-
-
-def _constraint(struct: Any, kind: str, name: str, target: Node) -> Any:
-    constraint = struct.constraints.new(kind)
-    constraint.name, constraint.show_expanded = name, False
-    constraint.target = target.object
-    constraint.subtarget = target.bone
-    return constraint
-
-
-def _formula(node: Node, target: Node, movers: list[Any]) -> Formula:
-    """Choose how to measure the distance.
-
-    A driver that reads its own owner's world position is one evaluation late. Its location channels are not, so the
-    target is brought into the parent's space instead, by an empty where that is not the world.
-    """
-    origin, aim = Place(node, "TRANSFORM_SPACE"), Place(target, "WORLD_SPACE")
-    if node.parent or custom_name("head_tail") in node.struct:
-        aim = Place(_helper(node, "Aim"), "LOCAL_SPACE")
-        _constraint(aim.node.struct, "COPY_LOCATION", "Follow Target", target)
-    if movers:
-        origin = Place(_helper(node, "Anchor"), "LOCAL_SPACE")
-        origin.node.struct.location = node.location()
-        for mover in movers:
-            origin.node.struct.constraints.copy(mover)
-    in_world = node.parent and not node.settings.scale_with_parent
-    return Formula(node, origin, aim, aim.node if in_world else None)
-
-
-def _helper(node: Node, role: str) -> Node:
-    """Add a hidden empty whose channels act in the same space as the owner's."""
-    helper: Any = bpy.data.objects.new(" ".join(filter(None, [node.object.name, node.bone, "Stretcher", role])), None)
-    helper[HELPER] = True
-    helper.hide_viewport = helper.hide_render = helper.hide_select = True
-    homes = [collection for collection in node.object.users_collection if collection.is_editable]
-    next((home for home in homes if not home.override_library), bpy.context.scene.collection).objects.link(helper)
-    if parent := node.parent:
-        helper.parent = parent.object
-        if parent.bone:
-            helper.parent_type, helper.parent_bone = "BONE", parent.bone
-        offset = node.offset() or Matrix()
-        helper.matrix_parent_inverse = Matrix.Translation(-parent.local_point(1.0)) @ offset
-    return Node(helper)
-
-
-def _helpers(owner: Any) -> set[Any]:
-    drivers = owner.animation_data.drivers if owner.animation_data else ()
-    blocks = {variable.targets[0].id for curve in drivers for variable in curve.driver.variables}
-    return {block for block in blocks if block and HELPER in block}

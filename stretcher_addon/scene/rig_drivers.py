@@ -32,12 +32,13 @@ class Place:
 
 @dataclass(frozen=True)
 class Formula:
-    """`origin` and `target` are in the parent's space. `unit` is a node that has the parent's world scale."""
+    """`origin` and `target` are in one space. `unit` has the parent's world scale, u, which `conversion` applies."""
 
     owner: Node
     origin: Place
     target: Place
     unit: Node | None
+    conversion: str = "*abs(u)"
 
     def drive_length(self, constraint: Any, name: str) -> None:
         self._drive(constraint, name, f"max({self._length()},{SCALE_FLOOR})")
@@ -60,7 +61,7 @@ class Formula:
 
     def _length(self) -> str:
         # One division by zero would switch a driver off for good.
-        reach = f"sqrt(pow(a-x,2)+pow(b-y,2)+pow(c-z,2)){'*abs(u)' if self.unit else ''}/max(r,1e-9)"
+        reach = f"sqrt(pow(a-x,2)+pow(b-y,2)+pow(c-z,2)){self.conversion if self.unit else ''}/max(r,1e-9)"
         reach = self._limited(reach, "stretch")
         return f"1+i*({reach}-1)" if self._has("influence") else reach
 

@@ -97,6 +97,6 @@ def convert_to_live(nodes: Sequence[Node]) -> None:
         check_editable(node)
     clear_bake(changed)
     with working():
-        for node in changed:
+        for node in reversed(changed):  # The first of an armature's rigs knows how it was before.
             if node.settings.rig:
                 take_rig(node)

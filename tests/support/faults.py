@@ -45,7 +45,7 @@ def missing_library(bad, folder):
 
 def blocked_script(bad, _):
     target = empty("Target", (3, 0, 0))
-    target.driver_add("location", 1).driver.expression = "[frame][0] / 9" if bad else "frame / 9"
+    target.driver_add("location", 1).driver.expression = "__import__('math').sin(frame)" if bad else "frame / 9"
     band(target)
 
 

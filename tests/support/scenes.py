@@ -109,6 +109,7 @@ def push_down(thing, name, mute=False):
 
 def select(*things):
     """The last one becomes active."""
+    bpy.context.view_layer.update()
     for thing in bpy.context.view_layer.objects:
         thing.select_set(thing in things)
     bpy.context.view_layer.objects.active = things[-1]
