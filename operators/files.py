@@ -16,7 +16,9 @@ from .job import MeasuredJob
 
 class _FileJob(MeasuredJob):
     bl_options = set()
-    if not TYPE_CHECKING:
+    if TYPE_CHECKING:
+        filepath: str
+    else:
         filepath: StringProperty(name="File Path", description="The exported file", subtype="FILE_PATH")
         filter_glob: StringProperty(
             description="The files to show", default=";".join(f"*{suffix}" for suffix in SUFFIXES), options={"HIDDEN"}

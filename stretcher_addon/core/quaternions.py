@@ -42,7 +42,8 @@ def multiply(a: Floats, b: Floats) -> Floats:
 
 
 def conjugate(q: Floats) -> Floats:
-    return q * _CONJUGATE
+    result: Floats = q * _CONJUGATE
+    return result
 
 
 def rotate(q: Floats, vector: Floats) -> Floats:
@@ -95,7 +96,8 @@ def from_matrix(m: Floats) -> Floats:
 def continuous(q: Floats) -> Floats:
     """Choose each sign in a sequence so that neighbours blend the short way round."""
     flips = np.where(dot(q[1:], q[:-1]) < 0.0, -1.0, 1.0)
-    return q * np.cumprod(np.concatenate([[-1.0 if q[0, 0] < 0.0 else 1.0], flips]))[:, None]
+    result: Floats = q * np.cumprod(np.concatenate([[-1.0 if q[0, 0] < 0.0 else 1.0], flips]))[:, None]
+    return result
 
 
 def nlerp(a: Floats, b: Floats, fraction: Floats) -> Floats:

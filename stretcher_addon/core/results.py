@@ -45,7 +45,7 @@ class Options:
             if not sound:
                 raise StretcherError(f"The frames cannot be {frames!r}. Give the first frame, then the last.")
             frames = (math.floor(first), math.ceil(last))
-        return cls(frames, tolerance and float(tolerance), bool(subframes), bool(clips))
+        return cls(frames, None if tolerance is None else float(tolerance), bool(subframes), bool(clips))
 
     @property
     def between_frames(self) -> bool:

@@ -3,8 +3,7 @@
 import math
 from typing import Any
 
-import bpy
-
+from ..scene.compat import current
 from ..scene.nodes import BoneNode, Node
 from ..workflows.editing import GAME_MODE, add
 from ..workflows.tether import add_tether, tether_mesh
@@ -17,7 +16,7 @@ _GREEN, _PINK, _FLAME = (0.1, 0.55, 0.15), (0.95, 0.25, 0.4), (1.0, 0.45, 0.03)
 
 
 def _tether(name: str, start: Any, target: Node, thickness: float, colour: Colour) -> Node:
-    bpy.context.scene.frame_set(1)
+    current().scene.frame_set(1)
     tether = add_tether(Node(start), target, "ROPE", thickness, name)
     tether.object.data.materials.append(material(colour))
     return tether

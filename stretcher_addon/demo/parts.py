@@ -7,6 +7,8 @@ import bmesh
 import bpy
 from mathutils import Matrix, Vector
 
+from ..scene.compat import current
+
 Point = Sequence[float]
 Colour = tuple[float, float, float]
 
@@ -24,7 +26,7 @@ def material(colour: Colour) -> Any:
 def place(name: str, data: Any, location: Point = (0.0, 0.0, 0.0), parent: Any = None) -> Any:
     made: Any = bpy.data.objects.new(name, data)
     made.location, made.parent, made.empty_display_size = location, parent, 0.15
-    bpy.context.scene.collection.objects.link(made)
+    current().scene.collection.objects.link(made)
     return made
 
 
@@ -37,13 +39,13 @@ class Shape:
 
     def ball(self, centre: Point, size: float | Point, colour: Colour) -> "Shape":
         sizes = (size,) * 3 if isinstance(size, int | float) else size
-        matrix = Matrix.LocRotScale(Vector(centre), None, Vector(sizes))
+        matrix = Matrix.LocRotScale(centre, None, sizes)
         return self._paint(bmesh.ops.create_icosphere(self._mesh, subdivisions=3, radius=1.0, matrix=matrix), colour)
 
     def rod(self, start: Point, end: Point, radius: float, colour: Colour, taper: float = 1.0) -> "Shape":
         along = Vector(end) - Vector(start)
-        matrix = Matrix.LocRotScale(Vector(start) + along / 2.0, along.to_track_quat("Z", "Y"), None)
-        sizes = {"radius1": radius, "radius2": radius * taper, "depth": along.length}
+        matrix = Matrix.LocRotScale((Vector(start) + along / 2.0)[:], along.to_track_quat("Z", "Y"), None)
+        sizes: Any = {"radius1": radius, "radius2": radius * taper, "depth": along.length}
         return self._paint(
             bmesh.ops.create_cone(self._mesh, cap_ends=True, segments=32, matrix=matrix, **sizes), colour
         )
@@ -73,7 +75,7 @@ def armature(name: str, location: Point, bones: Mapping[str, tuple[Point, Point]
     """Make an armature whose first bone is the parent of the rest."""
     rig = place(name, bpy.data.armatures.new(name), location)
     rig.data.display_type = "STICK"
-    bpy.context.view_layer.objects.active = rig
+    current().view_layer.objects.active = rig
     bpy.ops.object.mode_set(mode="EDIT")
     for index, (bone_name, ends) in enumerate(bones.items()):
         bone = rig.data.edit_bones.new(bone_name)

@@ -5,6 +5,7 @@ from typing import Any
 import bpy
 from mathutils import Vector
 
+from ..scene.compat import current
 from . import acts
 from .parts import Shape, place
 
@@ -14,13 +15,13 @@ _EYE, _FOCUS = Vector((1.5, -15.5, 9.0)), Vector((0.0, 0.0, 0.6))
 def build() -> Any:
     """Replace the open file with the demo, and give its scene."""
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
-    scene: Any = bpy.context.scene
+    scene = current().scene
     scene.frame_start, scene.frame_end = 1, acts.LAST_FRAME
     Shape().rod((0, 0, -0.3), (0, 0, 0), 7.6, (0.5, 0.5, 0.3)).place("Ground").scale.y = 0.7
     for act in (acts.slingshot, acts.leash, acts.shadow_arm, acts.frog):
         act()
     _light(scene)
-    scene.camera = place("Camera", bpy.data.cameras.new("Camera"), _EYE)
+    scene.camera = place("Camera", bpy.data.cameras.new("Camera"), _EYE[:])
     scene.camera.data.lens = 40.0
     view = (_FOCUS - _EYE).to_track_quat("-Z", "Y")
     scene.camera.rotation_euler = view.to_euler()
@@ -30,7 +31,7 @@ def build() -> Any:
         region.view_location, region.view_rotation, region.view_distance = _FOCUS, view, 16.0
         space.overlay.show_relationship_lines = space.overlay.show_floor = False
         space.overlay.show_axis_x = space.overlay.show_axis_y = False
-    band = bpy.context.view_layer.objects.active = scene.objects["Right Band"]
+    band = current().view_layer.objects.active = scene.objects["Right Band"]
     band.select_set(True)
     scene.frame_set(1)
     return scene

@@ -3,13 +3,13 @@
 import numbers
 from typing import Any
 
-import bpy
 from bpy.types import Object, PoseBone
 
 from ..core import problems
 from ..core.errors import StretcherError
 from ..core.solver import TOO_LARGE
 from ..scene.activity import touch
+from ..scene.compat import current
 from ..scene.dependencies import reach
 from ..scene.nodes import Node, find_node
 from ..scene.reading import Reader
@@ -75,8 +75,8 @@ def _check_aim(node: Node, values: dict[str, Any]) -> None:
 def show(node: Node, *, even_asleep: bool = False) -> None:
     """Bring the scene up to date, and this stretcher with it."""
     touch(node.object)
-    scene: Any = bpy.context.scene
-    layer: Any = bpy.context.view_layer
+    scene = current().scene
+    layer = current().view_layer
     if node.object.name not in scene.objects and (scenes := node.object.users_scene):
         scene, layer = scenes[0], scenes[0].view_layers[0]
     layer.update()

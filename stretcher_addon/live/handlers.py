@@ -9,6 +9,7 @@ from bpy.app.handlers import persistent
 from bpy.types import Depsgraph, Object, Scene
 
 from ..scene.activity import activity
+from ..scene.compat import current
 from ..scene.upkeep import DATA_VERSION, keep_overrides
 from .readout import board
 from .registry import registry
@@ -87,25 +88,22 @@ def _adopt(scene: Any) -> None:
         scene.render.use_lock_interface = True
 
 
-@persistent
 def _before_frame(scene: Scene, _depsgraph: None = None) -> None:
     """Notice edits that a script made since the last evaluation: setting the frame reports them nowhere else."""
     if activity.pauses:
         return
     if _on_main_thread():
-        context = bpy.context
+        context = current()
         graph = (context.view_layer if context.scene == scene else scene.view_layers[0]).depsgraph
         if graph is not None and not any(map(graph.id_type_updated, _EDITABLE)):
             return
     activity.everything = True
 
 
-@persistent
 def _after_frame(_scene: Scene, depsgraph: Depsgraph) -> None:
     _live.run(depsgraph, new_frame=True)
 
 
-@persistent
 def _after_edit(_scene: Scene, depsgraph: Depsgraph) -> None:
     if _live.busy or depsgraph.mode == "RENDER":
         return
@@ -116,13 +114,11 @@ def _after_edit(_scene: Scene, depsgraph: Depsgraph) -> None:
     _live.run(depsgraph, new_frame=False)
 
 
-@persistent
 def _forget(*_arguments: Any) -> None:
     _live.memory.clear()
     _live.forget()
 
 
-@persistent
 def _after_load(*_arguments: Any) -> None:
     _forget()
     registry.watch.trust_all()
@@ -130,7 +126,6 @@ def _after_load(*_arguments: Any) -> None:
     keep_overrides()
 
 
-@persistent
 def _before_save(*_arguments: Any) -> None:
     keep_overrides()
 
@@ -148,7 +143,7 @@ _HANDLERS = (
 def register() -> None:
     _forget()
     for name, handler in _HANDLERS:
-        getattr(bpy.app.handlers, name).append(handler)
+        getattr(bpy.app.handlers, name).append(persistent(handler))
 
 
 def unregister() -> None:

@@ -3,11 +3,16 @@
 from typing import Any
 
 import bpy
-from bpy.types import Action, FCurve, Object, PoseBone
+from bpy.types import Action, Object, PoseBone
 
 HAS_SLOTS = bpy.app.version >= (4, 4)
 UPDATE_CRASHES_RENDERS = bpy.app.version < (5, 0)
 """Updating a render's depsgraph from a handler crashes when render visibility is keyed."""
+
+
+def current() -> Any:
+    """Give the context. The stubs make its every member optional."""
+    return bpy.context
 
 
 def slot_of(user: Any) -> Any:
@@ -47,13 +52,11 @@ def drop_other_slots(user: Any) -> None:
             user.action.slots.remove(slot)
 
 
-def new_curve(owner: Object, path: str, index: int, group: str) -> FCurve:
+def new_curve(owner: Object, path: str, index: int, group: str) -> Any:
     """Add an f-curve to the object's active action."""
     data: Any = owner.animation_data
-    curve: FCurve
     if not HAS_SLOTS:
-        curve = data.action.fcurves.new(path, index=index, action_group=group)
-        return curve
+        return data.action.fcurves.new(path, index=index, action_group=group)
     curve = data.action.fcurve_ensure_for_datablock(owner, path, index=index)
     if group:
         groups = data.action.layers[0].strips[0].channelbag(data.action_slot).groups

@@ -20,7 +20,7 @@ _CURVE_OPTIONS = ("extrapolation", "auto_smoothing", "color_mode", "color", "mut
 
 def key_values(curve: Any, name: str = "co") -> Any:
     kind = np.int32 if name in _KEY_CHOICES else np.bool_ if name in _KEY_FLAGS else np.float32
-    values = np.empty(len(curve.keyframe_points) * _KEY_NUMBERS.get(name, 1), dtype=kind)
+    values: Any = np.empty(len(curve.keyframe_points) * _KEY_NUMBERS.get(name, 1), dtype=kind)
     curve.keyframe_points.foreach_get(name, values)
     return values
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from typing import Any
+from typing import Any, cast
 
 import bpy
 
 from .activity import paused
 from .animation import all_curves
+from .compat import current
 from .nodes import Node
 
 
@@ -15,7 +16,7 @@ def plain(value: Any) -> Any:
     """Copy a property's value out of Blender's memory."""
     if hasattr(value, "copy") and not isinstance(value, bpy.types.bpy_struct):
         return value.copy()
-    return value[:] if isinstance(value, bpy.types.bpy_prop_array) else value
+    return tuple(cast(Any, value)) if isinstance(value, bpy.types.bpy_prop_array) else value
 
 
 class Journal(ExitStack):
@@ -79,7 +80,7 @@ def _restore_path(block: Any, path: str, value: Any) -> None:
 @contextmanager
 def working() -> Iterator[None]:
     """Have the scene to oneself, and leave it evaluated and posed afterwards."""
-    layer: Any = bpy.context.view_layer
+    layer = current().view_layer
     layer.update()
     try:
         with paused():

@@ -42,7 +42,7 @@ class Node:
 
     __slots__ = ("bone", "key", "object")
 
-    def __init__(self, owner: Object, bone: str = "") -> None:
+    def __init__(self, owner: Any, bone: str = "") -> None:
         self.object: Any = owner
         self.bone = bone
         self.key: Key = (owner.original.session_uid, bone)
@@ -119,14 +119,14 @@ class Node:
         inverse: Matrix = owner.matrix_parent_inverse
         if parent.bone:
             relative = parent.struct.bone.use_relative_parent
-            return None if relative else Matrix.Translation(parent.local_point(1.0)) @ inverse
+            return None if relative else Matrix.Translation(parent.local_point(1.0)[:]) @ inverse
         on_path = parent.object.type == "CURVE" and parent.object.data.use_path
         return inverse.copy() if owner.parent_type in {"OBJECT", "ARMATURE", "LATTICE"} and not on_path else None
 
     def odd_frame(self) -> Matrix:
         """Give the space of the channels where `offset` cannot, or where a constraint acts as a parent."""
         rotation, scale = self.shown()
-        return self.world().to_3x3() @ (rotation.to_matrix() @ Matrix.Diagonal(scale)).inverted(Matrix.Scale(0.0, 3))
+        return self.world().to_3x3() @ (rotation.to_matrix() @ Matrix.Diagonal(scale[:])).inverted(Matrix.Scale(0.0, 3))
 
     def base(self) -> tuple[Quaternion, Vector, Quaternion, Vector]:
         """Give the artist's rotation and scale, then the lead part of each, which a pose replaces."""
@@ -147,7 +147,9 @@ class Node:
         if held is None:
             return rotation, scale
         turn = Quaternion(held[0]) if len(held[0]) == 4 else Euler(held[0], self.pose_mode).to_quaternion()
-        sizes = [new * size / old if old else new for new, size, old in zip(held[1], scale, lead_scale, strict=True)]
+        sizes = [
+            new * size / old if old else new for new, size, old in zip(held[1], scale[:], lead_scale[:], strict=True)
+        ]
         return turn.normalized() @ lead.conjugated() @ rotation, Vector(sizes)
 
     def attach(self) -> None:
@@ -299,7 +301,8 @@ def find_node(owner: Any, bone: str = "") -> Node | None:
 def node_of(owner: Any) -> Node:
     """Wrap what a user passed as an owner."""
     if isinstance(owner, PoseBone):
-        return BoneNode(owner.id_data.original, owner.name)
+        armature: Any = owner.id_data
+        return BoneNode(armature.original, owner.name)
     if isinstance(owner, Object):
         return Node(owner.original)
     raise StretcherError(f"{owner!r} cannot own a stretcher. Pass an object or a pose bone.")

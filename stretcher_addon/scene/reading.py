@@ -75,7 +75,8 @@ class Reader:
             offset = link.offset()
             if offset is None:
                 return None
-            world = world @ offset @ Matrix.LocRotScale(link.location(), *(self.pending.get(link) or link.shown()))
+            rotation, scale = self.pending.get(link) or link.shown()
+            world = world @ offset @ Matrix.LocRotScale(link.location()[:], rotation, scale[:])
         return world
 
 

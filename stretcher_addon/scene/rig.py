@@ -91,7 +91,7 @@ def _constrain(node: Node, target: Node, movers: list[Any]) -> None:
     track = add("LOCKED_TRACK" if settings.facing == "GROUND" else "DAMPED_TRACK", "Face", target)
     track.track_axis = f"TRACK_NEGATIVE_{along}" if axis.startswith("-") else f"TRACK_{along}"
     if settings.facing == "GROUND":
-        heights = dict(zip("XYZ", map(abs, node.world().to_3x3().normalized()[2]), strict=True))
+        heights = dict(zip("XYZ", map(abs, node.world().to_3x3().normalized()[2][:]), strict=True))
         track.lock_axis = "LOCK_" + max((name for name in "XYZ" if name != along), key=heights.__getitem__)
     turns = [track]
     if settings.up_target:

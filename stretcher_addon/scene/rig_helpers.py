@@ -5,6 +5,7 @@ from typing import Any
 import bpy
 from mathutils import Matrix
 
+from .compat import current
 from .nodes import BoneNode, Node
 from .rig_drivers import Formula, Place
 from .rig_values import HELPER, custom_name
@@ -50,7 +51,7 @@ def _space(node: Node) -> tuple[Any, Matrix]:
     if parent is None or not parent.bone:
         return parent and parent.object, offset
     # A driver's local space overlooks a parent bone, so an object stands in for it.
-    socket = _helper(node, "Space", parent.object, Matrix.Translation(-parent.local_point(1.0))).object
+    socket = _helper(node, "Space", parent.object, Matrix.Translation((-parent.local_point(1.0))[:])).object
     inverse = socket.matrix_parent_inverse.copy()
     socket.parent_type, socket.parent_bone, socket.matrix_parent_inverse = "BONE", parent.bone, inverse
     return socket, offset
@@ -61,7 +62,7 @@ def _helper(node: Node, role: str, parent: Any, inverse: Matrix) -> Node:
     helper[HELPER] = True
     helper.hide_viewport = helper.hide_render = helper.hide_select = True
     homes = [collection for collection in node.object.users_collection if collection.is_editable]
-    next((home for home in homes if not home.override_library), bpy.context.scene.collection).objects.link(helper)
+    next((home for home in homes if not home.override_library), current().scene.collection).objects.link(helper)
     helper.parent, helper.matrix_parent_inverse = parent, inverse
     return Node(helper)
 

@@ -158,7 +158,8 @@ class Sampler(Journal):
     def _read_inputs(self, reader: Reader, node: Node) -> Iterable[float]:
         stretcher = self.stretchers[node]
         settings = reader.settings(stretcher)
-        if reader.depsgraph.scene_eval.stretcher.mute:
+        scene: Any = reader.depsgraph.scene_eval
+        if scene.stretcher.mute:
             settings = settings._replace(asleep=True)
         return (*reader.owner(stretcher), *reader.aim(stretcher), *settings)
 

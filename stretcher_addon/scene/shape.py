@@ -21,7 +21,7 @@ def bounds(node: Node) -> Floats | None:
         return None
     if owner.type == "MESH" and not owner.modifiers and len(owner.data.vertices):
         # `bound_box` is only filled in once the object has been evaluated, which a hidden one never is.
-        points = np.empty(3 * len(owner.data.vertices), dtype=np.float32)
+        points: Any = np.empty(3 * len(owner.data.vertices), dtype=np.float32)
         owner.data.vertices.foreach_get("co", points)
     else:
         points = np.array(owner.bound_box)

@@ -8,6 +8,7 @@ import bpy
 from bpy.types import Depsgraph
 
 from .animation import animated_paths, drivers_of, is_sleep_keyed
+from .compat import current
 from .dependencies import active_constraints
 from .journal import Journal
 from .nodes import Node
@@ -84,7 +85,7 @@ class Stepper:
             journal.callback(bpy.data.scenes.remove, self._scene)
             self._scene.stretcher.mute = scene.is_property_set("stretcher") and scene.stretcher.mute
         _pull(self._scene, nodes, journal)
-        self._layer = bpy.context.view_layer if self._scene == bpy.context.scene else self._scene.view_layers[0]
+        self._layer = current().view_layer if self._scene == current().scene else self._scene.view_layers[0]
         if world := self._scene.rigidbody_world:  # A simulation only advances one whole frame at a time.
             for frame in range(world.point_cache.frame_start, min(world.point_cache.frame_end, scene.frame_end) + 1):
                 scene.frame_set(frame)

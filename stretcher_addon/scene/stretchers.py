@@ -12,6 +12,7 @@ from ..core.errors import StretcherError
 from ..core.ordering import levels
 from ..core.problems import Problem
 from .animation import animated_paths
+from .compat import current
 from .dependencies import TRANSFORM_PATHS, Need, active_constraints, driver_needs, is_plain, reach
 from .nodes import Node, configured, find_node, node_of, nodes_of
 from .rig_values import HELPER, values_of
@@ -141,7 +142,7 @@ def owners_in(scene: Scene) -> list[Node]:
 def chosen_owners(owners: Any) -> list[Node]:
     """Read an `owners` argument: None for all in the scene, one object or bone, or several."""
     if owners is None:
-        return owners_in(bpy.context.scene)
+        return owners_in(current().scene)
     several = isinstance(owners, Iterable | bpy.types.bpy_prop_collection) and not isinstance(
         owners, str | bpy.types.bpy_struct
     )

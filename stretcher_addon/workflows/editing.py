@@ -74,7 +74,7 @@ def rest_at_mesh(node: Node) -> None:
         )
     if not settings.in_parent:
         inputs = Reader(bpy.context.evaluated_depsgraph_get()).inputs([describe(node)])
-        length *= float(norm(inputs.frame[0] @ node.base()[0].to_matrix().col[settings.axis % 3][:]))
+        length *= float(norm(inputs.frame[0] @ node.base()[0].to_matrix().transposed()[settings.axis % 3][:]))
     add(node, {"resting_length": length})
 
 

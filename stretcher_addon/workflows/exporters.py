@@ -18,6 +18,7 @@ from ..core.suggest import nearest
 from ..players.usd import has_pxr
 from ..players.usd_edit import set_scales
 from ..scene.clips import Take, playing
+from ..scene.compat import current
 from ..scene.journal import Journal
 from ..scene.nodes import Node
 from ..scene.stretchers import scene_objects
@@ -55,7 +56,7 @@ class Exporter:
 
     @property
     def operator(self) -> Any:
-        if self.add_on and self.add_on not in bpy.context.preferences.addons:
+        if self.add_on and self.add_on not in current().preferences.addons:
             addon_utils.enable(self.add_on)
         group, name = self.operator_id.split(".")
         if name not in dir(getattr(bpy.ops, group)):
@@ -119,7 +120,8 @@ def _one_take_for_each_clip(job: Job) -> None:
     module: Any = importlib.import_module("io_scene_fbx.export_fbx_bin")
 
     def animations(scene_data: Any) -> tuple[list[Any], set[Any], int, int]:
-        takes, animated = [], set()
+        takes = []
+        animated: set[Any] = set()
         for take in job.takes:
             identity = bpy.data.actions.new("Stretcher Take")  # The exporter makes its keys from a datablock.
             job.journal.callback(bpy.data.actions.remove, identity)
@@ -159,7 +161,7 @@ def _mend_usd(job: Job) -> None:
 
     def scales_at(frame: int) -> list[Sequence[float]]:
         job.scene.frame_set(frame)
-        depsgraph = bpy.context.evaluated_depsgraph_get()
+        depsgraph = current().evaluated_depsgraph_get()
         posed = [node.evaluated(depsgraph) for node in bones]
         return [((node.parent or node).world().inverted_safe() @ node.world()).to_scale()[:] for node in posed]
 

@@ -15,6 +15,7 @@ from ..core.results import Options, Result
 from ..core.steps import Steps, span
 from ..scene.baked import CHANNELS, as_live
 from ..scene.clips import Take, takes_of
+from ..scene.compat import current
 from ..scene.journal import Journal, working
 from ..scene.nodes import Node, nodes_of
 from ..scene.sampler import Sampler
@@ -45,7 +46,7 @@ def export(
     if min(take.first for take in takes) < 0:
         raise StretcherError(f'Scene "{scene.name}": a file cannot begin before frame 0. Move the range or the strip.')
     with working(), _kept(scene), as_live(everyone := owners_in(scene)):
-        present = set(bpy.context.selected_objects if selected else scene.objects)
+        present = set(current().selected_objects if selected else scene.objects)
         owners = [node for node in everyone if node.object in present]
         placed = set(scene.objects)
         instanced = [node for node in everyone if node.object not in placed]
@@ -82,7 +83,7 @@ def _denser(density: int, result: Result, options: Options) -> int:
 @contextmanager
 def _kept(scene: Any) -> Iterator[None]:
     """Put back what exporters leave changed: the mode, the frame, and unkeyed poses."""
-    active = bpy.context.view_layer.objects.active
+    active = current().view_layer.objects.active
     with Journal() as journal:
         if active and active.mode != "OBJECT":
             journal.callback(bpy.ops.object.mode_set, mode=active.mode)

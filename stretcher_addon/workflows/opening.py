@@ -9,19 +9,20 @@ import bpy
 
 from ..core.errors import StretcherError
 from ..core.files import replacing
+from ..scene.compat import current
 
 
 def open_blend(path: Path, *, trust_scripts: bool) -> None:
     if not path.is_file():
         raise StretcherError(f"There is no file at {path}. Check the path.")
-    bpy.context.preferences.filepaths.use_scripts_auto_execute = trust_scripts
+    current().preferences.filepaths.use_scripts_auto_execute = trust_scripts
     try:
         bpy.ops.wm.open_mainfile(filepath=str(path.absolute()), load_ui=False, use_scripts=trust_scripts)
     except RuntimeError as error:
         reason = str(error).strip().removeprefix("Error: ").rstrip(".")
         raise StretcherError(f"Blender cannot open {path}: {reason}. Restore it, or use a newer Blender.") from error
-    if tuple(bpy.data.version)[:2] > bpy.app.version[:2]:
-        major, minor, _ = bpy.data.version
+    major, minor, _ = current().blend_data.version
+    if (major, minor) > bpy.app.version[:2]:
         raise StretcherError(
             f"{path} is from Blender {major}.{minor}, which is newer than {bpy.app.version_string}. Use that Blender."
         )
@@ -38,14 +39,14 @@ def save_copy(path: Path) -> None:
 @contextmanager
 def in_scene(scene: Any) -> Iterator[None]:
     """Make a scene the current one."""
-    window = bpy.context.window or next(iter(bpy.context.window_manager.windows), None)
+    window = current().window or next(iter(current().window_manager.windows), None)
     if window is None:
-        with bpy.context.temp_override(scene=scene, view_layer=scene.view_layers[0]):
+        with current().temp_override(scene=scene, view_layer=scene.view_layers[0]):
             yield
         return
     before, window.scene = window.scene, scene
     try:
-        with bpy.context.temp_override(window=window):
+        with current().temp_override(window=window):
             yield
     finally:
         window.scene = before

@@ -2,13 +2,13 @@
 
 from typing import Any
 
-import bpy
 from bpy.types import Object
 
 from ..scene.activity import activity
 from ..scene.animation import all_curves
 from ..scene.baked import CHANNELS, record_of
 from ..scene.clips import is_baked_track
+from ..scene.compat import current
 from ..scene.curve_data import digest, options_of
 from ..scene.dependencies import TRANSFORM_PATHS, active_constraints
 from ..scene.nodes import Key, Node
@@ -29,7 +29,7 @@ def inputs_digest(owner: Node) -> str:
     """Sum up all that a baked owner's live pose depends on. Names do not count, and nor does the current frame."""
     stretcher = describe(owner)
     options = record_of(owner)["options"]
-    by_clip, scene = options["clips"], bpy.context.scene
+    by_clip, scene = options["clips"], current().scene
     frames = None if by_clip else options["frames"] or [scene.frame_start, scene.frame_end]
     roles = {stretcher.target: "target", stretcher.up: "up", owner: "owner"}
     return digest([], frames, sorted(_digest(node, roles.get(node, ""), by_clip=by_clip) for node in stretcher.sources))

@@ -7,6 +7,7 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 
+from ..scene.compat import current
 from ..scene.journal import Journal
 from ..scene.nodes import Node
 
@@ -17,7 +18,7 @@ def _empty(scene: Any, name: str, like: Any, journal: Journal) -> Any:
     empty: Any = bpy.data.objects.new(name, None)
     journal.callback(bpy.data.objects.remove, empty)
     scene.collection.objects.link(empty)
-    empty.select_set(like.name in bpy.context.view_layer.objects and like.select_get())
+    empty.select_set(like.name in current().view_layer.objects and like.select_get())
     return empty
 
 

@@ -8,6 +8,7 @@ from mathutils import Matrix
 
 from ..core.errors import StretcherError
 from ..core.solver import NO_DIRECTION
+from ..scene.compat import current
 from ..scene.nodes import Node
 from .editing import add
 
@@ -41,20 +42,20 @@ def tether_mesh(name: str, shape: str, length: float, thickness: float) -> Any:
 
 def add_tether(start: Node, target: Node, shape: str, thickness: float | None = None, name: str = "Tether") -> Node:
     """Hang a new tether from `start`, at rest as it reaches `target`. By default it is a fiftieth as thick as long."""
-    depsgraph = bpy.context.evaluated_depsgraph_get()
+    depsgraph = current().evaluated_depsgraph_get()
     hold = start.evaluated(depsgraph).world()
     length = (target.evaluated(depsgraph).world().translation - hold.translation).length
     if not length > NO_DIRECTION:
         raise StretcherError(f"{start.label} and {target.label} are in the same place. Move them apart first.")
     owner: Any = bpy.data.objects.new(name, tether_mesh(name, shape, length, thickness or length / 50.0))
-    collection: Any = bpy.context.collection
+    collection = current().collection
     editable = collection.is_editable and not collection.override_library
-    (collection if editable else bpy.context.scene.collection).objects.link(owner)
+    (collection if editable else current().scene.collection).objects.link(owner)
     owner.parent = start.object
     if start.bone:
         owner.parent_type, owner.parent_bone = "BONE", start.bone
-    socket = hold @ Matrix.Translation(start.local_point(1.0))
-    owner.matrix_parent_inverse = socket.inverted_safe() @ Matrix.Translation(hold.translation)
+    socket = hold @ Matrix.Translation(start.local_point(1.0)[:])
+    owner.matrix_parent_inverse = socket.inverted_safe() @ Matrix.Translation(hold.translation[:])
     # Start out facing the target, far from the half turn at which the shortest swing changes sides.
     heading = target.evaluated(depsgraph).world().translation - hold.translation
     owner.rotation_euler = heading.to_track_quat("X", "Z").to_euler()

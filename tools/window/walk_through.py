@@ -1,0 +1,132 @@
+"""An animator's first hour, in a real window: add, drag, sleep, undo, bake, export, validate and render."""
+
+import json
+import subprocess
+import tempfile
+from pathlib import Path
+
+import bpy
+import numpy as np
+from bl_ext.user_default.stretcher.panels.overlay import COLOURS, STRETCHED
+from driver import Steps, centre, click, move, open_sidebar, pixel_of, press, run, screenshot, until, wait, window
+from mathutils import Matrix, Vector
+
+FOLDER = Path(tempfile.mkdtemp())
+
+
+def gap() -> float:
+    objects = bpy.data.objects  # Undo frees Python's references.
+    return (objects["Cube"].matrix_world @ Vector((2, 0, 0)) - objects["Ball"].matrix_world.translation).length
+
+
+def state() -> str:
+    return bpy.data.objects["Cube"].stretcher.state
+
+
+def select(point: tuple[float, float, float], name: str, **modifiers: bool) -> Steps:
+    yield from press("LEFTMOUSE", pixel_of(point), **modifiers)
+    yield from until(lambda: bpy.context.view_layer.objects.active.name == name, f"{name} is selected", 10)
+
+
+def drag(*, follows: bool) -> Steps:
+    x, y = centre()
+    yield from press("G")
+    for step in range(1, 4):
+        before = bpy.data.objects["Ball"].location.copy()
+        yield from move((x - 20 * step, y + 20 * step))
+        yield from wait()
+        assert bpy.data.objects["Ball"].location != before
+        assert (gap() < 1e-4) == follows, gap()
+    yield from press("LEFTMOUSE", (x - 60, y + 60))
+
+
+def preview() -> Steps:
+    bpy.data.meshes["Cube"].transform(Matrix.Diagonal((1, 0.2, 0.2, 1)) @ Matrix.Translation((1, 0, 0)))
+    bpy.ops.mesh.primitive_uv_sphere_add(radius=0.4, location=(1, -4, 1))
+    bpy.context.view_layer.objects.active.name = "Ball"
+    bpy.ops.ed.undo_push()
+    yield from press("ESC")
+    yield from open_sidebar()
+    yield from select((1, 0, 0), "Cube", shift=True)
+    yield from click("stretcher.add(")
+    yield from until(lambda: gap() < 1e-4, "Add Stretcher puts the tip on the target", 10)
+    assert (np.abs(screenshot() - 255 * COLOURS[STRETCHED, :3]).max(axis=2) < 12).sum() > 50, "no overlay"
+
+    yield from select((1, -4.2, 1.1), "Ball")
+    yield from drag(follows=True)
+    yield from select((0, 0, 0), "Cube")
+    yield from click("stretcher.sleep(")
+    yield from select(bpy.data.objects["Ball"].location[:], "Ball")
+    yield from drag(follows=False)
+    for _ in range(3):  # The drag, the selection and the sleep.
+        yield from press("Z", ctrl=True)
+    yield from until(lambda: not bpy.data.objects["Cube"].stretcher.mute and gap() < 1e-4, "undo wakes it", 10)
+
+
+def render() -> Steps:
+    scene, ball = bpy.context.scene, bpy.data.objects["Ball"]
+    for frame, place in ((1, (1, -4, 1)), (3, (3, 1, 0)), (250, (2, 3, 1))):
+        ball.location = place
+        ball.keyframe_insert("location", frame=frame)
+    ball.hide_render, scene.frame_end, scene.render.engine = True, 3, "BLENDER_WORKBENCH"
+    scene.render.resolution_percentage, scene.render.film_transparent, scene.render.filepath = 8, True, f"{FOLDER}/"
+    yield from press("F12", ctrl=True)
+    yield from until(lambda: (FOLDER / "0003.png").exists() and not bpy.app.is_job_running("RENDER"), "it renders")
+    first, last = (np.array(bpy.data.images.load(str(FOLDER / f"000{n}.png")).pixels)[3::4] for n in (1, 3))
+    assert np.abs(first - last).sum() > 100, "the tether stood still in the render"
+    scene.frame_end = 250
+    scene.frame_set(2)
+    assert gap() < 1e-4
+
+
+def bake() -> Steps:
+    bpy.data.objects["Ball"].constraints.new("LIMIT_LOCATION")  # It makes the bake step the scene, which takes time.
+    bpy.context.scene.frame_end = 20_000
+    yield from click("stretcher.bake(")
+    yield from press("RET")
+    yield from until(lambda: window().modal_operators, "the bake runs", 10)
+    yield from press("ESC")
+    yield from until(lambda: not window().modal_operators, "Esc stops it", 10)
+    assert (state(), len(bpy.data.scenes)) == ("LIVE", 1)
+
+    bpy.context.scene.frame_end = 250
+    bpy.ops.ed.undo_push()
+    yield from click("stretcher.bake(")
+    yield from press("RET")
+    yield from until(lambda: state() == "BAKED" and not window().modal_operators, "it is baked")
+    assert gap() < 0.001
+    yield from press("Z", ctrl=True)
+    yield from until(lambda: state() == "LIVE" and gap() < 1e-4, "one undo takes the bake back", 10)
+
+
+def export_and_validate() -> Steps:
+    bpy.ops.wm.save_as_mainfile(filepath=str(FOLDER / "shot.blend"))
+    bpy.context.preferences.view.filebrowser_display_type = "SCREEN"
+    yield from click("stretcher.export(")
+    yield from until(lambda: any(area.type == "FILE_BROWSER" for area in window().screen.areas), "the browser opens")
+    yield from wait(10)
+    yield from press("RET", (window().width / 2, window().height / 2))
+    yield from until(lambda: (FOLDER / "shot.glb").exists() and not window().modal_operators, "it is exported")
+    yield from click("stretcher.validate(")
+    yield from click("stretcher.fix(")
+    yield from until(lambda: state() == "BAKED", "Fix bakes it", 10)
+
+
+def command_line() -> None:
+    (FOLDER / "arm.lua").write_text('Prefab("a", function() local e = CreateEntity() e:AddComponent("stretcher") end)')
+    blender = [bpy.app.binary_path, "-c", "stretcher"]
+    check = [*blender, "check", FOLDER, "--format", "json", "--prefabs", FOLDER / "arm.lua"]
+    (file,) = json.loads(subprocess.run(check, capture_output=True, check=True).stdout)["files"]
+    assert [finding["rule"] for finding in file["findings"]] == ["not-baked"]
+    subprocess.run([*blender, "verify", FOLDER / "shot.blend", FOLDER / "shot.glb"], check=True)
+    subprocess.run([*blender, "demo", FOLDER / "demo"], check=True)
+    assert subprocess.run([*blender, "check", FOLDER / "nowhere"], check=False).returncode == 2
+
+
+def walk_through() -> Steps:
+    for part in (preview, render, bake, export_and_validate):
+        yield from part()
+    command_line()
+
+
+run(walk_through())
