@@ -11,6 +11,7 @@ from ..stretcher_addon.live.readout import known, measure
 
 SQUASHED, AT_REST, STRETCHED, ASLEEP = range(4)
 COLOURS = np.array([(0.25, 0.6, 1.0, 1.0), (0.3, 1.0, 0.4, 1.0), (1.0, 0.6, 0.1, 1.0), (0.7, 0.7, 0.7, 1.0)])
+_FAINT = (1.0, 1.0, 1.0, 0.25)
 _REST_BAND = 0.02
 _MARK_PIXELS, _TEXT_PIXELS = 7.0, 12.0
 _handles: list[Any] = []
@@ -43,10 +44,12 @@ def _draw() -> None:
     rows = pose.valid & np.isfinite(start + end).all(axis=1)
     scale = context.preferences.system.ui_scale
     across *= _MARK_PIXELS * scale
-    lines = np.concatenate([np.stack(ends, axis=1)[rows] for ends in ((start, end), (mark - across, mark + across))])
     colours = COLOURS[kinds[rows]]
+    parts = ((start, mark), (start, end), (mark - across, mark + across))
+    lines = np.concatenate([np.stack(ends, axis=1)[rows] for ends in parts])
+    shades = np.concatenate([colours * _FAINT, colours, colours])
     drawable = np.isfinite(lines).all(axis=(1, 2))
-    _lines(context.region, lines[drawable], np.tile(colours, (2, 1))[drawable], 2.0 * scale)
+    _lines(context.region, lines[drawable], shades[drawable], 2.0 * scale)
     _numbers(((start + end) / 2.0)[rows] + 6.0 * scale, pose.length[rows], colours, _TEXT_PIXELS * scale)
 
 

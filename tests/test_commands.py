@@ -105,6 +105,6 @@ def test_a_command_that_cannot_run_says_why(scene, tmp_path, line, words):
 
 
 def test_without_blender_it_says_what_to_install(tmp_path):
-    code = "import sys, runpy; sys.modules['bpy'] = None; sys.argv[1:] = ['demo']; runpy.run_module('stretcher', run_name='__main__')"
+    code = "import sys; sys.modules['bpy'] = None; from stretcher.__main__ import run; run(['demo'])"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, cwd=tmp_path)
     assert (done.returncode, "pip install bpy" in done.stderr) == (2, True)

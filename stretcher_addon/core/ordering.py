@@ -7,7 +7,7 @@ K = TypeVar("K", bound=Hashable)
 
 
 def upstream_of(start: Collection[K], needs: Mapping[K, Collection[K]]) -> set[K]:
-    """Give all that `start` needs, at any remove. It holds a member of `start` only if another, or a cycle, needs it."""
+    """Give all that `start` needs, at any remove. A member of `start` is in it only if one of them needs it."""
     found: set[K] = set()
     waiting = list(start)
     while waiting:

@@ -51,7 +51,9 @@ def leash() -> None:
     for y in (-0.14, 0.14):
         shape.rod((0.66, y, 1.15), (0.62, y * 1.4, 1.45), 0.1, _LEATHER, 0.1).ball((0.9, y, 1.1), 0.035, _SHADOW)
     skin("Dog Skin", shape, dog, {"Body": range(body), "Neck": range(body, len(shape))})
-    turns = {frame: math.tau * (frame - 1) / (LAST_FRAME - 1) for frame in (*range(1, LAST_FRAME, 6), LAST_FRAME)}
+    turns = {
+        frame: math.tau * ((frame - 1) / (LAST_FRAME - 1) + 0.6) for frame in (*range(1, LAST_FRAME, 6), LAST_FRAME)
+    }
     key(dog, "location", {at: (4.8 + 1.3 * math.cos(a), 0.8 + 1.3 * math.sin(a), 0) for at, a in turns.items()})
     key(dog, "rotation_euler", {at: (0, 0, a + math.pi / 2) for at, a in turns.items()})
     hops = {frame: (0, 0, 0.15 * (frame % 8 == 5)) for frame in range(1, LAST_FRAME, 4)}

@@ -28,9 +28,10 @@ def build() -> Any:
     spaces: list[Any] = [area.spaces.active for screen in bpy.data.screens for area in screen.areas]
     for space in (space for space in spaces if space and space.type == "VIEW_3D"):
         region = space.region_3d
-        region.view_location, region.view_rotation, region.view_distance = _FOCUS, view, 16.0
+        region.view_location, region.view_rotation, region.view_distance = (1.5, 0.0, 0.3), view, 14.5
         space.overlay.show_relationship_lines = space.overlay.show_floor = False
         space.overlay.show_axis_x = space.overlay.show_axis_y = False
+        space.overlay.show_cursor = space.show_object_viewport_light = False
     band = current().view_layer.objects.active = scene.objects["Right Band"]
     band.select_set(True)
     scene.frame_set(1)

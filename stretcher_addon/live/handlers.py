@@ -94,7 +94,7 @@ def _before_frame(scene: Scene, _depsgraph: None = None) -> None:
         return
     if _on_main_thread():
         context = current()
-        graph = (context.view_layer if context.scene == scene else scene.view_layers[0]).depsgraph
+        graph: Any = (context.view_layer if context.scene == scene else scene.view_layers[0]).depsgraph
         if graph is not None and not any(map(graph.id_type_updated, _EDITABLE)):
             return
     activity.everything = True

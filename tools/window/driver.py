@@ -74,10 +74,11 @@ def open_sidebar() -> Steps:
 def find_button(name: str) -> Iterator[Pixel | None]:
     """Feel down the sidebar for an operator's or a property's button. Python cannot ask where one is."""
     area, sidebar = view3d("UI")
-    for down in range(30, sidebar.height, 14):
-        for share in (0.25, 0.5, 0.65):
+    for down in range(30, sidebar.height, 18):
+        for share in (0.25, 0.65):
             at = sidebar.x + share * sidebar.width, sidebar.y + sidebar.height - down
             yield from move(at)
+            yield
             with bpy.context.temp_override(window=window(), area=area, region=sidebar):
                 if name in _under_the_pointer():
                     return at

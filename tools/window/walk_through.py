@@ -7,8 +7,23 @@ from pathlib import Path
 
 import bpy
 import numpy as np
+from bl_ext.user_default import stretcher
 from bl_ext.user_default.stretcher.panels.overlay import COLOURS, STRETCHED
-from driver import Steps, centre, click, move, open_sidebar, pixel_of, press, run, screenshot, until, wait, window
+from driver import (
+    Steps,
+    centre,
+    click,
+    move,
+    open_sidebar,
+    pixel_of,
+    press,
+    run,
+    screenshot,
+    until,
+    view3d,
+    wait,
+    window,
+)
 from mathutils import Matrix, Vector
 
 FOLDER = Path(tempfile.mkdtemp())
@@ -108,8 +123,34 @@ def export_and_validate() -> Steps:
     yield from press("RET", (window().width / 2, window().height / 2))
     yield from until(lambda: (FOLDER / "shot.glb").exists() and not window().modal_operators, "it is exported")
     yield from click("stretcher.validate(")
+    sidebar = view3d("UI")[1]
+    for _ in range(10):
+        yield from press("WHEELDOWNMOUSE", (sidebar.x + 4, sidebar.y + 100))
     yield from click("stretcher.fix(")
     yield from until(lambda: state() == "BAKED", "Fix bakes it", 10)
+
+
+def every_panel() -> Steps:
+    """Open each sub-panel, for a baked object and for a bone that is a rig. An error in drawing one ends the run."""
+    area, region = view3d()
+    names = [name for name in dir(bpy.types) if name.startswith(("STRETCHER_PT_sidebar", "STRETCHER_PT_presets"))]
+    for is_bone in (False, True):
+        if is_bone:
+            with bpy.context.temp_override(window=window(), area=area, region=region):
+                bpy.ops.object.armature_add()
+                bpy.ops.object.mode_set(mode="POSE")
+                bone = bpy.context.object.pose.bones[0]
+                bpy.context.object.data.bones.active = bone.bone
+                stretcher.add(bone, bpy.data.objects["Ball"], use_max_stretch=True, max_stretch=3)
+                stretcher.convert_to_rig(bone)
+            yield from wait()
+            next(item for item in window().screen.areas if item.type == "PROPERTIES").spaces.active.context = "BONE"
+        for name in names:
+            with bpy.context.temp_override(window=window(), area=area, region=region):
+                bpy.ops.wm.call_panel(name=name)
+            yield from wait()
+            yield from press("ESC")
+    print("ok: drew", len(names), "panels")
 
 
 def command_line() -> None:
@@ -124,7 +165,7 @@ def command_line() -> None:
 
 
 def walk_through() -> Steps:
-    for part in (preview, render, bake, export_and_validate):
+    for part in (preview, render, bake, export_and_validate, every_panel):
         yield from part()
     command_line()
 
