@@ -20,13 +20,10 @@ def fit(motion: Motion, box: Floats, tolerance: float, spacing: float = KEY_SPAC
     """Give the samples to key. Where keys cannot be close enough, they are as close as they can be."""
     if len(motion) < 3:
         return np.arange(len(motion))
-    fitter = _Fitter(motion, box, max(tolerance * (1.0 - UNSEEN_SHARE), noise_floor(motion, box)), spacing)
-    # Splitting at the worst error finds corners and jumps, but spends too many keys on a smooth arc.
-    cornered, errors = fitter.split(np.array([0, len(motion) - 1]))
-    if len(cornered) < 4:
-        return fitter.prune(cornered)
-    even, _ = fitter.split(fitter.spread(cornered, errors))
-    return fitter.prune(min(cornered, even, key=len))
+    noise = noise_floor(motion, box)
+    fitter = _Fitter(motion, box, max(tolerance * (1.0 - UNSEEN_SHARE), noise), spacing)
+    # Spreading suits smooth arcs, splitting then finds corners and jumps, and pruning drops the keys that missed them.
+    return fitter.prune(fitter.split(fitter.spread(noise)))
 
 
 class _Fitter:
@@ -42,14 +39,15 @@ class _Fitter:
         rows = np.arange(sizes.sum()) + np.repeat(starts - firsts, sizes)
         return rows, firsts, self._gauge.error(rows, np.repeat(starts, sizes), np.repeat(ends, sizes))
 
-    def split(self, keys: Indices) -> tuple[Indices, Floats]:
-        """Add keys until each span is good enough. Give the keys, and each span's error."""
-        span_errors = np.zeros(len(self._times))
+    def split(self, keys: Indices) -> Indices:
+        """Add keys until each span is good enough."""
         starts, ends = keys[:-1], keys[1:]
         found = [keys]
         while len(starts):
             rows, firsts, errors = self._errors(starts, ends)
-            span_errors[starts] = np.maximum.reduceat(errors, firsts)
+            too_far = np.maximum.reduceat(errors, firsts) > self._limit
+            if not too_far.any():
+                break
             sizes = ends - starts
             # Among equal errors, as beside a jump, prefer the middle, so that the work stays balanced.
             middling = 1.0 - 1e-6 * np.abs(rows - np.repeat(starts + ends, sizes) / 2) / np.repeat(sizes, sizes)
@@ -57,17 +55,20 @@ class _Fitter:
             scores[firsts] = -1.0
             best = np.maximum.reduceat(scores, firsts)
             chosen = np.maximum.reduceat(np.where(scores == np.repeat(best, sizes), rows, 0), firsts)
-            bad = (span_errors[starts] > self._limit) & (best >= 0.0)
+            bad = too_far & (best >= 0.0)
             found.append(chosen[bad])
             starts, ends = np.concatenate([starts[bad], chosen[bad]]), np.concatenate([chosen[bad], ends[bad]])
-        keys = np.sort(np.concatenate(found))
-        return keys, span_errors[keys[:-1]]
+        return np.sort(np.concatenate(found))
 
-    def spread(self, keys: Indices, errors: Floats) -> Indices:
+    def spread(self, noise: float) -> Indices:
         """Space keys so that all spans have the same error, which grows with the square of a span's length."""
-        effort = np.concatenate([[0.0], np.cumsum(np.sqrt(np.minimum(errors / self._limit, 1.0)) + 1e-9)])
+        gaps = np.diff(self._times)
+        bends = np.maximum(self._gauge.roughness() - noise, 0.0) / (4.0 * self._limit * gaps[:-1] * gaps[1:])
+        bends = np.concatenate([bends[:1], bends, bends[-1:]])
+        steps = np.minimum(gaps * np.sqrt((bends[:-1] + bends[1:]) / 2.0), 1.0) + 1e-9
+        effort = np.concatenate([[0.0], np.cumsum(steps)])
         count = int(np.ceil(effort[-1] * 1.12))
-        wanted = np.interp(np.linspace(0.0, effort[-1], count + 1), effort, self._times[keys])
+        wanted = np.interp(np.linspace(0.0, effort[-1], count + 1), effort, self._times)
         places = np.flatnonzero(self._keyable)
         return np.unique(places[np.rint(np.interp(wanted, self._times[places], np.arange(len(places)))).astype(int)])
 

@@ -50,43 +50,47 @@ class Motion:
         return affine(self.frame @ self.local(), self.anchor + apply(self.frame, self.location))
 
 
-def farthest(linear: Floats, shift: Floats, box: Floats) -> Floats:
-    """Give how far a difference of transforms moves the corner of the box that it moves most."""
-    moved = (linear.reshape(-1, 3) @ box.T).reshape(len(linear), 3, len(box)) + shift[:, :, None]
-    distances: Floats = np.sqrt(np.einsum("tik,tik->tk", moved, moved).max(axis=1))
+def _farthest(differences: Floats, corners: Floats) -> Floats:
+    """Give how far each 3 by 4 difference of transforms moves the corner that it moves most."""
+    moved = (corners.T @ differences.reshape(-1, 4).T).reshape(corners.shape[1], len(differences), 3)
+    distances: Floats = np.sqrt((np.square(moved) @ np.ones(3)).max(axis=0))
     return distances
 
 
 def apart(first: Floats, second: Floats, box: Floats) -> Floats:
     """Give the error between two stacks of world matrices."""
-    difference = first - second
-    return farthest(difference[:, :3, :3], difference[:, :3, 3], box)
+    return _farthest(first[:, :3] - second[:, :3], np.vstack([box.T, np.ones(len(box))]))
 
 
 class Gauge:
     """Measures linear blends between a motion's samples against its other samples."""
 
     def __init__(self, motion: Motion, box: Floats) -> None:
-        self._motion, self._box, self._local = motion, box, motion.local()
+        self._motion = motion
+        self._channels = np.hstack([quat.continuous(motion.rotation), motion.scale, motion.location])
+        self._corners = np.vstack([box.T, np.ones(len(box))])
+        self._local = np.concatenate([motion.local(), motion.location[:, :, None]], axis=2)
+        self._unparented = bool((motion.frame == np.eye(3)).all())
+        self._radius = np.abs(motion.frame).sum(axis=2).max(axis=1) * quat.norm(motion.scale * np.abs(box).max(axis=0))
 
     def error(self, rows: Indices, before: Indices, after: Indices) -> Floats:
-        """Give the error at each row if the keys around it were `before` and `after`.
-
-        Blender and the engines blend quaternions at different speeds. The worse of the two counts.
-        """
-        motion = self._motion
-        times = motion.times
+        """Give the error at each row if the keys around it were `before` and `after`."""
+        times = self._motion.times
         fraction = (times[rows] - times[before]) / np.maximum(times[after] - times[before], 1e-12)
-        weight = fraction[:, None]
-        start, end = motion.rotation[before], motion.rotation[after]
-        end = end * np.copysign(1.0, quat.dot(start, end))[:, None]
-        scale = motion.scale[before] * (1.0 - weight) + motion.scale[after] * weight
-        location = motion.location[before] * (1.0 - weight) + motion.location[after] * weight
-        frame = motion.frame[rows]
-        shift = apply(frame, location - motion.location[rows])
-        blends = np.stack([quat.nlerp(start, end, fraction), quat.slerp(start, end, fraction)])
-        linear = frame @ (quat.to_matrix(blends) * scale[:, None, :] - self._local[rows])
-        errors: Floats = farthest(linear.reshape(-1, 3, 3), np.tile(shift, (2, 1)), self._box).reshape(2, -1).max(0)
+        start, end = self._channels[before], self._channels[after]
+        cosine = quat.dot(start[:, :4], end[:, :4])
+        if (cosine < 0.0).any():
+            end[cosine < 0.0, :4] *= -1.0
+        blend = start + (end - start) * fraction[:, None]
+        difference = -self._local[rows]
+        difference[:, :, :3] += quat.to_matrix(quat.unit(blend[:, :4])) * blend[:, None, 4:7]
+        difference[:, :, 3] += blend[:, 7:]
+        if not self._unparented:
+            difference = self._motion.frame[rows] @ difference
+        # That is Blender's blend. An engine turns at an even speed instead, and so is this far ahead or behind.
+        half = np.arccos(np.minimum(np.abs(cosine), 1.0))
+        lag = np.arctan2(fraction * np.sin(half), 1.0 + fraction * (np.abs(cosine) - 1.0)) - fraction * half
+        errors: Floats = _farthest(difference, self._corners) + 2.0 * np.abs(lag) * self._radius[rows]
         return errors
 
     def roughness(self) -> Floats:

@@ -9,6 +9,20 @@ _CONJUGATE = np.array([1.0, -1.0, -1.0, -1.0])
 _TINY = 1e-30
 
 
+def _product_table() -> Floats:
+    """Give the product of each pair of 1, i, j and k."""
+    table = np.zeros((4, 4, 4))
+    table[0], table[:, 0] = np.eye(4), np.eye(4)
+    table[1:, 1:, 0], table[1:, 1:, 1:] = -np.eye(3), np.cross(np.eye(3)[:, None], np.eye(3))
+    return table
+
+
+_TABLE = _product_table()
+_PRODUCT, _CROSS = _TABLE.reshape(16, 4), _TABLE[1:, 1:, 1:].reshape(9, 3)
+# A matrix's column is q times an axis times the conjugate of q.
+_MATRIX: Floats = np.einsum("acm,mbr,b->abrc", _TABLE[:, 1:], _TABLE[:, :, 1:], _CONJUGATE).reshape(16, 9)
+
+
 def dot(a: Floats, b: Floats) -> Floats:
     product: Floats = np.einsum("...i,...i->...", a, b)
     return product
@@ -23,22 +37,20 @@ def unit(a: Floats) -> Floats:
     return a / np.maximum(norm(a), _TINY)[..., None]
 
 
+def _pairs(a: Floats, b: Floats) -> Floats:
+    """Give every product of a component of `a` with one of `b`. One matrix product then does many small sums."""
+    products = a[..., :, None] * b[..., None, :]
+    return products.reshape(*products.shape[:-2], a.shape[-1] * b.shape[-1])
+
+
 def cross(a: Floats, b: Floats) -> Floats:
     """Do what `numpy.cross` does, several times as fast on short arrays."""
-    result = np.empty(np.broadcast(a, b).shape)
-    ax, ay, az, bx, by, bz = a[..., 0], a[..., 1], a[..., 2], b[..., 0], b[..., 1], b[..., 2]
-    result[..., 0] = ay * bz - az * by
-    result[..., 1] = az * bx - ax * bz
-    result[..., 2] = ax * by - ay * bx
-    return result
+    return _pairs(a, b) @ _CROSS
 
 
 def multiply(a: Floats, b: Floats) -> Floats:
     """Turn by `b`, then by `a`."""
-    result = np.empty(np.broadcast(a, b).shape)
-    result[..., 0] = dot(a * _CONJUGATE, b)
-    result[..., 1:] = a[..., :1] * b[..., 1:] + b[..., :1] * a[..., 1:] + cross(a[..., 1:], b[..., 1:])
-    return result
+    return _pairs(a, b) @ _PRODUCT
 
 
 def conjugate(q: Floats) -> Floats:
@@ -69,14 +81,8 @@ def from_euler(angles: Floats, order: str = "XYZ") -> Floats:
 
 
 def to_matrix(q: Floats) -> Floats:
-    w, x, y, z = q[..., 0], q[..., 1], q[..., 2], q[..., 3]
-    rows = [
-        [0.5 - y * y - z * z, x * y - z * w, x * z + y * w],
-        [x * y + z * w, 0.5 - x * x - z * z, y * z - x * w],
-        [x * z - y * w, y * z + x * w, 0.5 - x * x - y * y],
-    ]
-    matrices: Floats = 2.0 * np.moveaxis(np.array(rows), (0, 1), (-2, -1))
-    return matrices
+    """Convert unit quaternions."""
+    return (_pairs(q, q) @ _MATRIX).reshape(*q.shape[:-1], 3, 3)
 
 
 def from_matrix(m: Floats) -> Floats:

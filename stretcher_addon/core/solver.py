@@ -6,7 +6,7 @@ import numpy as np
 
 from . import quaternions as quat
 from .arrays import Flags, Floats
-from .inputs import Inputs
+from .inputs import SETTINGS_PART, Inputs
 from .transforms import apply
 
 SCALE_FLOOR = 1e-4
@@ -40,6 +40,9 @@ class Pose:
     valid: Flags
     """The inputs allow a pose. Otherwise all of it should stay as it was."""
 
+    def take(self, rows: slice) -> "Pose":
+        return Pose(*(values[rows] for values in vars(self).values()))
+
 
 def solve(inputs: Inputs) -> Pose:
     with np.errstate(all="ignore"):
@@ -50,8 +53,7 @@ def allowed(inputs: Inputs) -> Flags:
     """Tell where the settings themselves are sound."""
     resting = inputs.number("resting_length")
     sound = (resting > 0.0) & (resting < TOO_LARGE) & (np.abs(inputs.number("width_ratio")) < TOO_LARGE)
-    for setting in ("influence", "min_stretch", "max_stretch", "min_width", "max_width"):
-        sound &= ~np.isnan(inputs.number(setting))
+    sound &= ~np.isnan(inputs.table[:, SETTINGS_PART]).any(axis=1)
     return sound
 
 
@@ -62,14 +64,16 @@ def _solve(inputs: Inputs) -> Pose:
     forward = quat.rotate(rotation, DIRECTIONS[axis] * mirror)
     offset = inputs.target - inputs.origin
     distance = quat.norm(offset)
-    inverse, handedness = _invert(frame)
-    local = apply(inverse, offset)
+    unparented = bool((frame == _EYE).all())
+    inverse, handedness = (frame, np.ones(len(frame))) if unparented else _invert(frame)
+    local = offset if unparented else apply(inverse, offset)
+    local_distance = distance if unparented else quat.norm(local)
 
     def upward() -> Floats:
         return quat.rotate(rotation, UP_DIRECTIONS[axis] * mirror)
 
     influence = inputs.number("influence")
-    turn = _swing(forward, quat.unit(local))
+    turn = _swing(forward, local / np.maximum(local_distance, 1e-30)[:, None])
     behind = turn[:, 0] < _OPPOSITE
     if behind.any():
         turn[behind] = quat.about(upward(), np.full(len(inputs), np.pi))[behind]
@@ -87,11 +91,13 @@ def _solve(inputs: Inputs) -> Pose:
         turn = quat.multiply(_roll(quat.rotate(turn, forward), quat.rotate(turn, upward()), toward, influence), turn)
 
     in_parent = inputs.flag("in_parent")
-    reach = np.where(in_parent, quat.norm(local), distance) / inputs.number("resting_length")
+    reach = np.where(in_parent, local_distance, distance) / inputs.number("resting_length")
     length, width = _length_and_width(reach, inputs)
-    # An unevenly scaled parent changes the axis's world size as it turns. Take that back out.
-    skew = quat.norm(apply(frame, forward)) / quat.norm(apply(frame, quat.rotate(turn, forward)))
-    along = np.where(in_parent, length, length * skew)
+    along = length
+    if not (unparented or in_parent.all()):
+        # An unevenly scaled parent changes the axis's world size as it turns. Take that back out.
+        skew = quat.norm(apply(frame, forward)) / quat.norm(apply(frame, quat.rotate(turn, forward)))
+        along = np.where(in_parent, length, length * skew)
     widened = _FLAT_WIDTH[axis] | ~inputs.flag("flat")[:, None]
     factor = np.where(_ALONG[axis], along[:, None], np.where(widened, width[:, None], 1.0))
     scale = np.copysign(np.maximum(np.abs(factor), SCALE_FLOOR), factor) * inputs.lead_scale

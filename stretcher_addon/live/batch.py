@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..core.arrays import Flags, Floats
-from ..core.inputs import AIM_PART, OWNER_PART, SETTINGS_PART
+from ..core.inputs import AIM_PART, OWNER_PART, SETTINGS_PART, TARGET
 from ..core.solver import solve
 from ..scene.reading import Reader
 from ..scene.shape import SCALED, TURNED, fingerprint
@@ -26,27 +26,32 @@ class Batch:
         self._by_mode = {mode: np.flatnonzero(np.array(self._modes) == mode) for mode in set(self._modes)}
         self._written = np.array([stored_row(owner) for owner in self._owners])
         self._marks = np.array([owner.settings.posed for owner in self._owners])
-        self._animated = [owner.object.animation_data is not None for owner in self._owners]
+        self._animated = {row for row, owner in enumerate(self._owners) if owner.object.animation_data}
         self._fresh = True
 
         dormant = self._inputs.flag("asleep") & ~np.array([item.settings_move for item in stretchers])
         active = [(row, item) for row, item in enumerate(stretchers) if not dormant[row]]
         parts: list[tuple[slice, Callable[[Reader, Stretcher], Any], list[int]]] = [
             (OWNER_PART, Reader.owner, [row for row, item in active if item.owner_moves]),
-            (AIM_PART, Reader.aim, [row for row, item in active if item.aim_moves]),
+            (AIM_PART, Reader.aim, [row for row, item in active if item.aim_moves and not item.aims_plainly]),
             (SETTINGS_PART, Reader.settings, [row for row, item in active if item.settings_move]),
         ]
         self._moving = [part for part in parts if part[2]]
+        plain = {row: item.target for row, item in active if item.aim_moves and item.aims_plainly}
+        self._plain_rows = np.array(list(plain), dtype=np.intp)
+        self._plain_targets = [target.object for target in plain.values() if target]
 
     @property
     def is_still(self) -> bool:
-        return not (self._moving or self._fresh)
+        return not (self._moving or self._plain_targets or self._fresh)
 
     def pose(self, reader: Reader, *, asleep: bool, frame: float | None, memory: SleepMemory) -> list[int]:
         """Write each pose that has changed, and give those rows. `frame` is given on a change of frame."""
         if not self._fresh:
             for columns, read, rows in self._moving:
                 self._inputs.table[rows, columns] = [read(reader, self.stretchers[row]) for row in rows]
+            if self._plain_targets:
+                self._inputs.table[self._plain_rows, TARGET] = reader.origins(self._plain_targets)
         self._fresh = False
         sleeping = self._inputs.flag("asleep") | asleep
         wanted = self._wanted(sleeping)
@@ -79,14 +84,13 @@ class Batch:
 
     def _write(self, wanted: Floats, *, retime: bool) -> list[int]:
         rows: list[int] = np.flatnonzero((wanted != self._written).any(axis=1) & ~np.isnan(wanted[:, 0])).tolist()
-        values = wanted.tolist()
+        values, owners, modes = wanted.tolist(), self._owners, self._modes
         for row in rows:
-            owner = self._owners[row]
-            owner.write(*as_held(values[row], self._modes[row]))
-            if retime and self._animated[row]:
-                # In a render, a write resets the object's other animated values. While dragging, this tag would
-                # throw away the artist's unkeyed moves.
-                owner.object.update_tag(refresh={"TIME"})
+            owners[row].write(*as_held(values[row], modes[row]))
+        # In a render, a write resets the object's other animated values. While dragging, this tag would throw away
+        # the artist's unkeyed moves.
+        for row in self._animated.intersection(rows) if retime else ():
+            owners[row].object.update_tag(refresh={"TIME"})
         self._written = wanted
         marks = wanted[:, 1:4].any(axis=1) * TURNED | (wanted[:, STORED_SCALE] != 1.0).any(axis=1) * SCALED
         for row in np.flatnonzero(marks != self._marks).tolist():

@@ -69,11 +69,15 @@ class Curves:
         if keyed:
             values, frames = np.repeat(values, len(times), axis=0), times.tolist()
             for index, curve in keyed:
-                values[:, index] = list(map(curve.evaluate, frames))
+                values[:, index] = np.fromiter(map(curve.evaluate, frames), np.float64, len(frames))
         return values
 
     def _base(self, node: Node, times: Floats) -> tuple[Floats, Floats, Floats, Floats]:
         """Do what `Node.base` does, over time."""
+        playing = self._playing(node.object)
+        if not any((node.own_path(path) or "").startswith(("rotation_", "scale")) for path, _ in playing):
+            rotation, scale, lead, lead_scale = (np.array([value[:]]) for value in node.base())
+            return rotation, scale, lead, lead_scale
         channel = self._channel(node, rotation_channel(node.struct), times)
         mode = node.struct.rotation_mode
         rotation = quat.unit(channel) if mode == "QUATERNION" else quat.from_euler(channel, mode)

@@ -2,11 +2,14 @@
 
 import math
 from collections.abc import Sequence
+from itertools import chain
+from typing import Any
 
 import numpy as np
-from bpy.types import Depsgraph
+from bpy.types import Depsgraph, Object
 from mathutils import Matrix, Quaternion, Vector
 
+from ..core.arrays import Floats
 from ..core.inputs import AXES, WIDTH, Inputs, SettingsRow
 from .nodes import Node
 from .rig_values import values_of
@@ -49,6 +52,13 @@ class Reader:
         target, up = stretcher.target, stretcher.up
         along = values_of(stretcher.owner.evaluated(self.depsgraph)).head_tail if target and target.bone else 0.0
         return (*self._point(target, along), *self._point(up, 0.0))
+
+    def origins(self, objects: Sequence[Object]) -> Floats:
+        """Do quickly what `aim` does for stretchers that aim plainly."""
+        evaluated = self.depsgraph.id_eval_get
+        copies: list[Any] = [evaluated(item) for item in objects]
+        values = chain.from_iterable([copy.matrix_world.to_translation()[:] for copy in copies])
+        return np.fromiter(values, np.float64, 3 * len(objects)).reshape(-1, 3)
 
     def settings(self, stretcher: Stretcher) -> SettingsRow:
         return settings_row(stretcher.owner.evaluated(self.depsgraph))

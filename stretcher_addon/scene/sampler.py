@@ -1,7 +1,7 @@
 """The one sampler: what live stretchers, and the nodes around them, do at any times."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from ..core.motion import Motion
 from ..core.ordering import upstream_of
 from ..core.results import check_size
 from ..core.samples import Lead, Samples, between_frames, holds, played
-from ..core.solver import solve
+from ..core.solver import Pose, solve
 from ..core.steps import Steps, finish, part
 from ..core.timing import grid, halfway
 from .animation import is_sleep_keyed
@@ -26,8 +26,8 @@ from .stepper import Stepper, time_scale
 from .stretchers import Stretcher, arrange, describe
 from .writing import as_held, stored_form
 
-T = TypeVar("T")
 Times = Mapping[Node, Floats]
+_ROWS_AT_ONCE = 2500
 
 
 class Sampler(Journal):
@@ -57,6 +57,7 @@ class Sampler(Journal):
         check_size(scene.name, take.last - take.first + 1, len(self.stretchers))
         self.problems = arrange(self.stretchers.values())[1]
         """The stretchers that hold their pose throughout, and why."""
+        self._needs = {node: () if node in self.problems else wanted for node, wanted in self._upstream.items()}
         self._asleep = scene.is_property_set("stretcher") and scene.stretcher.mute
         self._use_curves = use_curves and time_scale(scene) == 1.0 and not is_sleep_keyed(scene)
         self._curves = Curves(self._posed)
@@ -81,9 +82,11 @@ class Sampler(Journal):
         return self._quick[node]
 
     def groups(self, nodes: Collection[Node]) -> list[list[Node]]:
-        """Split work so that memory stays small: quick nodes go alone, and the rest share each evaluation."""
+        """Split work so that memory stays small: quick nodes go a few at a time, and the rest share each evaluation."""
+        quick = [node for node in nodes if self.is_quick(node)]
         slow = [node for node in nodes if not self.is_quick(node)]
-        return [[node] for node in nodes if self.is_quick(node)] + ([slow] if slow else [])
+        size = max(1, _ROWS_AT_ONCE // (self.take.last - self.take.first + 1))
+        return [quick[start : start + size] for start in range(0, len(quick), size)] + ([slow] if slow else [])
 
     def first_times(self, node: Node, *, subframes: bool) -> Floats:
         """Give times that no movement of the node slips between."""
@@ -94,7 +97,7 @@ class Sampler(Journal):
         keys = np.unique(np.concatenate([np.empty(0), *(times for times in found if times is not None)]))
         # An eased move passes through the middle of a straight one, so look at the quarters between keys too.
         keys = keys / time_scale(self.scene)
-        for _ in range(2):
+        for _ in range(2 if (np.diff(keys) < 4.0).any() else 0):
             keys = np.union1d(keys, halfway(keys, np.diff(keys) < 4.0))
         known = self.is_quick(node) and all(times is not None for times in found)
         return grid(first, last, 1.0 if known and last - first > 3 else 0.25, keys)
@@ -109,13 +112,12 @@ class Sampler(Journal):
         tables |= yield from self._step(
             {node: wanted[node] for node in wanted if node not in tables}, self._read_inputs
         )
-        solved = {}
         for node, table in tables.items():
             if self._asleep and not is_sleep_keyed(self.scene):
                 table[:, COLUMN["asleep"]] = 1.0
             if node in self.problems:
                 table[:, TARGET] = np.nan
-            solved[node] = Inputs(table), solve(Inputs(table))
+        solved = dict(zip(tables, _solve_together(list(tables.values())), strict=True))
 
         whole = grid(self.take.first, self.take.last)
         holding = [node for node in wanted if holds(*solved[node])]
@@ -138,7 +140,11 @@ class Sampler(Journal):
 
     def worlds(self, wanted: Times) -> Steps[dict[Node, tuple[Floats, Floats]]]:
         """Give any nodes' world matrices as Blender shows them, with the signs of their local scales."""
-        found = {node: self._curves.world(node, times) for node, times in wanted.items() if self.is_quick(node)}
+        quick = {node: times for node, times in wanted.items() if self.is_quick(node)}
+        posed = finish(self.samples({node: times for node, times in quick.items() if node in self.stretchers}))
+        motions = {node: samples.motion() for node, samples in posed.items()}
+        found = {node: (motion.world(), motion.scale) for node, motion in motions.items()}
+        found |= {node: self._curves.world(node, times) for node, times in quick.items() if node not in found}
         slow = {node: times for node, times in wanted.items() if node not in found}
         for node, rows in (yield from self._step(slow, _read_world, pose_too=True)).items():
             found[node] = rows[:, :16].reshape(-1, 4, 4), rows[:, 16:]
@@ -149,8 +155,7 @@ class Sampler(Journal):
         }
 
     def _posers(self, nodes: Collection[Node]) -> set[Node]:
-        needs = {node: () if node in self.problems else wanted for node, wanted in self._upstream.items()}
-        return upstream_of(nodes, needs) if any(self._upstream[node] for node in nodes) else set()
+        return upstream_of(nodes, self._needs)
 
     def _posed(self, node: Node, times: Floats) -> Motion | None:
         return finish(self.samples({node: times}))[node].motion() if node in self.stretchers else None
@@ -195,6 +200,14 @@ class Sampler(Journal):
                 filled[node] += 1
             yield (bool(poses) + index / len(times)) / (1 + bool(poses))
         return tables
+
+
+def _solve_together(tables: list[Floats]) -> list[tuple[Inputs, Pose]]:
+    """One call for several tables costs much less than one for each."""
+    if len(tables) < 2 or sum(map(len, tables)) > 8 * _ROWS_AT_ONCE:
+        return [(Inputs(table), solve(Inputs(table))) for table in tables]
+    pose, ends = solve(Inputs(np.concatenate(tables))), np.cumsum([len(table) for table in tables]).tolist()
+    return [(Inputs(table), pose.take(slice(end - len(table), end))) for table, end in zip(tables, ends, strict=True)]
 
 
 def _read_world(reader: Reader, original: Node) -> Iterable[float]:

@@ -47,6 +47,11 @@ class Stretcher:
     settings_move: bool = False
     sleep_keyed: bool = False
 
+    @property
+    def aims_plainly(self) -> bool:
+        """It needs only an object's origin, which no other stretcher moves."""
+        return self.target is not None and not (self.target.bone or self.up or self.upstream)
+
 
 def describe(owner: Node) -> Stretcher:
     settings = owner.settings

@@ -70,8 +70,8 @@ def bake(scene: Any, nodes: Sequence[Node], options: Options) -> Steps[Result]:
             own = Result(tuple(rows[node, take] for take in takes))
             details = {"options": asdict(options), "takes": [asdict(take) for take in takes], "ok": own.ok}
             details |= {"keys": sum(row.keys for row in own.rows), "max_error": own.max_error}
+            details["digest"] = inputs_digest(node, options)
             node.settings.bake = json.dumps(record_of(node) | details)
-            node.settings.bake = json.dumps(record_of(node) | {"digest": inputs_digest(node)})
     return Result(tuple(rows[node, take] for node in nodes for take in takes))
 
 
@@ -136,14 +136,20 @@ def _fit_group(
     scale = time_scale(sampler.scene)
     spacing = KEY_SPACING * 2 ** max(0, math.ceil(-math.log2(scale)))
     keys = {node: choose_keys(motions[node], boxes[node], tolerance, spacing, scale) for node in nodes}
-    checks = {node: motion.times if tolerance else motion.times[:0] for node, motion in motions.items()}
-    if options.between_frames:  # Times that the fit never saw keep the reported error honest.
-        checks = {node: np.union1d(times, _unseen(times, keys[node].times / scale)) for node, times in checks.items()}
-    live = yield from span(sampler.worlds({node: times for node, times in checks.items() if len(times)}), 0.6, 1.0)
+    checks = {node: motion.times for node, motion in motions.items() if tolerance}
+    # Times that the fit never saw keep the reported error honest.
+    unseen = {node: _unseen(checks[node], keys[node].times / scale) for node in checks if options.between_frames}
+    checks |= {node: np.union1d(checks[node], times) for node, times in unseen.items()}
+    plain = [node for node in checks if sampler.is_quick(node)]  # Nothing acts on these after their pose.
+    more = yield from sample({node: unseen[node] for node in plain if len(unseen.get(node, ()))})
+    live = {node: (motions[node].merged(more[node]) if node in more else motions[node]).world() for node in plain}
+    others = yield from span(sampler.worlds({node: checks[node] for node in checks if node not in live}), 0.6, 1.0)
+    live |= {node: world for node, (world, _) in others.items()}
     yield 1.0
+    unchecked = np.empty(0)
     return [
-        (node, Fitted(keys[node], boxes[node], times, live[node][0] if len(times) else times, carried))
-        for node, times in checks.items()
+        (node, Fitted(keys[node], boxes[node], checks.get(node, unchecked), live.get(node, unchecked), carried))
+        for node in nodes
         for carried in [sampler.stretchers[node].carried]
     ]
 

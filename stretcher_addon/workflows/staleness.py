@@ -4,6 +4,7 @@ from typing import Any
 
 from bpy.types import Object
 
+from ..core.results import Options
 from ..scene.activity import activity
 from ..scene.animation import all_curves
 from ..scene.baked import CHANNELS, record_of
@@ -21,16 +22,18 @@ _known: dict[Key, tuple[int, bool]] = {}
 
 def is_stale(node: Node) -> bool:
     if _known.get(node.key, (None,))[0] != activity.edits:
-        _known[node.key] = activity.edits, record_of(node).get("digest") != inputs_digest(node)
+        record = record_of(node)
+        if "digest" not in record:  # It is being baked.
+            return False
+        _known[node.key] = activity.edits, record["digest"] != inputs_digest(node, Options(**record["options"]))
     return _known[node.key][1]
 
 
-def inputs_digest(owner: Node) -> str:
+def inputs_digest(owner: Node, options: Options) -> str:
     """Sum up all that a baked owner's live pose depends on. Names do not count, and nor does the current frame."""
     stretcher = describe(owner)
-    options = record_of(owner)["options"]
-    by_clip, scene = options["clips"], current().scene
-    frames = None if by_clip else options["frames"] or [scene.frame_start, scene.frame_end]
+    by_clip, scene = options.clips, current().scene
+    frames = None if by_clip else options.frames or [scene.frame_start, scene.frame_end]
     roles = {stretcher.target: "target", stretcher.up: "up", owner: "owner"}
     return digest([], frames, sorted(_digest(node, roles.get(node, ""), by_clip=by_clip) for node in stretcher.sources))
 

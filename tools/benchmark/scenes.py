@@ -34,7 +34,7 @@ def tethers(count: int, frames: int, *, ours: bool, others: int = 0, heavy: bool
     for index in range(others):
         _link(f"Other {index}", mesh)
     if heavy:
-        bpy.ops.mesh.primitive_grid_add(x_subdivisions=700, y_subdivisions=700)
+        bpy.ops.mesh.primitive_grid_add(x_subdivisions=1000, y_subdivisions=1000)
         bpy.context.object.modifiers.new("Wave", "WAVE")
     scene.frame_set(1)
 
