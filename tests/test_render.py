@@ -3,6 +3,7 @@
 import bpy
 import numpy as np
 import pytest
+from mathutils import Matrix
 
 import stretcher
 from support.scenes import armature, empty, go, key, mover, strip
@@ -25,6 +26,11 @@ def keyed(attach):
     target.hide_render = True
     attach(owner, target)
     return owner
+
+
+def plain(attach):
+    attach(strip(location=(0, -3, 0), axis="Y"), mover(keys={1: (3, 3, 0), 3: (-3, 3, 0)}))
+    bpy.data.meshes["Band"].transform(Matrix.Diagonal((4, 1, 4, 1)))
 
 
 def chain(attach, through_constraint=False):
@@ -63,7 +69,9 @@ def pixels(build, attach, folder):
 
 
 @pytest.mark.parametrize(
-    "build", [keyed, chain, lambda attach: chain(attach, True), bone], ids=["keyed", "chain", "constraint", "bone"]
+    "build",
+    [plain, keyed, chain, lambda attach: chain(attach, True), bone],
+    ids=["plain", "keyed", "chain", "constraint", "bone"],
 )
 def test_the_same_pixels_as_a_constraint(scene, tmp_path, build):
     ours, theirs = pixels(build, by_stretcher, tmp_path / "a"), pixels(build, by_constraint, tmp_path / "b")

@@ -14,22 +14,13 @@ rotations = vectors.map(quat.from_euler)
 axes = st.integers(0, 5)
 
 
-def pose(target, frame=None, rotation=quat.IDENTITY, scale=(1, 1, 1), **settings):
-    frame = np.eye(3) if frame is None else frame
-    row = [
-        *frame.ravel(),
-        0,
-        0,
-        0,
-        *rotation,
-        *scale,
-        *rotation,
-        *scale,
-        *target,
-        *[np.nan] * 3,
-        *SettingsRow(**settings),
-    ]
-    return solve(Inputs(np.array([row], dtype=float)))
+def row(target, frame=None, rotation=quat.IDENTITY, scale=(1, 1, 1), **settings):
+    owner = [*(np.eye(3) if frame is None else frame).ravel(), 0, 0, 0, *rotation, *scale, *rotation, *scale]
+    return np.array([*owner, *target, *[np.nan] * 3, *SettingsRow(**settings)], dtype=float)
+
+
+def pose(*arguments, **settings):
+    return solve(Inputs(row(*arguments, **settings)[None]))
 
 
 def direction(axis):
@@ -73,6 +64,16 @@ def test_ground_facing_turns_about_z_only(target):
 def test_a_valid_pose_is_finite(target, resting, ratio, volume):
     solved = pose(target, resting_length=resting, width_ratio=ratio, volume=volume)
     assert not solved.valid[0] or (resting > 0 and np.isfinite(np.hstack([solved.scale, solved.rotation])).all())
+
+
+@given(vectors, rotations, sizes, axes)
+def test_short_cuts_give_what_the_general_path_does(target, rotation, size, axis):
+    """A row's pose must not depend on whether the others in its table let the solver skip work."""
+    plain = row(target, axis=axis)
+    general = row(target, quat.to_matrix(rotation) * size, rotation, size, influence=0.5, ground=True, volume=True)
+    alone, together = solve(Inputs(np.array([plain]))), solve(Inputs(np.array([plain, general])))
+    assert np.allclose(alone.rotation[0], together.rotation[0], atol=1e-6)
+    assert np.allclose(alone.scale[0], together.scale[0])
 
 
 @given(rotations, st.sampled_from(["XYZ", "XZY", "YXZ", "YZX", "ZXY", "ZYX"]))

@@ -63,11 +63,11 @@ class _Fitter:
     def spread(self, noise: float) -> Indices:
         """Space keys so that all spans have the same error, which grows with the square of a span's length."""
         gaps = np.diff(self._times)
-        bends = np.maximum(self._gauge.roughness() - noise, 0.0) / (4.0 * self._limit * gaps[:-1] * gaps[1:])
+        bends = np.maximum(self._gauge.roughness() - noise / 16.0, 0.0) / (4.0 * self._limit * gaps[:-1] * gaps[1:])
         bends = np.concatenate([bends[:1], bends, bends[-1:]])
         steps = np.minimum(gaps * np.sqrt((bends[:-1] + bends[1:]) / 2.0), 1.0) + 1e-9
         effort = np.concatenate([[0.0], np.cumsum(steps)])
-        count = int(np.ceil(effort[-1] * 1.12))
+        count = int(np.ceil(effort[-1] * 1.1))
         wanted = np.interp(np.linspace(0.0, effort[-1], count + 1), effort, self._times)
         places = np.flatnonzero(self._keyable)
         return np.unique(places[np.rint(np.interp(wanted, self._times[places], np.arange(len(places)))).astype(int)])

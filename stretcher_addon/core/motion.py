@@ -67,7 +67,7 @@ class Gauge:
 
     def __init__(self, motion: Motion, box: Floats) -> None:
         self._motion = motion
-        self._channels = np.hstack([quat.continuous(motion.rotation), motion.scale, motion.location])
+        self._channels = np.hstack([motion.rotation, motion.scale, motion.location])
         self._corners = np.vstack([box.T, np.ones(len(box))])
         self._local = np.concatenate([motion.local(), motion.location[:, :, None]], axis=2)
         self._unparented = bool((motion.frame == np.eye(3)).all())

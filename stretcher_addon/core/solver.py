@@ -59,9 +59,14 @@ def allowed(inputs: Inputs) -> Flags:
 
 def _solve(inputs: Inputs) -> Pose:
     axis, frame = inputs.axis, inputs.frame
-    rotation = quat.unit(inputs.rotation)
     mirror = np.copysign(1.0, inputs.scale)
-    forward = quat.rotate(rotation, DIRECTIONS[axis] * mirror)
+    unturned = not inputs.rotation[:, 1:].any()
+
+    def turned_axis(directions: Floats) -> Floats:
+        own: Floats = directions[axis] * mirror
+        return own if unturned else quat.rotate(inputs.rotation, own)
+
+    forward = turned_axis(DIRECTIONS)
     offset = inputs.target - inputs.origin
     distance = quat.norm(offset)
     unparented = bool((frame == _EYE).all())
@@ -69,14 +74,11 @@ def _solve(inputs: Inputs) -> Pose:
     local = offset if unparented else apply(inverse, offset)
     local_distance = distance if unparented else quat.norm(local)
 
-    def upward() -> Floats:
-        return quat.rotate(rotation, UP_DIRECTIONS[axis] * mirror)
-
     influence = inputs.number("influence")
     turn = _swing(forward, local / np.maximum(local_distance, 1e-30)[:, None])
     behind = turn[:, 0] < _OPPOSITE
     if behind.any():
-        turn[behind] = quat.about(upward(), np.full(len(inputs), np.pi))[behind]
+        turn[behind] = quat.about(turned_axis(UP_DIRECTIONS), np.full(len(inputs), np.pi))[behind]
     if (influence != 1.0).any():
         turn = quat.slerp(quat.IDENTITY, turn, influence)
     aimed = distance > NO_DIRECTION
@@ -88,7 +90,8 @@ def _solve(inputs: Inputs) -> Pose:
         aimed = np.where(ground, has_heading, aimed)
     if not np.isnan(inputs.up).all():
         toward = apply(inverse, inputs.up - inputs.origin)
-        turn = quat.multiply(_roll(quat.rotate(turn, forward), quat.rotate(turn, upward()), toward, influence), turn)
+        upward = quat.rotate(turn, turned_axis(UP_DIRECTIONS))
+        turn = quat.multiply(_roll(quat.rotate(turn, forward), upward, toward, influence), turn)
 
     in_parent = inputs.flag("in_parent")
     reach = np.where(in_parent, local_distance, distance) / inputs.number("resting_length")
@@ -102,7 +105,7 @@ def _solve(inputs: Inputs) -> Pose:
     factor = np.where(_ALONG[axis], along[:, None], np.where(widened, width[:, None], 1.0))
     scale = np.copysign(np.maximum(np.abs(factor), SCALE_FLOOR), factor) * inputs.lead_scale
 
-    turned = quat.multiply(turn, inputs.lead_rotation)
+    turned = quat.multiply(turn, inputs.lead_rotation) if (inputs.lead_rotation != quat.IDENTITY).any() else turn
     valid = allowed(inputs) & (quat.dot(scale, scale) + quat.dot(turned, turned) + distance < TOO_LARGE**2)
     return Pose(turned, scale, distance, reach, length, width, aimed & valid, valid)
 

@@ -11,7 +11,7 @@ from ..core.solver import solve
 from ..scene.reading import Reader
 from ..scene.shape import SCALED, TURNED, fingerprint
 from ..scene.stretchers import Stretcher
-from ..scene.writing import STORED_ROTATION, STORED_SCALE, as_held, stored_form, stored_row
+from ..scene.writing import STORED_ROTATION, STORED_SCALE, as_held, rotation_columns, stored_form, stored_row
 from .sleep import SleepMemory
 
 
@@ -51,7 +51,11 @@ class Batch:
             for columns, read, rows in self._moving:
                 self._inputs.table[rows, columns] = [read(reader, self.stretchers[row]) for row in rows]
             if self._plain_targets:
-                self._inputs.table[self._plain_rows, TARGET] = reader.origins(self._plain_targets)
+                origins = reader.origins(self._plain_targets)
+                settled = not (self._moving or memory.scene_keyed)
+                if settled and np.array_equal(origins, self._inputs.table[self._plain_rows, TARGET]):
+                    return []
+                self._inputs.table[self._plain_rows, TARGET] = origins
         self._fresh = False
         sleeping = self._inputs.flag("asleep") | asleep
         wanted = self._wanted(sleeping)
@@ -84,9 +88,10 @@ class Batch:
 
     def _write(self, wanted: Floats, *, retime: bool) -> list[int]:
         rows: list[int] = np.flatnonzero((wanted != self._written).any(axis=1) & ~np.isnan(wanted[:, 0])).tolist()
-        values, owners, modes = wanted.tolist(), self._owners, self._modes
+        owners, scales = self._owners, wanted[:, STORED_SCALE].tolist()
+        rotations = {mode: wanted[:, rotation_columns(mode)].tolist() for mode in self._by_mode}
         for row in rows:
-            owners[row].write(*as_held(values[row], modes[row]))
+            owners[row].write(rotations[self._modes[row]][row], scales[row])
         # In a render, a write resets the object's other animated values. While dragging, this tag would throw away
         # the artist's unkeyed moves.
         for row in self._animated.intersection(rows) if retime else ():

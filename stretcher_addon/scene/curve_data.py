@@ -81,7 +81,9 @@ def write_linear(curve: Any, times: Floats, values: Floats, steps: Flags | None 
     """Fill a new, empty curve with linear keys. Those flagged in `steps` hold their value instead."""
     points = curve.keyframe_points
     points.add(len(times))
-    points.foreach_set("co", np.stack([times, values], axis=1).astype(np.float32).ravel())
+    places = np.empty(2 * len(times), dtype=np.float32)
+    places[::2], places[1::2] = times, values
+    points.foreach_set("co", places)
     kinds = np.full(len(times), _LINEAR) if steps is None else np.where(steps, _CONSTANT, _LINEAR)
     points.foreach_set("interpolation", kinds.astype(np.int32))
     curve.update()

@@ -28,5 +28,9 @@ def stored_row(node: Node) -> Sequence[float]:
     return (np.nan,) * 7 if held is None else (0.0, *held[0], *held[1])[-7:]
 
 
+def rotation_columns(mode: str) -> slice:
+    return STORED_ROTATION if mode == "QUATERNION" else slice(1, 4)
+
+
 def as_held(row: Sequence[float], mode: str) -> Held:
-    return row[mode != "QUATERNION" : 4], row[4:]
+    return row[rotation_columns(mode)], row[STORED_SCALE]

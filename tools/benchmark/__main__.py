@@ -29,10 +29,10 @@ def timed(work: Callable[[], object]) -> float:
 
 def frame_time(frames: int = 120) -> float:
     scene = bpy.context.scene
-    return statistics.median(timed(partial(scene.frame_set, 2 + frame % 240)) for frame in range(frames))
+    return statistics.fmean(timed(partial(scene.frame_set, 2 + frame % 240)) for frame in range(frames))
 
 
-def check(limit: float, times: tuple[float, ...] = (7, 131, 60)) -> None:
+def check(limit: float, times: tuple[float, ...] = (7, 8, 9, 131, 60)) -> None:
     if not (gap := scenes.worst_gap(times)) <= limit:
         sys.exit(f"A tip is {gap} from its target, so the timing means nothing.")
 
