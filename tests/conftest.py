@@ -1,6 +1,7 @@
 """Makes the checkout importable as `stretcher`, and gives tests a real, empty Blender."""
 
 import atexit
+import importlib.metadata
 import importlib.util
 import os
 import shutil
@@ -38,6 +39,9 @@ def pytest_configure(config):
     config.pluginmanager.register(RootIsNoPackage())
     if importlib.util.find_spec("bpy") is None:
         raise pytest.UsageError("The tests run in real Blender: pip install '.[bpy,test]'")
+    expected, found = os.environ.get("STRETCHER_EXPECT_BLENDER", ""), importlib.metadata.version("bpy")
+    if not found.startswith(expected):
+        raise pytest.UsageError(f"This is Blender {found}, not {expected}")
 
 
 @pytest.hookimpl(trylast=True)

@@ -1,0 +1,82 @@
+"""One source gives the pip package and the extension, and the two get on in one process."""
+
+import os
+import subprocess
+import sys
+import tomllib
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from support.scenes import python
+
+ROOT = Path(__file__).parent.parent
+PIP = [sys.executable, "-m", "pip", "--quiet"]
+
+
+def shipped(names):
+    parts = ("operators/", "panels/", "presets/", "stretcher_addon/", "__")
+    return {name for name in names if name.startswith(parts) and name.endswith((".py", ".json", ".css"))}
+
+
+SOURCE = shipped(
+    path.relative_to(ROOT).as_posix()
+    for pattern in ("*.py", "operators/*", "panels/*", "presets/*/*", "stretcher_addon/**/*")
+    for path in ROOT.glob(pattern)
+)
+
+
+@pytest.fixture(scope="module")
+def extension(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("dist")
+    subprocess.run([sys.executable, ROOT / "tools/build_extension.py", folder], check=True)
+    return next(folder.glob("*.zip"))
+
+
+def test_the_zip_holds_the_source_and_its_wheels(extension):
+    names = zipfile.ZipFile(extension).namelist()
+    assert shipped(names) == SOURCE
+    assert sum(name.endswith(".whl") for name in names) == 3
+    versions = [tomllib.loads((ROOT / name).read_text()) for name in ("blender_manifest.toml", "pyproject.toml")]
+    assert versions[0]["version"] == versions[1]["project"]["version"]
+
+
+@pytest.mark.skipif(not (ROOT / ".git").exists(), reason="this is not a git checkout")
+def test_a_wheel_from_a_git_url_runs_the_demo_elsewhere(tmp_path):
+    subprocess.run([*PIP, "wheel", "--no-deps", "-w", tmp_path, f"git+{ROOT.as_uri()}"], check=True)
+    (wheel,) = tmp_path.glob("*.whl")
+    names = zipfile.ZipFile(wheel).namelist()
+    committed = subprocess.check_output(["git", "ls-tree", "-r", "--name-only", "HEAD"], cwd=ROOT, text=True)
+    assert shipped(name.removeprefix("stretcher/") for name in names) == shipped(committed.splitlines())
+    assert {name.split("/")[0].split("-")[0] for name in names} == {"stretcher"}
+    subprocess.run([*PIP, "install", "--no-deps", "--target", tmp_path / "site", wheel], check=True)
+    environment = {**os.environ, "PYTHONPATH": str(tmp_path / "site")}
+    subprocess.run([tmp_path / "site/bin/stretcher", "demo"], cwd=tmp_path, env=environment, check=True)
+    assert (tmp_path / "stretcher-demo/demo.glb").is_file()
+
+
+BOTH = """
+bpy.ops.extensions.package_install_files(filepath=sys.argv[1], repo="user_default", enable_on_install=True)
+from bl_ext.user_default import stretcher as extension
+import stretcher
+stretcher.register()
+assert len(bpy.app.handlers.frame_change_post) == 1
+cube, light = bpy.data.objects["Cube"], bpy.data.objects["Light"]
+light.location = (0, 6, 0)
+stretcher.add(cube, light, resting_length=2)
+assert extension.bake().ok and cube.stretcher.state == "BAKED"
+stretcher.clear_bake()
+try:
+    cube.stretcher.set_resting_length(0)
+except stretcher.StretcherError:
+    stretcher.unregister()
+    light.location = (8, 0, 0)
+bpy.context.view_layer.update()
+print(round(cube.matrix_world.to_scale().x, 4))
+"""
+
+
+def test_the_extension_and_the_pip_package_together(extension, tmp_path, monkeypatch):
+    monkeypatch.setenv("BLENDER_USER_RESOURCES", str(tmp_path))
+    assert float(python(BOTH, extension)) == 4
