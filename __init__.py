@@ -109,7 +109,7 @@ def export(
     options: Mapping[str, Any] | None = None,
 ) -> "Result":
     """Write the scene as glTF, FBX, USD or Alembic, then verify the file. The open scene stays as it is."""
-    result: Result = _api().export(Path(path), frames, tolerance, subframes, clips, selected, options or {})
+    result: Result = _api().export(path, frames, tolerance, subframes, clips, selected, options or {})
     return result
 
 
@@ -123,7 +123,7 @@ def verify(
     clips: bool = False,
 ) -> "Result":
     """Play an exported file as an engine would, and compare it with the scene's live stretchers."""
-    result: Result = _api().verify(Path(path), owners, frames, tolerance, subframes, clips)
+    result: Result = _api().verify(path, owners, frames, tolerance, subframes, clips)
     return result
 
 

@@ -158,6 +158,23 @@ def test_a_parent_inverse_that_is_scaled_unevenly(scene, tmp_path, suffix):
     assert snapshot() == before
 
 
+@pytest.mark.parametrize("suffix", ["glb", "fbx", "usdc"])
+def test_a_target_that_only_ik_moves(scene, tmp_path, suffix):
+    rig = armature()
+    rig.pose.bones["Arm"].constraints.new("IK").target = mover(keys={1: (1.5, 0, 1.5), 24: (0, 1.5, 1)})
+    band(rig, location=(-3, 0, 0), subtarget="Arm", head_tail=1)
+    before = snapshot()
+    assert stretcher.export(tmp_path / f"a.{suffix}", tolerance=0.005).ok
+    assert snapshot() == before
+
+
+def test_a_path_relative_to_the_blend_file(scene, tmp_path):
+    band(mover())
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "a.blend"))
+    stretcher.export("//out/a.glb")
+    assert stretcher.verify(tmp_path / "out/a.glb").ok
+
+
 def test_a_fractional_frame_rate(scene, tmp_path):
     scene.render.fps, scene.render.fps_base = 30, 1.001
     band(mover())

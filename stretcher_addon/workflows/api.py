@@ -1,5 +1,6 @@
 """The public functions' loose arguments, checked and handed to the workflows."""
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,12 @@ from ..core.steps import finish
 from ..scene.nodes import node_of
 from ..scene.stretchers import chosen_owners
 from . import baking, editing, exporting, rigging, validating, verifying
+
+
+def _path(path: Any) -> Path:
+    """Take a leading // to mean the folder of the open file, as Blender does."""
+    text = os.fspath(path)
+    return Path(bpy.path.abspath(text) if bpy.data.filepath else text)
 
 
 def add(owner: Any, target: Any, settings: dict[str, Any]) -> Any:
@@ -33,14 +40,14 @@ def clear_bake(owners: Any) -> None:
 
 
 def export(
-    path: Path, frames: Any, tolerance: Any, subframes: bool, clips: bool, selected: bool, extra: Mapping[str, Any]
+    path: Any, frames: Any, tolerance: Any, subframes: bool, clips: bool, selected: bool, extra: Mapping[str, Any]
 ) -> Result:
     options = Options.checked(frames, tolerance, subframes, clips)
-    return finish(exporting.export(bpy.context.scene, path, options, selected=selected, extra=extra))
+    return finish(exporting.export(bpy.context.scene, _path(path), options, selected=selected, extra=extra))
 
 
-def verify(path: Path, owners: Any, *options: Any) -> Result:
-    return finish(verifying.verify(bpy.context.scene, path, chosen_owners(owners), Options.checked(*options)))
+def verify(path: Any, owners: Any, *options: Any) -> Result:
+    return finish(verifying.verify(bpy.context.scene, _path(path), chosen_owners(owners), Options.checked(*options)))
 
 
 def convert_to_rig(owners: Any) -> None:

@@ -7,6 +7,7 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 
+from ..scene.actions import animation_of
 from ..scene.compat import current
 from ..scene.journal import Journal
 from ..scene.nodes import Node
@@ -41,8 +42,10 @@ def add_sockets(scene: Any, nodes: Iterable[Node], journal: Journal) -> None:
 
 
 def mark_animated(nodes: Iterable[Node], journal: Journal) -> None:
-    """Have USD and Alembic sample objects that only a bone moves. A constraint that does nothing is enough."""
+    """Have USD and Alembic sample objects that only a bone or IK moves. Any sign of animation is enough."""
     for owner in {node.object for node in nodes}:
+        if owner.pose:
+            animation_of(owner, journal)
         if owner.parent and not owner.constraints:
             journal.callback(owner.constraints.remove, owner.constraints.new("LIMIT_LOCATION"))
 
