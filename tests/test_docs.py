@@ -1,0 +1,71 @@
+"""The manual's examples run, and its links lead somewhere."""
+
+import re
+import shlex
+from pathlib import Path
+
+import bpy
+import pytest
+from mathutils import Vector
+
+import stretcher
+from stretcher.stretcher_addon.cli import parser
+from stretcher.stretcher_addon.core.results import CURES
+from stretcher.stretcher_addon.rules.catalogue import RULES
+from stretcher.stretcher_addon.rules.config import load_config
+from support.scenes import command, go, world
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)
+
+
+def commands(page):
+    return [shlex.split(line)[1:] for block in blocks(page, "sh") for line in block.splitlines() if line.startswith("stretcher ")]
+
+
+def run_python(page):
+    bpy.ops.wm.read_homefile(use_factory_startup=True)
+    (example,) = blocks(page, "python")
+    exec(example, {})
+
+
+def test_the_python_example(scene, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    run_python("docs/python.md")
+    assert (tmp_path / "band.glb").is_file()
+
+
+@pytest.mark.parametrize("convert", [stretcher.convert_to_live, stretcher.convert_to_rig, stretcher.bake])
+def test_catching_and_releasing(scene, tmp_path, convert):
+    run_python("docs/rigs.md")
+    objects, bpy.context.scene.frame_end = bpy.data.objects, 60
+    convert()
+    for frame, place in ((45, objects["Camera"].location), (15, objects["Light"].location), (30, Vector((1, 0, 0)))):
+        go(frame)
+        assert (world(objects["Cube"]) @ Vector((1, 0, 0)) - place).length < 0.001
+    assert stretcher.export(tmp_path / "a.glb", tolerance=0.005).ok
+
+
+def test_the_command_line_examples(tmp_path):
+    for arguments in commands("docs/python.md"):
+        assert command(*arguments, cwd=tmp_path).returncode == 0, arguments
+
+
+def test_the_configuration_example(tmp_path):
+    (tmp_path / "stretcher.toml").write_text(blocks("docs/configuration.md", "toml")[0])
+    assert load_config(tmp_path / "stretcher.toml", RULES).policy(tmp_path / "art/fx/a.blend").max_stretch == 10
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_and_flags(page):
+    links = re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8"))
+    assert [link for link in links if not (page.parent / link).exists()] == []
+    assert all(parser().parse_args(arguments) for arguments in commands(page))
+
+
+def test_every_cause_is_explained():
+    assert [cause for cause in CURES if f"`{cause}`" not in (ROOT / "docs/baking.md").read_text(encoding="utf-8")] == []
