@@ -250,10 +250,12 @@ print((bpy.data.objects["Band"].matrix_world @ Vector((2, 0, 0)) - Vector((5, -2
     assert float(python(code, save(tmp_path / "a.blend"))) < 0.001
 
 
-def test_staleness_follows_the_target_and_not_the_frame(scene):
-    target = mover()
-    owner = band(target)
-    stretcher.bake()
+@pytest.mark.parametrize("options", [{}, {"frames": (2, 20)}])
+def test_staleness_follows_the_target_and_not_the_frame(scene, tmp_path, options):
+    band(mover()).constraints.new("COPY_LOCATION").target = mover("Anchor", {1: (0, 0, 0), 9: (0, 0, 1)})
+    stretcher.bake(**options)
+    objects = reopen(tmp_path / "a.blend")
+    owner, target = objects["Band"], objects["Target"]
     go(9)
     target.name = "Goal"
     bpy.context.view_layer.update()

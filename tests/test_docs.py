@@ -24,7 +24,12 @@ def blocks(page, language):
 
 
 def commands(page):
-    return [shlex.split(line)[1:] for block in blocks(page, "sh") for line in block.splitlines() if line.startswith("stretcher ")]
+    return [
+        shlex.split(line)[1:]
+        for block in blocks(page, "sh")
+        for line in block.splitlines()
+        if line.startswith("stretcher ")
+    ]
 
 
 def run_python(page):

@@ -175,6 +175,14 @@ def test_a_path_relative_to_the_blend_file(scene, tmp_path):
     assert stretcher.verify(tmp_path / "out/a.glb").ok
 
 
+def test_a_rig_ignores_sleep_in_a_file_as_it_does_in_the_preview(scene, tmp_path):
+    owner = band(mover())
+    stretcher.convert_to_rig()
+    owner.stretcher.mute = scene.stretcher.mute = True
+    stretcher.export(tmp_path / "a.glb")
+    assert gaps_in_three(tmp_path / "a.glb")[1].max() <= 0.001
+
+
 def test_a_fractional_frame_rate(scene, tmp_path):
     scene.render.fps, scene.render.fps_base = 30, 1.001
     band(mover())

@@ -49,7 +49,7 @@ def surface():
         yield from properties(f"operator {name}", getattr(bpy.ops.stretcher, name).get_rna_type())
     for name, command in parser()._subparsers._group_actions[0].choices.items():
         for action in command._actions:
-            yield f"stretcher {name} {' '.join(action.option_strings or [action.metavar])} {' '.join(action.choices or ())}".strip()
+            yield " ".join(["stretcher", name, *(action.option_strings or [action.metavar]), *(action.choices or ())])
     yield from (f"rule {rule.name} {rule.severity}" for rule in RULES.values())
     schema = json.loads((HERE.parent / "stretcher_addon/reports/report.schema.json").read_text())
     yield from schema_lines(schema, "report")

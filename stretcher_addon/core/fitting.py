@@ -3,7 +3,7 @@
 import numpy as np
 
 from .arrays import Flags, Floats, Indices
-from .motion import Gauge, Motion
+from .motion import Motion
 from .timing import KEY_SPACING
 
 UNSEEN_SHARE = 0.1
@@ -28,9 +28,11 @@ def fit(motion: Motion, box: Floats, tolerance: float, spacing: float = KEY_SPAC
 
 class _Fitter:
     def __init__(self, motion: Motion, box: Floats, limit: float, spacing: float) -> None:
-        self._gauge, self._limit, self._times = Gauge(motion, box), limit, motion.times
+        self._gauge, self._limit, self._times = motion.gauge(box), limit, motion.times
         self._keyable: Flags = motion.times % spacing == 0.0
         self._keyable[[0, -1]] = True
+        self._span_errors = np.zeros(len(motion))
+        """By the sample at which each span starts."""
 
     def _errors(self, starts: Indices, ends: Indices) -> tuple[Indices, Indices, Floats]:
         """Measure spans. Give every sample of each, where each span's samples begin, and their errors."""
@@ -45,7 +47,8 @@ class _Fitter:
         found = [keys]
         while len(starts):
             rows, firsts, errors = self._errors(starts, ends)
-            too_far = np.maximum.reduceat(errors, firsts) > self._limit
+            self._span_errors[starts] = np.maximum.reduceat(errors, firsts)
+            too_far = self._span_errors[starts] > self._limit
             if not too_far.any():
                 break
             sizes = ends - starts
@@ -63,7 +66,7 @@ class _Fitter:
     def spread(self, noise: float) -> Indices:
         """Space keys so that all spans have the same error, which grows with the square of a span's length."""
         gaps = np.diff(self._times)
-        bends = np.maximum(self._gauge.roughness() - noise / 16.0, 0.0) / (4.0 * self._limit * gaps[:-1] * gaps[1:])
+        bends = np.maximum(self._gauge.roughness - noise / 16.0, 0.0) / (4.0 * self._limit * gaps[:-1] * gaps[1:])
         bends = np.concatenate([bends[:1], bends, bends[-1:]])
         steps = np.minimum(gaps * np.sqrt((bends[:-1] + bends[1:]) / 2.0), 1.0) + 1e-9
         effort = np.concatenate([[0.0], np.cumsum(steps)])
@@ -75,8 +78,12 @@ class _Fitter:
     def prune(self, keys: Indices) -> Indices:
         """Drop each key whose neighbours do well enough without it."""
         while len(keys) > 2:
-            _, firsts, errors = self._errors(keys[:-2], keys[2:])
-            spare = np.flatnonzero(np.maximum.reduceat(errors, firsts) <= self._limit) + 1
+            # Two spans that together use up the limit would be well over it as one.
+            own = self._span_errors[keys[:-1]]
+            spare = np.flatnonzero(own[:-1] + own[1:] < self._limit) + 1
+            if len(spare):
+                _, firsts, errors = self._errors(keys[spare - 1], keys[spare + 1])
+                spare = spare[np.maximum.reduceat(errors, firsts) <= self._limit]
             if not len(spare):
                 break
             # Of a run of spare keys, only every other one can go at once.

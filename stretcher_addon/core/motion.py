@@ -1,6 +1,7 @@
 """A transform over time, and how far linear keys would stray from it."""
 
 from dataclasses import dataclass, fields
+from functools import cached_property
 
 import numpy as np
 
@@ -43,6 +44,16 @@ class Motion:
         both = Motion(*(np.concatenate([getattr(self, item.name), getattr(other, item.name)]) for item in fields(self)))
         return both.take(np.argsort(both.times, kind="stable"))
 
+    def gauge(self, box: Floats) -> "Gauge":
+        """Give the same gauge for the same box, since sampling and fitting both need it."""
+        if box.tobytes() not in self._gauges:
+            self._gauges[box.tobytes()] = Gauge(self, box)
+        return self._gauges[box.tobytes()]
+
+    @cached_property
+    def _gauges(self) -> dict[bytes, "Gauge"]:
+        return {}
+
     def local(self) -> Floats:
         return quat.to_matrix(self.rotation) * self.scale[:, None, :]
 
@@ -66,7 +77,7 @@ class Gauge:
     """Measures linear blends between a motion's samples against its other samples."""
 
     def __init__(self, motion: Motion, box: Floats) -> None:
-        self._motion = motion
+        self._times, self._frame = motion.times, motion.frame
         self._channels = np.hstack([motion.rotation, motion.scale, motion.location])
         self._corners = np.vstack([box.T, np.ones(len(box))])
         self._local = np.concatenate([motion.local(), motion.location[:, :, None]], axis=2)
@@ -75,7 +86,7 @@ class Gauge:
 
     def error(self, rows: Indices, before: Indices, after: Indices) -> Floats:
         """Give the error at each row if the keys around it were `before` and `after`."""
-        times = self._motion.times
+        times = self._times
         fraction = (times[rows] - times[before]) / np.maximum(times[after] - times[before], 1e-12)
         start, end = self._channels[before], self._channels[after]
         cosine = quat.dot(start[:, :4], end[:, :4])
@@ -86,16 +97,17 @@ class Gauge:
         difference[:, :, :3] += quat.to_matrix(quat.unit(blend[:, :4])) * blend[:, None, 4:7]
         difference[:, :, 3] += blend[:, 7:]
         if not self._unparented:
-            difference = self._motion.frame[rows] @ difference
+            difference = self._frame[rows] @ difference
         # That is Blender's blend. An engine turns at an even speed instead, and so is this far ahead or behind.
         half = np.arccos(np.minimum(np.abs(cosine), 1.0))
         lag = np.arctan2(fraction * np.sin(half), 1.0 + fraction * (np.abs(cosine) - 1.0)) - fraction * half
         errors: Floats = _farthest(difference, self._corners) + 2.0 * np.abs(lag) * self._radius[rows]
         return errors
 
+    @cached_property
     def roughness(self) -> Floats:
         """Give, for each inner sample, the error of skipping it."""
-        inner = np.arange(1, len(self._motion) - 1)
+        inner = np.arange(1, len(self._times) - 1)
         return self.error(inner, inner - 1, inner + 1)
 
 

@@ -1,5 +1,7 @@
 """Rotations as (w, x, y, z) on the last axis of an array of any shape."""
 
+from functools import cache
+
 import numpy as np
 
 from .arrays import Floats
@@ -123,11 +125,17 @@ def to_euler(q: Floats, order: str = "XYZ") -> Floats:
     """Convert to (x, y, z) angles. Half-angle sums stay exact at gimbal lock, where matrix entries are only noise."""
     i, j, k = map("XYZ".index, order)
     parity = 1.0 if (j - i) % 3 == 1 else -1.0
-    w, first, second, third = q[..., 0], q[..., i + 1], q[..., j + 1], q[..., k + 1] * parity
-    a, b, c, d = w - second, first + third, w + second, third - first
-    total, difference = np.arctan2(b, a), np.arctan2(d, c)
+    sums = q @ _half_angle_sums(i, j, k, parity)
+    cosines, sines = sums[..., :2], sums[..., 2:]
+    turns, sizes = np.arctan2(sines, cosines), np.hypot(sines, cosines)
     angles = np.empty((*q.shape[:-1], 3))
-    angles[..., i] = total - difference
-    angles[..., j] = 2.0 * np.arctan2(np.hypot(c, d), np.hypot(a, b)) - np.pi / 2.0
-    angles[..., k] = (total + difference) * parity
+    angles[..., i] = turns[..., 0] - turns[..., 1]
+    angles[..., j] = 2.0 * np.arctan2(sizes[..., 1], sizes[..., 0]) - np.pi / 2.0
+    angles[..., k] = (turns[..., 0] + turns[..., 1]) * parity
     return angles - 2.0 * np.pi * np.rint(angles / (2.0 * np.pi))
+
+
+@cache
+def _half_angle_sums(i: int, j: int, k: int, parity: float) -> Floats:
+    w, first, second, third = np.eye(4)[[0, i + 1, j + 1, k + 1]]
+    return np.stack([w - second, w + second, first + third * parity, third * parity - first], axis=1)

@@ -101,8 +101,10 @@ def _solve(inputs: Inputs) -> Pose:
         # An unevenly scaled parent changes the axis's world size as it turns. Take that back out.
         skew = quat.norm(apply(frame, forward)) / quat.norm(apply(frame, quat.rotate(turn, forward)))
         along = np.where(in_parent, length, length * skew)
-    widened = _FLAT_WIDTH[axis] | ~inputs.flag("flat")[:, None]
-    factor = np.where(_ALONG[axis], along[:, None], np.where(widened, width[:, None], 1.0))
+    across, flat = width[:, None], inputs.flag("flat")
+    if flat.any():
+        across = np.where(_FLAT_WIDTH[axis] | ~flat[:, None], across, 1.0)
+    factor = np.where(_ALONG[axis], along[:, None], across)
     scale = np.copysign(np.maximum(np.abs(factor), SCALE_FLOOR), factor) * inputs.lead_scale
 
     turned = quat.multiply(turn, inputs.lead_rotation) if (inputs.lead_rotation != quat.IDENTITY).any() else turn

@@ -9,16 +9,16 @@ Steps = Generator[float, None, T]
 """Yields how far it has come, from 0 to 1, and returns its result. Closing it undoes what it began."""
 
 
-def finish(steps: Steps[T], progress: Callable[[float], object] | None = None) -> T:
-    with closing(steps):
-        while True:
-            try:
-                done = next(steps)
-            except StopIteration as stop:
-                result: T = stop.value
-                return result
-            if progress:
-                progress(done)
+def finish(steps: Steps[T], progress: Callable[[float], object] = lambda _done: None) -> T:
+    results: list[T] = []
+
+    def keeping_the_result() -> Steps[None]:
+        results.append((yield from steps))
+
+    with closing(keeping_the_result()) as running:
+        for done in running:
+            progress(done)
+    return results[0]
 
 
 def span(steps: Steps[T], start: float, end: float) -> Steps[T]:

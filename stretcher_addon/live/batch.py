@@ -14,6 +14,8 @@ from ..scene.stretchers import Stretcher
 from ..scene.writing import STORED_ROTATION, STORED_SCALE, as_held, rotation_columns, stored_form, stored_row
 from .sleep import SleepMemory
 
+_UNPOSED, _MARKS = np.array([0.0, 0.0, 0.0, 1.0, 1.0, 1.0]), np.array([TURNED, SCALED])
+
 
 class Batch:
     """Keeps the inputs between frames, and reads again only those that can change with time."""
@@ -76,6 +78,8 @@ class Batch:
 
     def _wanted(self, sleeping: Flags) -> Floats:
         pose = solve(self._inputs)
+        if len(self._by_mode) == 1 and pose.aimed.all() and not sleeping.any():
+            return stored_form(pose.rotation, pose.scale, self._modes[0])
         wanted = np.empty_like(self._written)
         # With no direction to face and no earlier pose, the artist's own rotation is the one that stays.
         rotation = np.where(pose.aimed[:, None], pose.rotation, self._inputs.lead_rotation)
@@ -97,7 +101,7 @@ class Batch:
         for row in self._animated.intersection(rows) if retime else ():
             owners[row].object.update_tag(refresh={"TIME"})
         self._written = wanted
-        marks = wanted[:, 1:4].any(axis=1) * TURNED | (wanted[:, STORED_SCALE] != 1.0).any(axis=1) * SCALED
+        marks = (wanted[:, 1:] != _UNPOSED).reshape(-1, 2, 3).any(axis=2) @ _MARKS
         for row in np.flatnonzero(marks != self._marks).tolist():
             owner = self._owners[row]
             if not owner.bone:

@@ -1,7 +1,6 @@
 """F-curves as plain data, whole, and linear keys as f-curves."""
 
 import hashlib
-import json
 from collections.abc import Iterable
 from typing import Any
 
@@ -31,6 +30,7 @@ def options_of(struct: Any) -> dict[str, Any]:
     for definition in struct.bl_rna.properties:
         if not definition.is_readonly and definition.type not in {"POINTER", "COLLECTION"}:
             value = getattr(struct, definition.identifier)
+            value = sorted(value) if isinstance(value, set) else value
             found[definition.identifier] = value[:] if getattr(definition, "is_array", False) else value
     return found
 
@@ -91,11 +91,11 @@ def write_linear(curve: Any, times: Floats, values: Floats, steps: Flags | None 
 
 def digest(curves: Iterable[Any], *others: object) -> str:
     """Sum up what some curves play, and any other plain values. Selection and order do not count."""
-    total = hashlib.sha256(json.dumps(others, default=list).encode())
+    total = hashlib.sha256(repr(others).encode())
     for curve in sorted(curves, key=lambda curve: (curve.data_path, curve.array_index)):
         modifiers = [options_of(modifier) for modifier in curve.modifiers]
         header = [curve.data_path.rpartition(".")[2], curve.array_index, curve.mute, curve.extrapolation, modifiers]
-        total.update(json.dumps([*header, curve.driver and curve.driver.expression]).encode())
+        total.update(repr([*header, curve.driver and curve.driver.expression]).encode())
         for name in (*_KEY_CHOICES, *_KEY_NUMBERS):
             total.update(key_values(curve, name).tobytes())
     return total.hexdigest()

@@ -36,11 +36,15 @@ class _RigValues:
         self._struct = struct
 
     def __getattr__(self, setting: str) -> Any:
-        value = self._struct.get(custom_name(setting))
+        value = False if setting == "mute" else self._struct.get(custom_name(setting))  # A rig never sleeps.
         return getattr(self._struct.stretcher, setting) if value is None else value
 
 
 def values_of(node: Node) -> Any:
     """Give something to read the settings from, wherever they are kept."""
-    struct = node.struct
-    return _RigValues(struct) if "stretcher_resting_length" in struct else struct.stretcher
+    return _RigValues(node.struct) if is_rigged(node) else node.struct.stretcher
+
+
+def is_rigged(node: Node) -> bool:
+    """Tell whether the node has a rig, even one that a bake or a workflow has set aside."""
+    return "stretcher_resting_length" in node.struct

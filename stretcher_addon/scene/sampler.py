@@ -22,6 +22,7 @@ from .from_curves import Curves, is_keyed_only
 from .journal import Journal
 from .nodes import Node
 from .reading import Reader
+from .rig_values import is_rigged
 from .stepper import Stepper, time_scale
 from .stretchers import Stretcher, arrange, describe
 from .writing import as_held, stored_form
@@ -113,7 +114,7 @@ class Sampler(Journal):
             {node: wanted[node] for node in wanted if node not in tables}, self._read_inputs
         )
         for node, table in tables.items():
-            if self._asleep and not is_sleep_keyed(self.scene):
+            if self._asleep and not (is_sleep_keyed(self.scene) or is_rigged(node)):
                 table[:, COLUMN["asleep"]] = 1.0
             if node in self.problems:
                 table[:, TARGET] = np.nan
@@ -164,7 +165,7 @@ class Sampler(Journal):
         stretcher = self.stretchers[node]
         settings = reader.settings(stretcher)
         scene: Any = reader.depsgraph.scene_eval
-        if scene.stretcher.mute:
+        if scene.stretcher.mute and not is_rigged(node):
             settings = settings._replace(asleep=True)
         return (*reader.owner(stretcher), *reader.aim(stretcher), *settings)
 

@@ -52,7 +52,7 @@ def option(kind: Any, name: str, description: str, **details: Any) -> Any:
 
 def _keyable(kind: Any, identifier: str, name: str, description: str, **details: Any) -> Any:
     def update(settings: Any, context: Context) -> None:
-        if settings.rig and not mirror(node_with(settings), identifier):
+        if settings.rig and identifier != "mute" and not mirror(node_with(settings), identifier):
             _rewire(settings, context)
         touch(settings.id_data)
 

@@ -55,11 +55,7 @@ class Stretcher:
 
 def describe(owner: Node) -> Stretcher:
     settings = owner.settings
-    stretcher = Stretcher(owner, settings.state == "LIVE", up=Node(settings.up_target) if settings.up_target else None)
-    if settings.target:
-        stretcher.target = find_node(
-            settings.target, target_bone(owner) if settings.target.pose else settings.subtarget
-        )
+    stretcher = Stretcher(owner, settings.state == "LIVE", *aims_of(owner))
     paths = animated_paths(owner)
     stretcher.settings_move = any(path.startswith(SETTINGS_PATHS) for path in paths)
     stretcher.sleep_keyed = "stretcher.mute" in paths
@@ -77,6 +73,13 @@ def describe(owner: Node) -> Stretcher:
     stretcher.aim_moves = bool(aiming.posed) or stretcher.settings_move or any(map(moves, aiming.nodes))
     stretcher.problem = _problem(stretcher, paths)
     return stretcher
+
+
+def aims_of(owner: Node) -> tuple[Node | None, Node | None]:
+    """Give the target and the up target."""
+    settings = owner.settings
+    target, up = settings.target, settings.up_target
+    return target and find_node(target, target_bone(owner) if target.pose else settings.subtarget), up and Node(up)
 
 
 def aim_needs(target: Node | None, along_bone: bool, up: Node | None) -> list[Need]:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -48,27 +48,34 @@ def export(
     with working(), _kept(scene), as_live(everyone := owners_in(scene)):
         present = set(current().selected_objects if selected else scene.objects)
         owners = [node for node in everyone if node.object in present]
-        placed = set(scene.objects)
-        instanced = [node for node in everyone if node.object not in placed]
-        with Sampler(scene, takes[0], [*owners, *instanced]) as sampler:
-            baked = [node for node in sampler.stretchers if node in owners or node not in sampler.problems]
-        if exporter is GLTF:
-            every_frame = replace(options, tolerance=None)
-            plan = yield from span(fit_keys(scene, [] if options.clips else baked, takes, every_frame, None), 0.0, 0.1)
-        else:
-            share = options.tolerance and options.tolerance * _BAKE_SHARE
-            plan = yield from span(fit_keys(scene, baked, takes, options, share), 0.0, 0.1)
-
+        plan = yield from span(_plan(scene, exporter, owners, everyone, takes, options), 0.0, 0.1)
+        job = _Export(scene, path, exporter, owners, plan, takes, options, selected, extra)
         density, done = 1, 0.1
         while True:
             middle, end = (done + (1.0 - done) * share for share in (0.4, 0.7))
-            steps = _write(scene, path, exporter, owners, plan, takes, options, selected, density, extra)
-            yield from span(steps, done, middle)
+            yield from span(job.write(density), done, middle)
             result = yield from span(verify_live(scene, path, owners, options), middle, end)
             done, denser = end, _denser(density, result, options)
             if exporter is GLTF or denser == density:
                 return result
             density = denser
+
+
+def _plan(
+    scene: Any,
+    exporter: Exporter,
+    owners: Sequence[Node],
+    everyone: Sequence[Node],
+    takes: Sequence[Take],
+    options: Options,
+) -> Steps[Plan]:
+    """Work out keys for the exporter to sample: for the owners, the stretchers that move them, and instanced ones."""
+    placed = set(scene.objects)
+    with Sampler(scene, takes[0], [*owners, *(node for node in everyone if node.object not in placed)]) as sampler:
+        nodes = [node for node in sampler.stretchers if node in owners or node not in sampler.problems]
+    if exporter is GLTF:  # The tethers get their real keys afterwards. These only carry whatever else follows them.
+        return fit_keys(scene, [] if options.clips else nodes, takes, replace(options, tolerance=None), None)
+    return fit_keys(scene, nodes, takes, options, options.tolerance and options.tolerance * _BAKE_SHARE)
 
 
 def _denser(density: int, result: Result, options: Options) -> int:
@@ -97,30 +104,33 @@ def _kept(scene: Any) -> Iterator[None]:
         yield
 
 
-def _write(
-    scene: Any,
-    path: Path,
-    exporter: Exporter,
-    owners: Sequence[Node],
-    plan: Plan,
-    takes: Sequence[Take],
-    options: Options,
-    selected: bool,
-    density: int,
-    extra: Mapping[str, Any],
-) -> Steps[None]:
-    subjects = [item for found in subjects_of(scene, owners).values() for item in found]
-    nodes = list(dict.fromkeys(item.node for item in subjects))
-    with replacing(path, with_companions=path.suffix.lower() == ".gltf") as draft, Journal() as stand_ins:
-        add_sockets(
-            scene, [link for item in subjects if item.role != "child" for link in lineage(item.node)], stand_ins
-        )
-        with Journal() as journal:
-            put_plan(plan, journal)
-            if not options.clips:
-                set_range(scene, takes[0].first, takes[0].last, journal)
-            scene.frame_set(scene.frame_start)
-            exporter.write(Job(scene, draft, takes, nodes, selected, density, journal), extra)
-        yield 0.5
-        if exporter is GLTF and owners and all(extra.get(name, ours) == ours for name, ours in _OWN_TIMING.items()):
-            yield from span(rekey(scene, draft, owners, takes, options, y_up=extra.get("export_yup", True)), 0.5, 1.0)
+@dataclass(frozen=True)
+class _Export:
+    scene: Any
+    path: Path
+    exporter: Exporter
+    owners: Sequence[Node]
+    plan: Plan
+    takes: Sequence[Take]
+    options: Options
+    selected: bool
+    extra: Mapping[str, Any]
+
+    def write(self, density: int) -> Steps[None]:
+        scene, takes, extra = self.scene, self.takes, self.extra
+        subjects = [item for found in subjects_of(scene, self.owners).values() for item in found]
+        nodes = list(dict.fromkeys(item.node for item in subjects))
+        carriers = [link for item in subjects if item.role != "child" for link in lineage(item.node)]
+        with replacing(self.path, with_companions=self.path.suffix.lower() == ".gltf") as draft, Journal() as sockets:
+            add_sockets(scene, carriers, sockets)
+            with Journal() as journal:
+                put_plan(self.plan, journal)
+                if not self.options.clips:
+                    set_range(scene, takes[0].first, takes[0].last, journal)
+                scene.frame_set(scene.frame_start)
+                self.exporter.write(Job(scene, draft, takes, nodes, self.selected, density, journal), extra)
+            yield 0.5
+            our_timing = all(extra.get(name, ours) == ours for name, ours in _OWN_TIMING.items())
+            if self.exporter is GLTF and self.owners and our_timing:
+                y_up = extra.get("export_yup", True)
+                yield from span(rekey(scene, draft, self.owners, takes, self.options, y_up=y_up), 0.5, 1.0)

@@ -60,9 +60,8 @@ class _File:
         count = len(self._tree.parents) // 2  # A bone may have a second number.
         self.numbers = {node: number % count for node, number in self._found.items()}
         self.tethers = [[item for item in tether if item.node in self.numbers] for tether in tethers]
-        nodes = {number: node for node, number in self.numbers.items()}
-        self.parents = {node: nodes.get(self._tree.parents[number] or 0) for node, number in self.numbers.items()}
-        self.parents |= {node: None for node, number in self.numbers.items() if self._tree.parents[number] is None}
+        nodes: dict[int | None, Node] = {number: node for node, number in self.numbers.items()}
+        self.parents = {node: nodes.get(self._tree.parents[number]) for node, number in self.numbers.items()}
 
     def clip(self, name: str) -> int | None:
         return next((index for index, clip in enumerate(self._tree.clips) if clip.name == name), None)

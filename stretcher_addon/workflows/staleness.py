@@ -11,10 +11,10 @@ from ..scene.baked import CHANNELS, record_of
 from ..scene.clips import is_baked_track
 from ..scene.compat import current
 from ..scene.curve_data import digest, options_of
-from ..scene.dependencies import TRANSFORM_PATHS, active_constraints
+from ..scene.dependencies import TRANSFORM_PATHS, active_constraints, driver_needs, reach
 from ..scene.nodes import Key, Node
 from ..scene.rig_values import NUMBERS, custom_path, values_of
-from ..scene.stretchers import SETTINGS_PATHS, describe
+from ..scene.stretchers import SETTINGS_PATHS, aim_needs, aims_of
 
 _SETTINGS = (*NUMBERS, "mute", "axis", "facing", "flat", "scale_with_parent", "width_mode")
 _known: dict[Key, tuple[int, bool]] = {}
@@ -31,11 +31,12 @@ def is_stale(node: Node) -> bool:
 
 def inputs_digest(owner: Node, options: Options) -> str:
     """Sum up all that a baked owner's live pose depends on. Names do not count, and nor does the current frame."""
-    stretcher = describe(owner)
+    target, up = aims_of(owner)
+    sources = reach([(owner, False), *driver_needs(owner, SETTINGS_PATHS), *aim_needs(target, True, up)]).nodes
     by_clip, scene = options.clips, current().scene
-    frames = None if by_clip else options.frames or [scene.frame_start, scene.frame_end]
-    roles = {stretcher.target: "target", stretcher.up: "up", owner: "owner"}
-    return digest([], frames, sorted(_digest(node, roles.get(node, ""), by_clip=by_clip) for node in stretcher.sources))
+    frames = None if by_clip else list(options.frames or (scene.frame_start, scene.frame_end))
+    roles = {target: "target", up: "up", owner: "owner"}
+    return digest([], frames, sorted(_digest(node, roles.get(node, ""), by_clip=by_clip) for node in sources))
 
 
 def _digest(node: Node, role: str, *, by_clip: bool) -> str:
@@ -48,7 +49,9 @@ def _digest(node: Node, role: str, *, by_clip: bool) -> str:
     keyed = {key[:2] for key in curves}
     struct = node.struct
     channels = ("location",) if is_owner else ("location", *CHANNELS)
-    values: list[Any] = [role, getattr(struct, "delta_location", ()), node.offset(), struct.rotation_mode]
+    offset = node.offset()
+    values: list[Any] = [role, tuple(getattr(struct, "delta_location", ())), struct.rotation_mode]
+    values += [offset[row][:] for row in range(3)] if offset else []
     values += [
         value for name in channels for index, value in enumerate(getattr(struct, name)) if (name, index) not in keyed
     ]

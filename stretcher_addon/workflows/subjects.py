@@ -10,7 +10,7 @@ from ..core.arrays import Floats
 from ..scene.nodes import Node
 from ..scene.rig_values import values_of
 from ..scene.shape import corners
-from ..scene.stretchers import children_in, describe
+from ..scene.stretchers import aims_of, children_in
 from .baking import box_of
 
 
@@ -28,7 +28,7 @@ def subjects_of(scene: Any, owners: Sequence[Node]) -> dict[Node, list[Subject]]
 
     def subjects(owner: Node) -> Iterator[Subject]:
         yield Subject("owner", owner, box_of(owner))
-        if target := describe(owner).target:
+        if target := aims_of(owner)[0]:
             yield Subject("target", target, np.array([target.local_point(values_of(owner).head_tail)[:]]))
         waiting = list(family.get(owner, ()))
         while waiting:

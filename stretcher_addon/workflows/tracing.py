@@ -6,7 +6,7 @@ import numpy as np
 
 from ..core.arrays import Floats
 from ..core.fitting import UNSEEN_SHARE, noise_floor
-from ..core.motion import Gauge, Motion
+from ..core.motion import Motion
 from ..core.results import Options
 from ..core.steps import Steps, span
 from ..core.timing import finer
@@ -33,7 +33,7 @@ def trace(
         for node in found:
             motion, box = motions[node], boxes[node]
             threshold = max(tolerance * UNSEEN_SHARE, 2.0 * noise_floor(motion, box))
-            if len(motion) > 2 and len(new := finer(motion.times, Gauge(motion, box).roughness(), threshold)):
+            if len(motion) > 2 and len(new := finer(motion.times, motion.gauge(box).roughness, threshold)):
                 wanted[node] = new
         times = wanted
     return motions
