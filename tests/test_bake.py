@@ -145,6 +145,25 @@ def test_stepped_motion_stays_stepped(scene):
     assert [go(time) or tip(owner).x for time in (8.5, 8.99, 9)] == pytest.approx([2, 2, 6])
 
 
+@pytest.mark.parametrize("in_a_strip", [False, True])
+def test_corners_between_frames_are_keyed_exactly(scene, tmp_path, in_a_strip):
+    keys = {1: (3, 0, 0), 4.8: (7, 1, 0), 7.203: (3, 2, 0), 9.999: (7, 0, 1), 24: (3, 0, 0)}
+    target = mover(keys=keys, interpolation="LINEAR")
+    if in_a_strip:
+        push_down(target, "Dart")
+        target.animation_data.nla_tracks[0].strips[0].scale = 0.9
+    owner = band(target)
+    assert stretcher.export(tmp_path / "a.glb").ok
+    assert stretcher.bake().ok
+    assert worst_gap(owner, target, [*keys, *np.arange(4, 11, 0.007)]) <= 0.001
+
+
+def test_a_step_between_frames(scene):
+    owner = band(mover(keys={1: (2, 0, 0), 8.3: (6, 0, 0)}, interpolation="CONSTANT"))
+    assert stretcher.bake().ok
+    assert [go(time) or tip(owner).x for time in (8.26, 8.31)] == pytest.approx([2, 6])
+
+
 def test_a_slow_leash_needs_few_keys(scene):
     scene.frame_end = 250
     owner = band(mover(keys={1: (3, 0, 0), 250: (3.5, 1.5, 0.3)}))

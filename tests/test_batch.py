@@ -18,6 +18,8 @@ from stretcher.stretcher_addon.batch.run import Failure, run_files
 from stretcher.stretcher_addon.batch.worker import MAX_FILES
 from stretcher.stretcher_addon.core.errors import StretcherError
 from stretcher.stretcher_addon.core.findings import FileReport
+from support.faults import write_library
+from support.scenes import command
 
 TASKS = "stretcher.tests.support.batch_tasks"
 ACT = f"{TASKS}:act"
@@ -178,13 +180,32 @@ asyncio.run(main())
 """
 
 
-def test_a_cluster_that_loses_a_node_gives_the_same_results(temp, start):
-
+@pytest.fixture
+def two_nodes(temp, start):
+    """Gives a real scheduler's address, and its workers."""
     # The scheduler is started without the package, which only the nodes need.
     start("-E", "-c", SCHEDULER)
     nodes = [psutil.Process(start("-c", NODE).pid) for _ in range(2)]
     wait_for(lambda: Path("scheduler.json").exists() and Path("scheduler.json").read_text().endswith("}"))
-    address = json.loads(Path("scheduler.json").read_text())["address"]
+    return json.loads(Path("scheduler.json").read_text())["address"], nodes
+
+
+def test_check_gives_the_same_report_on_a_cluster_that_loses_a_node(temp, two_nodes):
+    address, nodes = two_nodes
+    Path("art").mkdir()
+    write_library(Path("art").absolute(), 40)
+    with ThreadPoolExecutor(1) as thread:
+        running = thread.submit(command, "check", "art", "--format", "json", "--scheduler", address)
+        wait_for(nodes[0].children)
+        nodes[0].kill()
+    assert (running.result().returncode, running.result().stdout) == (
+        1,
+        command("check", "art", "--format", "json").stdout,
+    )
+
+
+def test_a_cluster_that_loses_a_node_gives_the_same_results(temp, two_nodes):
+    address, nodes = two_nodes
     names = ["gate", "gate", "a", "raise", "b", "crash"]
 
     with ThreadPoolExecutor(1) as thread:

@@ -1,6 +1,7 @@
 """`stretcher demo`, `bake`, `export` and `verify`."""
 
 import json
+import os
 import re
 import subprocess
 import sys
@@ -102,6 +103,17 @@ def test_a_command_that_cannot_run_says_why(scene, tmp_path, line, words):
     done = command(*line.split(), cwd=tmp_path)
     assert (done.returncode, done.stdout, words in done.stderr, "Traceback" in done.stderr) == (2, "", True, False)
     assert [path.name for path in tmp_path.iterdir()] == ["in.blend"]
+
+
+def test_progress_shows_on_a_terminal(scene, tmp_path):
+    pty, termios = pytest.importorskip("pty"), pytest.importorskip("termios")
+    band(mover())
+    screen, terminal = pty.openpty()
+    termios.tcsetwinsize(terminal, (24, 80))
+    line = [sys.executable, "-m", "stretcher", "bake", save(tmp_path / "a.blend"), "-o", tmp_path / "b.blend"]
+    done = subprocess.run(line, stdout=subprocess.PIPE, stderr=terminal, check=True)
+    assert b"Baking" in os.read(screen, 10_000)
+    assert b"Baking" not in done.stdout
 
 
 def test_without_blender_it_says_what_to_install(tmp_path):

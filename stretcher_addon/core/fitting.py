@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from .arrays import Flags, Floats, Indices
+from .arrays import Floats, Indices
 from .motion import Motion
-from .timing import KEY_SPACING
+from .timing import KEY_SPACING, keyable
 
 UNSEEN_SHARE = 0.1
 """The part of a tolerance that is set aside for what happens between samples."""
@@ -29,8 +29,7 @@ def fit(motion: Motion, box: Floats, tolerance: float, spacing: float = KEY_SPAC
 class _Fitter:
     def __init__(self, motion: Motion, box: Floats, limit: float, spacing: float) -> None:
         self._gauge, self._limit, self._times = motion.gauge(box), limit, motion.times
-        self._keyable: Flags = motion.times % spacing == 0.0
-        self._keyable[[0, -1]] = True
+        self._keyable = keyable(motion.times, spacing)
         self._span_errors = np.zeros(len(motion))
         """By the sample at which each span starts."""
 

@@ -108,11 +108,6 @@ def continuous(q: Floats) -> Floats:
     return result
 
 
-def nlerp(a: Floats, b: Floats, fraction: Floats) -> Floats:
-    """Blend as Blender plays linear quaternion keys."""
-    return unit(a + (b - a) * fraction[..., None])
-
-
 def slerp(a: Floats, b: Floats, fraction: Floats) -> Floats:
     """Blend at an even speed and the short way round, as engines do."""
     cosine = dot(a, b)

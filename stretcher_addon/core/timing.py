@@ -5,7 +5,9 @@ import numpy as np
 from .arrays import Flags, Floats
 
 KEY_SPACING = 1 / 64
-"""The least time between keys, in frames. Blender merges keys that are within 0.01 of each other."""
+"""The time between the places for keys, in frames. Blender merges keys that are within 0.01 of each other."""
+_LEAST_ROOM = 0.75
+_SAME_TIME = 1e-4
 FINEST = KEY_SPACING / 2
 """The least time between samples, so that there is one between any two keys."""
 JUMP_MARGIN = 0.05
@@ -13,12 +15,34 @@ JUMP_MARGIN = 0.05
 
 
 def grid(first: int, last: int, step: float = 1.0, hints: Floats | None = None) -> Floats:
-    """Give evenly spaced times, and the samples on either side of each hinted time."""
+    """Give evenly spaced times, each hinted time, and the samples on either side of it."""
     times = np.arange(first, last + step / 2, step, dtype=np.float64)
     if hints is None or not len(hints):
         return times
-    hints = hints[(hints > first) & (hints < last)] / KEY_SPACING
-    return np.unique(np.concatenate([times, np.floor(hints) * KEY_SPACING, np.ceil(hints) * KEY_SPACING]))
+    hints = hints[(hints > first) & (hints < last)]
+    places = hints / KEY_SPACING
+    odd = hints[np.abs(hints - np.rint(hints / FINEST) * FINEST) > _SAME_TIME]
+    return np.unique(np.concatenate([times, odd, np.floor(places) * KEY_SPACING, np.ceil(places) * KEY_SPACING]))
+
+
+def keyable(times: Floats, spacing: float) -> Flags:
+    """Flag the times that may hold a key: evenly spaced ones, which make way for hinted ones, where corners lie."""
+    even: Flags = times % spacing == 0.0
+    odd = np.flatnonzero(times % FINEST != 0.0)
+    if len(odd):
+        room = _LEAST_ROOM * spacing
+        odd = odd[(np.diff(times[odd], prepend=times[0]) >= room) & (times[-1] - times[odd] >= room)]
+        even &= ~_within(times, times[odd], room)
+        even[odd] = True
+    even[[0, -1]] = True
+    return even
+
+
+def _within(times: Floats, marks: Floats, margin: float) -> Flags:
+    marks = np.concatenate([[-np.inf], marks, [np.inf]])
+    after = np.searchsorted(marks, times)
+    near: Flags = np.minimum(marks[after] - times, times - marks[after - 1]) < margin
+    return near
 
 
 def halfway(times: Floats, split: Flags | None = None) -> Floats:
@@ -44,10 +68,7 @@ def near_jumps(times: Floats, points: Floats, least: float, margin: float = JUMP
     moves = np.linalg.norm(np.diff(points, axis=0), axis=2).max(axis=1)
     speeds = np.pad(moves / gaps, 2)
     sudden = (gaps < FINEST * 1.5) & (moves > least) & (speeds[2:-2] > 4.0 * np.maximum(speeds[:-4], speeds[4:]))
-    jumps = np.concatenate([[-np.inf], times[1:][sudden] - FINEST / 2, [np.inf]])
-    after = np.searchsorted(jumps, times)
-    near: Flags = np.minimum(jumps[after] - times, times - jumps[after - 1]) < margin
-    return near
+    return _within(times, (times[1:] - gaps / 2.0)[sudden], margin)
 
 
 def worst(times: Floats, errors: Floats, ignored: Flags | None = None) -> tuple[float, float]:

@@ -3,6 +3,8 @@
 import math
 from collections.abc import Iterator
 
+import numpy as np
+
 from ..core.findings import SEVERITIES, Finding
 from . import motion_rules, prefab_rules, setup_rules
 from .config import Policy
@@ -21,7 +23,9 @@ def hits(facts: Facts) -> Iterator[tuple[Rule, Hit]]:
     for rule in RULES.values():
         # Motion that a blocked driver has falsified is not worth blaming.
         unsure = facts.blocked_driver and rule is not setup_rules.blocked_script
-        if not unsure and (hit := rule.check(facts)):
+        with np.errstate(all="ignore"):  # Frames with no valid pose hold NaN.
+            hit = None if unsure else rule.check(facts)
+        if hit:
             yield rule, hit
 
 

@@ -35,6 +35,15 @@ def is_keyed_only(node: Node) -> bool:
     return not any(path.startswith("delta_") for path in animated_paths(node))
 
 
+def _in_strip(strip: Any, keys: Floats) -> Floats:
+    """Give the scene's frames on which a strip plays these frames of its action."""
+    length = strip.action_frame_end - strip.action_frame_start
+    along = strip.action_frame_end - keys if strip.use_reverse else keys - strip.action_frame_start
+    repeats = length * np.arange(np.ceil(strip.repeat))
+    frames: Floats = strip.frame_start + strip.scale * (along[(along >= 0) & (along <= length)] + repeats[:, None])
+    return frames.ravel()
+
+
 class Curves:
     """Gives the motion of nodes that are `is_keyed_only`. `posed` gives it for live stretchers, and None for others."""
 
@@ -53,12 +62,16 @@ class Curves:
 
     def key_times(self, node: Node) -> Floats | None:
         """Give the times of the node's keys, or None if modifiers may move it between them in any way."""
+        data = node.object.animation_data
+        tracks = [track for track in data.nla_tracks if not track.mute] if data and data.use_nla else []
         times = [np.empty(0)]
-        for (path, _), curve in self._playing(node.object).items():
-            if (node.own_path(path) or "").startswith(TRANSFORM_PATHS):
-                if curve.modifiers:
-                    return None
-                times.append(key_values(curve)[::2])
+        for user in (data, *(strip for track in tracks for strip in track.strips if strip.action)):
+            for curve in curves_of(user):
+                if (node.own_path(curve.data_path) or "").startswith(TRANSFORM_PATHS):
+                    if curve.modifiers:
+                        return None
+                    keys = key_values(curve)[::2].astype(np.float64)
+                    times.append(keys if user == data else _in_strip(user, keys))
         return np.unique(np.concatenate(times))
 
     def _channel(self, node: Node, name: str, times: Floats) -> Floats:

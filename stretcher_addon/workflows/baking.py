@@ -166,7 +166,7 @@ def choose_keys(motion: Motion, box: Floats, tolerance: float | None, spacing: f
         return Keys(motion.times * scale, motion.rotation, motion.scale, np.zeros(len(motion), dtype=bool))
     rows = fit(motion, box, tolerance, spacing)
     times = motion.times[rows]
-    steps = np.diff(times, append=np.inf) <= spacing
+    steps = np.diff(times, append=np.inf) < 2.0 * spacing
     if steps.any():
         jumps = near_jumps(motion.times, place(motion.world(), box), tolerance, margin=spacing / 2.0)
         steps &= jumps[np.minimum(rows + 1, len(motion) - 1)]

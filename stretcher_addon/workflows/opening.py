@@ -1,7 +1,8 @@
 """Opening and saving .blend files without a window."""
 
+import io
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +32,8 @@ def open_blend(path: Path, *, trust_scripts: bool) -> None:
 def save_copy(path: Path) -> None:
     with replacing(path) as draft:
         try:
-            bpy.ops.wm.save_as_mainfile(filepath=str(draft), copy=True)
+            with redirect_stdout(io.StringIO()):  # Blender would announce the draft's name.
+                bpy.ops.wm.save_as_mainfile(filepath=str(draft), copy=True)
         except RuntimeError as error:
             raise StretcherError(f"Cannot write {path}: {str(error).strip()}. Choose another place.") from error
 
