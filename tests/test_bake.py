@@ -158,6 +158,20 @@ def test_corners_between_frames_are_keyed_exactly(scene, tmp_path, in_a_strip):
     assert worst_gap(owner, target, [*keys, *np.arange(4, 11, 0.007)]) <= 0.001
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_random_motion_meets_its_tolerance_at_times_that_the_bake_never_chose(scene, seed):
+    random = np.random.default_rng(seed)
+    frames = np.array([1, 4, 7, 10]) + random.uniform(0, 1, 4).round(seed % 3)
+    keys = {frame: random.uniform((3, -2, -2), (6, 2, 2)) for frame in frames.tolist()}
+    target = mover(keys=keys, interpolation=["LINEAR", "BEZIER", "SINE", "BACK"][seed % 4])
+    if seed > 3:
+        curves(target)[1].modifiers.new("NOISE").scale = 3
+    owner, times = band(target), random.uniform(1, 12, 600)
+    live = played(owner, times)
+    assert stretcher.bake(tolerance=0.003).ok
+    assert apart(played(owner, times), live) <= 0.003
+
+
 def test_a_step_between_frames(scene):
     owner = band(mover(keys={1: (2, 0, 0), 8.3: (6, 0, 0)}, interpolation="CONSTANT"))
     assert stretcher.bake().ok

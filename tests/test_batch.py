@@ -198,10 +198,8 @@ def test_check_gives_the_same_report_on_a_cluster_that_loses_a_node(temp, two_no
         running = thread.submit(command, "check", "art", "--format", "json", "--scheduler", address)
         wait_for(nodes[0].children)
         nodes[0].kill()
-    assert (running.result().returncode, running.result().stdout) == (
-        1,
-        command("check", "art", "--format", "json").stdout,
-    )
+    assert running.result().returncode == 1
+    assert running.result().stdout == command("check", "art", "--format", "json").stdout
 
 
 def test_a_cluster_that_loses_a_node_gives_the_same_results(temp, two_nodes):

@@ -55,6 +55,9 @@ def halfway(times: Floats, split: Flags | None = None) -> Floats:
 
 def finer(times: Floats, roughness: Floats, threshold: float) -> Floats:
     """Give new times on both sides of each inner sample that is too rough."""
+    gaps = np.diff(times)
+    # A close neighbour hides how much the motion bends on the other side.
+    roughness = roughness * np.maximum(gaps[:-1] / gaps[1:], gaps[1:] / gaps[:-1])
     rough = np.concatenate([[False], roughness > threshold, [False]])[: len(times)]
     return halfway(times, rough[:-1] | rough[1:])
 

@@ -60,19 +60,18 @@ class Curves:
             }
         return self._curves[owner]
 
-    def key_times(self, node: Node) -> Floats | None:
-        """Give the times of the node's keys, or None if modifiers may move it between them in any way."""
+    def key_times(self, node: Node) -> tuple[Floats, bool]:
+        """Give the times of the node's keys, and whether modifiers may move it between them in any way."""
         data = node.object.animation_data
         tracks = [track for track in data.nla_tracks if not track.mute] if data and data.use_nla else []
-        times = [np.empty(0)]
+        times, modified = [np.empty(0)], False
         for user in (data, *(strip for track in tracks for strip in track.strips if strip.action)):
             for curve in curves_of(user):
                 if (node.own_path(curve.data_path) or "").startswith(TRANSFORM_PATHS):
-                    if curve.modifiers:
-                        return None
+                    modified |= bool(curve.modifiers)
                     keys = key_values(curve)[::2].astype(np.float64)
                     times.append(keys if user == data else _in_strip(user, keys))
-        return np.unique(np.concatenate(times))
+        return np.concatenate(times), modified
 
     def _channel(self, node: Node, name: str, times: Floats) -> Floats:
         """Give a row for each time, or one row if the channel is not keyed."""

@@ -95,12 +95,12 @@ class Sampler(Journal):
         if not subframes:
             return grid(first, last)
         found = [self._curves.key_times(source) for source in self.sources(node)]
-        keys = np.unique(np.concatenate([np.empty(0), *(times for times in found if times is not None)]))
+        keys = np.unique(np.concatenate([times for times, _ in found]))
         # An eased move passes through the middle of a straight one, so look at the quarters between keys too.
         keys = keys / time_scale(self.scene)
         for _ in range(2 if (np.diff(keys) < 4.0).any() else 0):
             keys = np.union1d(keys, halfway(keys, np.diff(keys) < 4.0))
-        known = self.is_quick(node) and all(times is not None for times in found)
+        known = self.is_quick(node) and not any(modified for _, modified in found)
         return grid(first, last, 1.0 if known and last - first > 3 else 0.25, keys)
 
     def samples(self, wanted: Times) -> Steps[dict[Node, Samples]]:
