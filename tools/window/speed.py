@@ -15,11 +15,11 @@ sys.path.append(str(Path(__file__).parents[1] / "benchmark"))
 import scenes  # noqa: E402
 
 
-def milliseconds(work: Callable[[], object]) -> float:
+def milliseconds(work: Callable[[], object], times_over: int = 40) -> float:
     area, region = view3d()
     times = []
     with bpy.context.temp_override(window=window(), area=area, region=region):
-        for _ in range(40):
+        for _ in range(times_over):
             start = time.perf_counter()
             work()
             times.append(time.perf_counter() - start)
@@ -28,6 +28,11 @@ def milliseconds(work: Callable[[], object]) -> float:
 
 def redraw() -> None:
     bpy.ops.wm.redraw_timer(type="DRAW", iterations=1)
+
+
+def redraw_time(*, overlay: bool) -> float:
+    bpy.context.scene.stretcher.show_overlay = overlay
+    return milliseconds(redraw, 1)
 
 
 def drag() -> None:
@@ -44,8 +49,8 @@ def measure() -> Steps:
         yield from wait(20)
         figures = {"redraw": milliseconds(redraw)}
         if ours:
-            bpy.context.scene.stretcher.show_overlay = False
-            figures["redraw without the overlay"] = milliseconds(redraw)
+            costs = [redraw_time(overlay=True) - redraw_time(overlay=False) for _ in range(40)]
+            figures["of which the overlay"] = statistics.median(costs)
         for count in (1, 100):
             for index in range(count):
                 bpy.data.objects[f"Target {index}"].select_set(True)
