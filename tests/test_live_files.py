@@ -93,10 +93,14 @@ def linked_collection(scene, tmp_path, how, make=band):
     if how == "instance":
         holder = empty("Holder")
         holder.instance_type, holder.instance_collection = "COLLECTION", kit
-    elif how == "override":
-        kit.override_hierarchy_create(bpy.context.scene, bpy.context.view_layer, do_fully_editable=True)
-    else:
-        bpy.context.scene.collection.children.link(kit)
+        return
+    children = bpy.context.scene.collection.children
+    children.link(kit)
+    if how == "override":
+        bpy.context.view_layer.update()
+        assert kit.override_hierarchy_create(bpy.context.scene, bpy.context.view_layer, do_fully_editable=True)
+        if kit in children[:]:
+            children.unlink(kit)
 
 
 def local_first(name):

@@ -79,7 +79,8 @@ def aims_of(owner: Node) -> tuple[Node | None, Node | None]:
     """Give the target and the up target."""
     settings = owner.settings
     target, up = settings.target, settings.up_target
-    return target and find_node(target, target_bone(owner) if target.pose else settings.subtarget), up and Node(up)
+    aim = find_node(target, target_bone(owner) if target.pose else settings.subtarget) if target else None
+    return aim, Node(up) if up else None
 
 
 def aim_needs(target: Node | None, along_bone: bool, up: Node | None) -> list[Need]:
