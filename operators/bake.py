@@ -5,10 +5,10 @@ from typing import Any
 from ..stretcher_addon.core.results import Options, Result, Row
 from ..stretcher_addon.core.steps import Steps, part
 from ..stretcher_addon.live.readout import board
+from ..stretcher_addon.scene.baked import options_of_bake
 from ..stretcher_addon.scene.nodes import Node
 from ..stretcher_addon.scene.selection import selected_stretchers
 from ..stretcher_addon.workflows.baking import bake, clear_bake
-from ..stretcher_addon.workflows.repairs import options_of_bake
 from .base import Action
 from .job import Job, MeasuredJob
 
@@ -65,7 +65,7 @@ class STRETCHER_OT_clear_bake(_OnBaked):
 
     def run(self, context: Any) -> None:
         clear_bake(_baked(context))
-        board.results = {}
+        board.result = None
 
 
 CLASSES = (STRETCHER_OT_bake, STRETCHER_OT_rebake, STRETCHER_OT_clear_bake)

@@ -26,6 +26,9 @@ if TYPE_CHECKING:
 else:
     Operator = bpy.types.Operator
 
+NO_STRETCHER = "The active object or bone has no stretcher"
+LINKED = "It is linked. Make a library override first"
+
 
 class Action(Operator):
     """One undo step, whose errors become reports."""
@@ -67,8 +70,8 @@ class OnActive(Action):
     def objection(cls, context: Any) -> str:
         node = active_node(context)
         if node is None or not node.is_stretcher:
-            return "The active object or bone has no stretcher"
-        return "It is linked. Make a library override first" if node.object.library else ""
+            return NO_STRETCHER
+        return LINKED if node.object.library else ""
 
     def run(self, context: Any) -> None:
         node = active_node(context)

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any
 from bpy.props import EnumProperty, FloatProperty
 
 from ..stretcher_addon.core.errors import StretcherError
-from ..stretcher_addon.scene.nodes import Node, configured
+from ..stretcher_addon.scene.nodes import Node
 from ..stretcher_addon.scene.selection import active_node, as_end, select_only, selected_nodes, selected_stretchers
 from ..stretcher_addon.workflows import editing
 from ..stretcher_addon.workflows.tether import add_tether
-from .base import Action, OnActive, OnSelected
+from .base import LINKED, NO_STRETCHER, Action, OnActive, OnSelected
 
 
 class STRETCHER_OT_add(Action):
@@ -22,7 +22,7 @@ class STRETCHER_OT_add(Action):
         node = active_node(context)
         if node is None:
             return "Select the target, then the object to stretch"
-        return "It is linked. Make a library override first" if node.object.library else ""
+        return LINKED if node.object.library else ""
 
     def run(self, context: Any) -> None:
         owner = active_node(context)
@@ -64,7 +64,7 @@ class STRETCHER_OT_remove(Action):
     @classmethod
     def objection(cls, context: Any) -> str:
         node = active_node(context)
-        return "" if node and node in configured(node.object) else "The active object or bone has no stretcher"
+        return "" if node and node.has_settings else NO_STRETCHER
 
     def run(self, context: Any) -> None:
         editing.remove([node for node in [active_node(context)] if node])

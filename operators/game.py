@@ -12,7 +12,7 @@ from ..stretcher_addon.scene.nodes import Node
 from ..stretcher_addon.scene.rig_values import values_of
 from ..stretcher_addon.scene.selection import active_node
 from ..stretcher_addon.workflows.editing import choose_prefab, use_prefab
-from .base import OnActive
+from .base import NO_STRETCHER, OnActive
 
 
 def _names(operator: Any, context: Any, _typed: str) -> list[str]:
@@ -53,7 +53,7 @@ class STRETCHER_OT_copy_as_lua(OnActive):
     @classmethod
     def objection(cls, context: Any) -> str:
         node = active_node(context)
-        return "" if node and node.is_stretcher else "The active object or bone has no stretcher"
+        return "" if node and node.is_stretcher else NO_STRETCHER
 
     def run_on(self, context: Any, node: Node) -> None:
         values = values_of(node)

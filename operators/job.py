@@ -78,7 +78,7 @@ class Job(Action):
             context.workspace.status_text_set(None)
 
     def _show(self, result: Result) -> set[str]:
-        board.results = {self.bl_label: result}
+        board.result = self.bl_label, result
         if missed := [row for row in result.rows if row.cause]:
             self.report({"WARNING"}, str(missed[0]))
         else:

@@ -59,8 +59,8 @@ class STRETCHER_PT_output(_ScenePanel):
         row = self.layout.row(align=True)
         row.operator("stretcher.export", text="Export...", icon="EXPORT")
         row.operator("stretcher.verify", text="Verify...")
-        for heading, result in board.results.items():
-            _draw_result(self.layout.box(), context, heading, result)
+        if board.result:
+            _draw_result(self.layout.box(), context, *board.result)
 
 
 def _draw_result(box: Any, context: Any, heading: str, result: Result) -> None:

@@ -10,6 +10,7 @@ import pytest
 
 from stretcher.stretcher_addon.core.errors import StretcherError
 from stretcher.stretcher_addon.players import Clip, open_players
+from support.damage import is_refused
 
 OLD_TICKS, NEW_TICKS = 46_186_158_000, 141_120_000
 CONSTANT, LINEAR, CUBIC, NEXT, WEIGHTED = 0x2, 0x4, 0x408, 0x100, 0x3000000
@@ -188,14 +189,7 @@ def test_random_damage_plays_or_raises_our_error(tmp_path, version):
         content = bytearray(whole)
         content[chance.randrange(len(content))] = chance.choice([0, 1, 2, 127, 255, chance.randrange(256)])
         path.write_bytes(content)
-        try:
-            with open_players(path) as (player, *_):
-                node = player.find("Thing") or player.find("Base")
-                matrices = player.world(node, 0 if player.clips else None, np.arange(5.0))
-        except StretcherError:
-            refused += 1
-        else:
-            assert np.isfinite(matrices).all()
+        refused += is_refused(path)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert 50 < refused < 300

@@ -13,6 +13,7 @@ import pytest
 from stretcher.stretcher_addon.core.errors import StretcherError
 from stretcher.stretcher_addon.players import open_players
 from support import three
+from support.damage import is_refused
 
 HALF = 0.5**0.5
 
@@ -174,14 +175,7 @@ def test_random_damage_plays_or_raises_our_error(tmp_path):
         if chance.random() < 0.2:
             content[chance.randrange(20)] = chance.randrange(256)
         path.write_bytes(content)
-        try:
-            with open_players(path) as (player, _):
-                node = player.find("Thing") or player.find("Base")
-                matrices = player.world(node, 0 if player.clips else None, np.arange(5.0))
-        except StretcherError:
-            refused += 1
-        else:
-            assert np.isfinite(matrices).all()
+        refused += is_refused(path)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert 100 < refused < 400

@@ -1,6 +1,6 @@
 """What the interface shows about stretchers. Nothing here changes the file."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import bpy
@@ -24,11 +24,11 @@ class Board:
 
     findings: list[tuple[Finding, str]] | None = None
     """Each with the name of its repair."""
-    results: dict[str, Result] = field(default_factory=dict)
-    """By the heading to show above them."""
+    result: tuple[str, Result] | None = None
+    """With the heading to show above it."""
 
     def clear(self) -> None:
-        self.findings, self.results = None, {}
+        self.findings = self.result = None
 
 
 board = Board()

@@ -13,6 +13,7 @@ import numpy as np
 from ..core import quaternions as quat
 from ..core.arrays import Flags, Floats
 from ..core.errors import StretcherError
+from ..core.results import Options
 from . import actions
 from .activity import touch
 from .animation import drivers_of, strips_of
@@ -55,6 +56,10 @@ class Keys:
 def record_of(node: Node) -> dict[str, Any]:
     record: dict[str, Any] = json.loads(node.settings.bake)
     return record
+
+
+def options_of_bake(node: Node) -> Options:
+    return Options.checked(**record_of(node)["options"])
 
 
 def check_editable(node: Node) -> None:

@@ -291,6 +291,14 @@ class BoneNode(Node):
         return [limit for name in POSE_CONSTRAINTS if (limit := constraints.get(name))]
 
 
+def lineage(node: Node) -> list[Node]:
+    """Give a node and all that it hangs from."""
+    line = [node]
+    while parent := line[-1].parent:
+        line.append(parent)
+    return line
+
+
 def find_node(owner: Any, bone: str = "") -> Node | None:
     """Give an object, or its bone if it has one of that name."""
     if not bone:

@@ -11,7 +11,7 @@ from mathutils import Matrix, Quaternion, Vector
 
 from ..core.arrays import Floats
 from ..core.inputs import AXES, WIDTH, Inputs, SettingsRow
-from .nodes import Node
+from .nodes import Node, lineage
 from .rig_values import values_of
 from .stretchers import Stretcher
 
@@ -72,9 +72,7 @@ class Reader:
 
     def _carried(self, node: Node) -> Matrix | None:
         """Give the world matrix that pending poses will give a node, or None if they do not move it."""
-        line = [node]
-        while parent := line[-1].parent:
-            line.append(parent)
+        line = lineage(node)
         while line and line[-1] not in self.pending:
             line.pop()
         if not line:

@@ -68,15 +68,17 @@ def bake(scene: Any, nodes: Sequence[Node], options: Options) -> Steps[Result]:
             tolerance /= 3.0
         for node in nodes:
             own = Result(tuple(rows[node, take] for take in takes))
-            details = {"options": asdict(options), "takes": [asdict(take) for take in takes], "ok": own.ok}
-            details |= {"keys": sum(row.keys for row in own.rows), "max_error": own.max_error}
+            details = {
+                "options": asdict(options),
+                "keys": sum(row.keys for row in own.rows),
+                "max_error": own.max_error,
+            }
             details["digest"] = inputs_digest(node, options)
             node.settings.bake = json.dumps(record_of(node) | details)
     return Result(tuple(rows[node, take] for node in nodes for take in takes))
 
 
-def clear_bake(nodes: Sequence[Node]) -> int:
-    """Give how many bakes there were."""
+def clear_bake(nodes: Sequence[Node]) -> None:
     baked = [node for node in nodes if node.settings.bake]
     for node in baked:
         check_editable(node)
@@ -86,7 +88,6 @@ def clear_bake(nodes: Sequence[Node]) -> int:
         journal.commit()
     for node in baked:
         rebuild_rig(node)
-    return len(baked)
 
 
 def put_plan(plan: Plan, journal: Journal) -> None:

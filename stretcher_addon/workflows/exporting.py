@@ -17,14 +17,14 @@ from ..scene.baked import CHANNELS, as_live
 from ..scene.clips import Take, takes_of
 from ..scene.compat import current
 from ..scene.journal import Journal, working
-from ..scene.nodes import Node, nodes_of
+from ..scene.nodes import Node, lineage, nodes_of
 from ..scene.sampler import Sampler
 from ..scene.stretchers import owners_in, scene_objects
 from .baking import Plan, fit_keys, put_plan
 from .exporters import GLTF, Exporter, Job, exporter_for, set_range
 from .rekeying import rekey
 from .stand_ins import add_sockets
-from .subjects import lineage, subjects_of
+from .subjects import subjects_of
 from .verifying import verify_live
 
 _MOST_DENSITY = 64

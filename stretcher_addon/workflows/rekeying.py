@@ -22,12 +22,12 @@ from ..core.transforms import place
 from ..players import gltf
 from ..players.gltf_edit import GltfEditor
 from ..scene.clips import Take, playing
-from ..scene.nodes import Node
+from ..scene.nodes import Node, lineage
 from ..scene.sampler import Sampler, Times
 from ..scene.shape import corners
 from ..scene.stepper import seconds_per_frame
 from ..scene.stretchers import moves
-from .subjects import Subject, lineage, subjects_of
+from .subjects import Subject, subjects_of
 from .tracing import trace, worlds_together
 
 _STILL = 1e-6

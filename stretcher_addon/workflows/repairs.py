@@ -11,7 +11,7 @@ from ..core.errors import StretcherError
 from ..core.results import Options
 from ..core.steps import finish
 from ..scene.animation import animated_paths
-from ..scene.baked import record_of
+from ..scene.baked import options_of_bake
 from ..scene.nodes import Node, own_rotation
 from . import editing
 from .baking import bake
@@ -26,10 +26,6 @@ class Repair:
 
 def millimetre(scene: Any) -> float:
     return float(0.001 / scene.unit_settings.scale_length)
-
-
-def options_of_bake(node: Node) -> Options:
-    return Options.checked(**record_of(node)["options"])
 
 
 def _to_quaternion(_scene: Any, node: Node) -> None:

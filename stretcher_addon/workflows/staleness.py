@@ -7,7 +7,7 @@ from bpy.types import Object
 from ..core.results import Options
 from ..scene.activity import activity
 from ..scene.animation import all_curves
-from ..scene.baked import CHANNELS, record_of
+from ..scene.baked import CHANNELS, options_of_bake, record_of
 from ..scene.clips import is_baked_track
 from ..scene.compat import current
 from ..scene.curve_data import digest, options_of
@@ -25,7 +25,7 @@ def is_stale(node: Node) -> bool:
         record = record_of(node)
         if "digest" not in record:  # It is being baked.
             return False
-        _known[node.key] = activity.edits, record["digest"] != inputs_digest(node, Options(**record["options"]))
+        _known[node.key] = activity.edits, record["digest"] != inputs_digest(node, options_of_bake(node))
     return _known[node.key][1]
 
 

@@ -38,11 +38,3 @@ def subjects_of(scene: Any, owners: Sequence[Node]) -> dict[Node, list[Subject]]
                 waiting += family.get(child, ())
 
     return {owner: list(subjects(owner)) for owner in owners}
-
-
-def lineage(node: Node) -> list[Node]:
-    """Give a node and all that it hangs from."""
-    line = [node]
-    while parent := line[-1].parent:
-        line.append(parent)
-    return line

@@ -20,7 +20,7 @@ from ..rules.config import Config, find_config, load_config
 from ..rules.facts import Drift, Facts
 from ..rules.project import Project
 from ..scene.animation import drivers_of, is_sleep_keyed
-from ..scene.baked import as_live, record_of
+from ..scene.baked import as_live, options_of_bake, record_of
 from ..scene.clips import Take, clips_in, playing, takes_of
 from ..scene.dependencies import active_constraints
 from ..scene.journal import working
@@ -144,9 +144,8 @@ def _play_bakes(scene: Any, nodes: Sequence[Node]) -> Played:
     wanted: dict[Take, dict[Node, float]] = {}
     for node in nodes:
         if node.settings.bake:
-            record = record_of(node)
-            options = Options(**record["options"])
-            allowed = max(options.tolerance or _EXACT_BAKE, record["max_error"] or 0.0)
+            options = options_of_bake(node)
+            allowed = max(options.tolerance or _EXACT_BAKE, record_of(node)["max_error"] or 0.0)
             for take in clips_in(scene) if options.clips else takes_of(scene, options):
                 wanted.setdefault(take, {})[node] = allowed
     return {
