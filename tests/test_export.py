@@ -186,9 +186,12 @@ def test_a_rig_ignores_sleep_in_a_file_as_it_does_in_the_preview(scene, tmp_path
 def test_a_fractional_frame_rate(scene, tmp_path):
     scene.render.fps, scene.render.fps_base = 30, 1.001
     band(mover())
-    key(strip("Other"), "location", {1: (0, 0, 0), 24: (1, 0, 0)})
+    key(strip("Other"), "location", {1: (0, 0, 0), 24: (1, 0, 0)}, "LINEAR")
     assert stretcher.export(tmp_path / "a.glb").ok
     assert three.clips(tmp_path / "a.glb") == {"Scene": pytest.approx(0.8008)}
+    # The tether alone could give the clip that length, so look at something that only Blender's exporter keyed.
+    seconds, worlds = three.play(tmp_path / "a.glb", ["Other"])
+    assert np.allclose(worlds["Other"][:, 0, 3], np.clip((seconds * 30 / 1.001 - 1) / 23, 0, 1), atol=1e-4)
 
 
 def test_a_child_bone_that_inherits_no_scale_is_right_or_reported(scene, tmp_path):
