@@ -326,3 +326,65 @@ def test_reading_curves_agrees_with_evaluating_the_scene(scene, build):
             assert sampler.is_quick(node) == quick
             worlds.append(finish(sampler.worlds({node: TIMES[::9]}))[node][0])
     assert np.allclose(*worlds, atol=1e-4)
+
+
+def test_clear_bake_gives_back_curve_modifiers(scene):
+    owner = key(band(mover()), "scale", {1: (1, 1, 1), 5: (1, 2, 2)})
+    curves(owner)[1].modifiers.new("CYCLES").mode_after = "MIRROR"
+    noise = curves(owner)[2].modifiers.new("NOISE")
+    noise.strength, noise.phase = 0.3, 7
+    before = [[curve.evaluate(time) for time in TIMES] for curve in curves(owner)]
+    stretcher.bake(tolerance=0.01)
+    stretcher.clear_bake()
+    assert [[curve.evaluate(time) for time in TIMES] for curve in curves(owner)] == before
+
+
+def test_a_driver_on_the_scale_is_baked_in_and_given_back(scene):
+    target = mover()
+    owner = band(target)
+    driver = owner.driver_add("scale", 1)
+    driver.driver.expression = "1 + frame / 24"
+    live = played(owner, TIMES)
+    stretcher.bake()
+    assert apart(played(owner, TIMES), live) <= 0.001
+    stretcher.clear_bake()
+    go(24)
+    assert owner.scale.y == pytest.approx(2)
+
+
+@pytest.mark.parametrize("muted", ["curve", "group"])
+def test_a_muted_curve_of_the_target_does_not_play(scene, muted):
+    target = mover()
+    go(1)
+    curve = curves(target)[0]
+    (curve if muted == "curve" else curve.group).mute = True
+    owner = band(target)
+    stretcher.bake()
+    go(12)
+    assert tip(owner).x == pytest.approx(3, abs=0.001)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"resting_length": 3},
+        {"width_ratio": 0},
+        {"influence": 0.5},
+        {"head_tail": 0.5},
+        {"mute": True},
+        {"axis": "Y"},
+        {"facing": "GROUND"},
+        {"flat": True},
+        {"scale_with_parent": True},
+        {"width_mode": "VOLUME"},
+        *({f"use_{end}_{what}": True} for end in ("min", "max") for what in ("stretch", "width")),
+        *({f"{end}_{what}": 2} for end in ("min", "max") for what in ("stretch", "width")),
+    ],
+    ids=str,
+)
+def test_a_changed_setting_makes_the_bake_stale(scene, change):
+    owner = band(mover())
+    stretcher.bake(tolerance=None)
+    assert not is_stale(node_of(owner))
+    stretcher.add(owner, **change)
+    assert is_stale(node_of(owner))

@@ -199,3 +199,28 @@ def test_unrelated_objects_get_no_settings(scene):
     worst_gap(band(target), target)
     assert not other.is_property_set("stretcher")
     assert not target.is_property_set("stretcher")
+
+
+def test_the_first_stretcher_locks_the_interface_once(scene):
+    scene.render.use_lock_interface = False
+    band(mover())
+    assert scene.render.use_lock_interface
+    scene.render.use_lock_interface = False
+    band(mover(), "Second")
+    assert not scene.render.use_lock_interface
+
+
+def test_a_target_that_another_frame_handler_moves(scene):
+    target = empty("Target", (2, 0, 0))
+    owner = band(target)
+
+    def move(scene, _depsgraph):
+        target.location.y = scene.frame_current
+
+    bpy.app.handlers.frame_change_pre.append(move)
+    try:
+        for frame in (2, 3, 9):
+            go(frame)
+            assert tip(owner)[:] == pytest.approx((2, frame, 0), abs=1e-4)
+    finally:
+        bpy.app.handlers.frame_change_pre.remove(move)

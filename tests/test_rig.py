@@ -242,3 +242,27 @@ def test_a_rig_bakes_validates_and_is_removed(scene, build):
     stretcher.remove(owner)
     assert not owner.constraints
     assert not [name for name in bpy.data.objects.keys() if "Stretcher" in name]  # noqa: SIM118
+
+
+def test_influence_comes_after_the_limits(scene):
+    owner = band(empty("Target", (10, 0, 0)), influence=0.5, use_max_stretch=True, max_stretch=2)
+    assert world(owner).to_scale().x == pytest.approx(1 + 0.5 * (2 - 1))
+
+
+def test_a_rig_that_would_move_differently_is_refused(scene):
+    owner = band(mover(), facing="GROUND")
+    owner.rotation_euler = (0.5, 0.4, 0)
+    before = snapshot()
+    with pytest.raises(stretcher.StretcherError, match="off on frame"):
+        stretcher.convert_to_rig()
+    assert snapshot() == before
+
+
+def test_a_rig_follows_a_new_target_and_a_new_limit(scene):
+    owner = band(mover())
+    stretcher.convert_to_rig()
+    owner.stretcher.target = empty("Other", (0, 8, 0))
+    assert tip(owner)[:] == pytest.approx((0, 8, 0), abs=CLOSE)
+    stretcher.add(owner, use_max_stretch=True, max_stretch=3)
+    assert owner.stretcher.state == "RIG"
+    assert tip(owner)[:] == pytest.approx((0, 6, 0), abs=CLOSE)
