@@ -43,11 +43,11 @@ def register() -> None:
     if "stretcher" in import_bpy().types.Object.bl_rna.properties:
         return
     from . import operators, panels
-    from .stretcher_addon import cli
-    from .stretcher_addon.live import groups, handlers
+    from .stretcher_addon import cli, properties
+    from .stretcher_addon.live import handlers
 
     try:
-        for module in (groups, handlers, operators, panels, cli):
+        for module in (properties, handlers, operators, panels, cli):
             module.register()
             _registered.append(module)
     except BaseException:
@@ -65,7 +65,7 @@ def unregister() -> None:
 
 def _api() -> Any:
     register()
-    from .stretcher_addon.workflows import api
+    from .stretcher_addon import api
 
     return api
 

@@ -2,13 +2,13 @@
 
 from typing import Any
 
+from ..stretcher_addon.bake.bake import bake, clear_bake
+from ..stretcher_addon.bake.keys import options_of_bake
 from ..stretcher_addon.core.results import Options, Result, Row
 from ..stretcher_addon.core.steps import Steps, part
 from ..stretcher_addon.live.readout import board
-from ..stretcher_addon.scene.baked import options_of_bake
-from ..stretcher_addon.scene.nodes import Node
+from ..stretcher_addon.scene.movables import Node
 from ..stretcher_addon.scene.selection import selected_stretchers
-from ..stretcher_addon.workflows.baking import bake, clear_bake
 from .base import Action
 from .job import Job, MeasuredJob
 

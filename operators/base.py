@@ -7,8 +7,8 @@ import bpy
 from bpy.props import StringProperty
 
 from ..stretcher_addon.core.errors import StretcherError
-from ..stretcher_addon.scene.activity import activity
-from ..stretcher_addon.scene.nodes import Node, find_node
+from ..stretcher_addon.model.activity import activity
+from ..stretcher_addon.scene.movables import Node, find_node
 from ..stretcher_addon.scene.selection import active_node, selected_stretchers
 
 if TYPE_CHECKING:

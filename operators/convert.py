@@ -3,9 +3,10 @@
 from typing import Any
 
 from ..stretcher_addon.core.errors import StretcherError
-from ..stretcher_addon.scene.nodes import Node, nodes_of
+from ..stretcher_addon.rig import convert as rigging
+from ..stretcher_addon.rig import from_stretch_to as stretch_to
+from ..stretcher_addon.scene.movables import Node, nodes_of
 from ..stretcher_addon.scene.selection import selected_nodes, selected_stretchers
-from ..stretcher_addon.workflows import rigging, stretch_to
 from .base import Action, OnSelected
 
 

@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING, Any
 
 from bpy.props import EnumProperty, FloatProperty
 
+from ..stretcher_addon import editing
 from ..stretcher_addon.core.errors import StretcherError
-from ..stretcher_addon.scene.nodes import Node
+from ..stretcher_addon.scene.movables import Node
 from ..stretcher_addon.scene.selection import active_node, as_end, select_only, selected_nodes, selected_stretchers
-from ..stretcher_addon.workflows import editing
-from ..stretcher_addon.workflows.tether import add_tether
+from ..stretcher_addon.tether import add_tether
 from .base import LINKED, NO_STRETCHER, Action, OnActive, OnSelected
 
 

@@ -8,9 +8,9 @@ from bpy.props import BoolProperty, EnumProperty, StringProperty
 
 from ..stretcher_addon.core.results import Result
 from ..stretcher_addon.core.steps import Steps
+from ..stretcher_addon.export.export import export
+from ..stretcher_addon.export.verify import verify
 from ..stretcher_addon.players import SUFFIXES
-from ..stretcher_addon.workflows.exporting import export
-from ..stretcher_addon.workflows.verifying import verify
 from .job import MeasuredJob
 
 

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 import bpy
 from bpy.props import StringProperty
 
+from ..stretcher_addon.editing import choose_prefab, use_prefab
 from ..stretcher_addon.lua.prefabs import scan_prefabs
 from ..stretcher_addon.lua.snippet import setup_lines
-from ..stretcher_addon.scene.nodes import Node
-from ..stretcher_addon.scene.rig_values import values_of
+from ..stretcher_addon.model.rig_values import values_of
+from ..stretcher_addon.scene.movables import Node
 from ..stretcher_addon.scene.selection import active_node
-from ..stretcher_addon.workflows.editing import choose_prefab, use_prefab
 from .base import NO_STRETCHER, OnActive
 
 

@@ -10,10 +10,10 @@ from ..stretcher_addon.core.errors import StretcherError
 from ..stretcher_addon.core.results import Options, Result
 from ..stretcher_addon.core.steps import Steps, finish
 from ..stretcher_addon.live.readout import board
-from ..stretcher_addon.scene.nodes import Node
+from ..stretcher_addon.model.describe import owners_in
+from ..stretcher_addon.scene.movables import Node
 from ..stretcher_addon.scene.selection import selected_stretchers
-from ..stretcher_addon.scene.stretchers import owners_in
-from ..stretcher_addon.workflows.repairs import millimetre
+from ..stretcher_addon.validate.repairs import millimetre
 from .base import Action
 
 _SLICE_SECONDS = 0.1

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 from bpy.props import BoolProperty, EnumProperty, FloatProperty
 
+from ..stretcher_addon.bake.keys import check_editable
 from ..stretcher_addon.live.readout import board
-from ..stretcher_addon.scene.baked import check_editable
 from ..stretcher_addon.scene.selection import select_only
-from ..stretcher_addon.workflows.repairs import REPAIRS
-from ..stretcher_addon.workflows.validating import validate_open_file
+from ..stretcher_addon.validate.repairs import REPAIRS
+from ..stretcher_addon.validate.validate import validate_open_file
 from .base import Action, OnNamed
 
 

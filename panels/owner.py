@@ -5,7 +5,7 @@ from typing import Any
 
 from bl_ui.utils import PresetPanel
 
-from ..stretcher_addon.scene.nodes import Node, find_node
+from ..stretcher_addon.scene.movables import Node, find_node
 from ..stretcher_addon.scene.selection import OWNER_MEMBER, active_node
 from . import settings
 from .widgets import SIDEBAR, Panel

@@ -3,12 +3,12 @@
 import math
 from typing import Any
 
+from ..stretcher_addon.bake.staleness import is_stale
 from ..stretcher_addon.core.results import CURES, Result
 from ..stretcher_addon.live.readout import board, known
-from ..stretcher_addon.scene.nodes import Node
+from ..stretcher_addon.model.describe import scene_objects
+from ..stretcher_addon.scene.movables import Node
 from ..stretcher_addon.scene.selection import active_node
-from ..stretcher_addon.scene.stretchers import scene_objects
-from ..stretcher_addon.workflows.staleness import is_stale
 from .widgets import SIDEBAR, Panel, distance, fix_button, paragraph, select_button
 
 _SEVERITY_ICONS = {"error": "CANCEL", "warning": "ERROR", "info": "INFO"}

@@ -2,13 +2,13 @@
 
 from typing import Any
 
+from ..stretcher_addon.bake.keys import record_of
+from ..stretcher_addon.bake.staleness import is_stale
 from ..stretcher_addon.core.problems import Problem
 from ..stretcher_addon.live.readout import status
-from ..stretcher_addon.scene.baked import record_of
-from ..stretcher_addon.scene.nodes import Node
-from ..stretcher_addon.scene.rig_values import custom_name, custom_path, values_of
-from ..stretcher_addon.workflows.staleness import is_stale
-from ..stretcher_addon.workflows.stretch_to import stretch_to_of
+from ..stretcher_addon.model.rig_values import custom_name, custom_path, values_of
+from ..stretcher_addon.rig.from_stretch_to import stretch_to_of
+from ..stretcher_addon.scene.movables import Node
 from .widgets import distance, fix_button, paragraph
 
 

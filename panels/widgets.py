@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import bpy
 
-from ..stretcher_addon.workflows.repairs import REPAIRS
+from ..stretcher_addon.validate.repairs import REPAIRS
 
 if TYPE_CHECKING:
 

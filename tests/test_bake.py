@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 import stretcher
+from stretcher.stretcher_addon.bake import bake as baking
+from stretcher.stretcher_addon.bake.staleness import is_stale
 from stretcher.stretcher_addon.core.results import Options
-from stretcher.stretcher_addon.scene.nodes import node_of
-from stretcher.stretcher_addon.workflows import baking
-from stretcher.stretcher_addon.workflows.staleness import is_stale
+from stretcher.stretcher_addon.scene.movables import node_of
 from support.scenes import (
     apart,
     band,
@@ -316,9 +316,9 @@ def test_each_clip_gets_a_track_of_its_name(scene):
 @pytest.mark.parametrize("build", [SCENES[0], SCENES[1], uneven_parent, chain, hanging])
 def test_reading_curves_agrees_with_evaluating_the_scene(scene, build):
     from stretcher.stretcher_addon.core.steps import finish
+    from stretcher.stretcher_addon.sampling.sampler import Sampler
     from stretcher.stretcher_addon.scene.clips import Take
-    from stretcher.stretcher_addon.scene.journal import working
-    from stretcher.stretcher_addon.scene.sampler import Sampler
+    from stretcher.stretcher_addon.scene.rollback import working
 
     node, worlds = node_of(build()), []
     for quick in (True, False):

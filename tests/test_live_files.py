@@ -8,7 +8,7 @@ import pytest
 
 import stretcher
 from stretcher.stretcher_addon.live.readout import status
-from stretcher.stretcher_addon.scene.nodes import node_of
+from stretcher.stretcher_addon.scene.movables import node_of
 from support.scenes import (
     band,
     empty,

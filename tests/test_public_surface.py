@@ -11,8 +11,8 @@ import stretcher
 from stretcher.stretcher_addon.cli import parser
 from stretcher.stretcher_addon.core.findings import Finding
 from stretcher.stretcher_addon.core.results import CURES, Result, Row
-from stretcher.stretcher_addon.live.groups import Methods
 from stretcher.stretcher_addon.lua.prefabs import Prefab
+from stretcher.stretcher_addon.properties import Methods
 from stretcher.stretcher_addon.rules.catalogue import RULES
 
 HERE = Path(__file__).parent

@@ -81,8 +81,8 @@ def test_converting_stretch_to_keeps_the_motion(scene, options, bone):
 
 
 def test_converting_stretch_to_says_what_is_lost(scene):
-    from stretcher.stretcher_addon.scene.nodes import node_of
-    from stretcher.stretcher_addon.workflows.stretch_to import convert
+    from stretcher.stretcher_addon.rig.from_stretch_to import convert
+    from stretcher.stretcher_addon.scene.movables import node_of
 
     owner = strip(axis="Y")
     constraint = owner.constraints.new("STRETCH_TO")

@@ -18,9 +18,9 @@ def run(arguments: Namespace, console: Console) -> int:
     if arguments.output.suffix.lower() != ".blend":
         raise StretcherError(f"Cannot save a bake as {arguments.output}. Give a .blend file, or use export.")
     with scene_job.opened(arguments) as scene:
-        from ..scene.stretchers import owners_in
-        from ..workflows.baking import bake
-        from ..workflows.opening import save_copy
+        from ..bake.bake import bake
+        from ..model.describe import owners_in
+        from ..scene.blend_files import save_copy
 
         result = console.finish("Baking", bake(scene, owners_in(scene), options))
     save_copy(arguments.output)

@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ..batch.discovery import find_blend_files
-from ..batch.run import Failure, run_files
 from ..core.files import check_apart, replacing
 from ..core.findings import SEVERITIES, FileReport
 from ..reports import FORMATS, render
@@ -14,6 +12,8 @@ from ..rules.catalogue import RULES, finding
 from ..rules.config import Config, find_config, load_config
 from ..rules.facts import Hit
 from ..rules.project import Project, Request
+from ..workers.discovery import find_blend_files
+from ..workers.run import Failure, run_files
 from .console import Console
 from .scene_job import add_trust_argument
 
@@ -39,7 +39,7 @@ def run(arguments: Namespace, console: Console) -> int:
     request = Request(_projects(paths, arguments), arguments.trust_scripts, plots=arguments.format == "html")
     with console.progress("Checking") as progress:
         outcomes = run_files(
-            "workflows.check_file:check_file",
+            "validate.check_file:check_file",
             paths,
             request,
             jobs=arguments.jobs,

@@ -23,13 +23,13 @@ def run(arguments: Namespace, console: Console) -> int:
     names = ("demo.blend", "demo.glb", "report.html", "demo-baked.blend")
     live, exported, report, baked = (arguments.folder / name for name in names)
     with blender():
+        from ..bake.bake import bake
         from ..demo.stage import build
         from ..demo.summary import summary
-        from ..scene.stretchers import owners_in
-        from ..workflows.baking import bake
-        from ..workflows.exporting import export
-        from ..workflows.opening import save_copy
-        from ..workflows.validating import validate
+        from ..export.export import export
+        from ..model.describe import owners_in
+        from ..scene.blend_files import save_copy
+        from ..validate.validate import validate
 
         scene = build()
         save_copy(live)

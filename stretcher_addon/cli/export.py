@@ -22,8 +22,8 @@ def run(arguments: Namespace, console: Console) -> int:
     options = scene_job.options_of(arguments)
     check_apart(arguments.blend, arguments.output)
     with scene_job.opened(arguments) as scene:
-        from ..workflows.exporters import exporter_for
-        from ..workflows.exporting import export
+        from ..export.export import export
+        from ..export.exporters import exporter_for
 
         exporter = exporter_for(arguments.output)
         pairs = [option.partition("=") for option in arguments.option]

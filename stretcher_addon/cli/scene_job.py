@@ -54,8 +54,8 @@ def blender() -> Iterator[Any]:
 def opened(arguments: Namespace) -> Iterator[Any]:
     """Give the scene to work on."""
     with blender() as bpy:
-        from ..workflows.opening import in_scene, open_blend
-        from ..workflows.validating import check_trusted
+        from ..scene.blend_files import in_scene, open_blend
+        from ..validate.validate import check_trusted
 
         open_blend(arguments.blend, trust_scripts=arguments.trust_scripts)
         scene = bpy.context.scene if arguments.scene is None else bpy.data.scenes.get(arguments.scene)

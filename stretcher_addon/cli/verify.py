@@ -15,7 +15,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace, console: Console) -> int:
     options = scene_job.options_of(arguments)
     with scene_job.opened(arguments) as scene:
-        from ..scene.stretchers import owners_in
-        from ..workflows.verifying import verify
+        from ..export.verify import verify
+        from ..model.describe import owners_in
 
         return console.result(console.finish("Verifying", verify(scene, arguments.exported, owners_in(scene), options)))

@@ -3,10 +3,10 @@
 import math
 from typing import Any
 
+from ..editing import GAME_MODE, add
 from ..scene.compat import current
-from ..scene.nodes import BoneNode, Node
-from ..workflows.editing import GAME_MODE, add
-from ..workflows.tether import add_tether, tether_mesh
+from ..scene.movables import BoneNode, Node
+from ..tether import add_tether, tether_mesh
 from .parts import Colour, Shape, armature, key, material, place, skin
 
 LAST_FRAME = 72

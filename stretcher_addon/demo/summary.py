@@ -6,9 +6,9 @@ import bpy
 import numpy as np
 
 from ..core.solver import DIRECTIONS, solve
-from ..scene.reading import Reader
-from ..scene.shape import tip_reach
-from ..scene.stretchers import describe, owners_in
+from ..model.describe import describe, owners_in
+from ..model.reading import Reader
+from ..model.shape import tip_reach
 
 
 def summary(scene: Any) -> list[str]:

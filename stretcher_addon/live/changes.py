@@ -8,13 +8,13 @@ from bpy.types import Object, PoseBone
 from ..core import problems
 from ..core.errors import StretcherError
 from ..core.solver import TOO_LARGE
-from ..scene.activity import touch
+from ..model.activity import touch
+from ..model.dependencies import reach
+from ..model.describe import aim_needs, describe
+from ..model.reading import Reader
 from ..scene.compat import current
-from ..scene.dependencies import reach
-from ..scene.nodes import Node, find_node
-from ..scene.reading import Reader
-from ..scene.stretchers import aim_needs, describe
-from .batch import Batch
+from ..scene.movables import Node, find_node
+from .level_poser import Batch
 
 _AIM = ("target", "subtarget", "head_tail", "up_target")
 

@@ -8,13 +8,13 @@ import bpy
 from bpy.app.handlers import persistent
 from bpy.types import Depsgraph, Object, Scene
 
-from ..scene.activity import activity
+from ..model.activity import activity
+from ..model.upkeep import DATA_VERSION, keep_overrides
 from ..scene.compat import current
-from ..scene.upkeep import DATA_VERSION, keep_overrides
 from .readout import board
 from .registry import registry
+from .scene_poser import Stage, identity_of
 from .sleep import SleepMemory
-from .stage import Stage, identity_of
 
 _EDITABLE = ("OBJECT", "ACTION", "ARMATURE", "COLLECTION", "SCENE")
 _log = logging.getLogger(__name__)

@@ -11,10 +11,10 @@ from ..core.inputs import Inputs
 from ..core.problems import Problem
 from ..core.results import Result
 from ..core.solver import Pose, allowed, solve
-from ..scene.activity import activity
-from ..scene.nodes import Node, configured
-from ..scene.reading import Reader
-from ..scene.stretchers import Stretcher, arrange, describe
+from ..model.activity import activity
+from ..model.describe import Stretcher, arrange, describe
+from ..model.reading import Reader
+from ..scene.movables import Node, configured
 from .registry import registry
 
 

@@ -6,10 +6,10 @@ import bpy
 import numpy as np
 
 from ..core.problems import Problem
-from ..scene.activity import activity
-from ..scene.nodes import Node, configured
-from ..scene.stretchers import Stretcher, arrange, describe
-from ..scene.upkeep import Watch, tidy
+from ..model.activity import activity
+from ..model.describe import Stretcher, arrange, describe
+from ..model.upkeep import Watch, tidy
+from ..scene.movables import Node, configured
 
 
 class Registry:

@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 
 from ..core.arrays import Flags, Floats
-from ..scene.nodes import Key
-from ..scene.stretchers import Stretcher
+from ..model.describe import Stretcher
+from ..scene.movables import Key
 
 
 class SleepMemory:

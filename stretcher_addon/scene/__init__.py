@@ -1,1 +1,1 @@
-"""Reading and writing Blender's data."""
+"""Blender's own data: objects, bones, actions, curves and clips, and changes that can be taken back."""

@@ -8,9 +8,9 @@ import bpy
 
 from .animation import strips_of
 from .compat import assign_action, curves_of, drop_other_slots, new_curve, slot_name
-from .curve_data import CurveData, digest, load_curve, save_curve
-from .journal import Journal
-from .nodes import Node
+from .curves import CurveData, digest, load_curve, save_curve
+from .movables import Node
+from .rollback import Journal
 
 # Custom properties on the actions that we make.
 _SOURCE, _DIGEST, _MADE = "stretcher_source", "stretcher_digest", "stretcher_made"

@@ -6,7 +6,7 @@ from typing import Any
 from bpy.types import FCurve
 
 from .compat import curves_of
-from .nodes import Node
+from .movables import Node
 
 
 def strips_of(data: Any) -> Iterator[Any]:

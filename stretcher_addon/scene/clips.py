@@ -10,11 +10,11 @@ from bpy.types import Scene
 
 from ..core.errors import StretcherError
 from ..core.results import Options
+from ..model.describe import scene_objects
 from .actions import switch
 from .animation import all_curves
-from .journal import Journal
-from .nodes import nodes_of
-from .stretchers import scene_objects
+from .movables import nodes_of
+from .rollback import Journal
 
 BAKED_TRACK = "stretcher_track"
 """The custom property that marks the action of a track that a bake made."""

@@ -6,7 +6,7 @@ import bpy
 
 from ..core.errors import StretcherError
 from .compat import is_bone_selected, select_bone
-from .nodes import Node, configured, node_of
+from .movables import Node, configured, node_of
 
 OWNER_MEMBER = "stretcher_owner"
 """The context member through which a panel tells its buttons whose panel it is."""

@@ -1,0 +1,1 @@
+"""Baking stretchers to keys, and clearing bakes."""

@@ -1,0 +1,1 @@
+"""Writing glTF, FBX, USD and Alembic files, and verifying them."""

@@ -1,0 +1,40 @@
+"""The points that an exported file must get right for each stretcher."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from ..bake.bake import box_of
+from ..core.arrays import Floats
+from ..model.describe import aims_of, children_in
+from ..model.rig_values import values_of
+from ..model.shape import corners
+from ..scene.movables import Node
+
+
+@dataclass(frozen=True)
+class Subject:
+    role: Literal["owner", "target", "child"]
+    node: Node
+    points: Floats
+    """In the node's own space."""
+
+
+def subjects_of(scene: Any, owners: Sequence[Node]) -> dict[Node, list[Subject]]:
+    """Give each owner's box first, then its target's point, then what hangs from it."""
+    family = children_in(scene)
+
+    def subjects(owner: Node) -> Iterator[Subject]:
+        yield Subject("owner", owner, box_of(owner))
+        if target := aims_of(owner)[0]:
+            yield Subject("target", target, np.array([target.local_point(values_of(owner).head_tail)[:]]))
+        waiting = list(family.get(owner, ()))
+        while waiting:
+            child = waiting.pop()
+            if not child.is_stretcher:
+                yield Subject("child", child, corners((0.0, 0.0, 0.0), child.local_point(1.0))[[0, -1]])
+                waiting += family.get(child, ())
+
+    return {owner: list(subjects(owner)) for owner in owners}

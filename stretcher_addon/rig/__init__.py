@@ -1,0 +1,1 @@
+"""Stretchers made of constraints and drivers, which need no add-on."""

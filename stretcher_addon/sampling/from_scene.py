@@ -1,0 +1,97 @@
+"""Evaluating chosen nodes at any time, hidden ones too, and as little else as is safe."""
+
+import math
+from collections.abc import Collection
+from typing import Any
+
+import bpy
+from bpy.types import Depsgraph
+
+from ..model.dependencies import active_constraints
+from ..model.describe import SETTINGS_PATHS
+from ..scene.animation import animated_paths, drivers_of, is_sleep_keyed
+from ..scene.compat import current
+from ..scene.movables import Node
+from ..scene.rollback import Journal
+
+_NAME = "Stretcher Sampling"
+_PULLS_EACH = 32
+
+
+def time_scale(scene: Any) -> float:
+    """Give the frames of animation that pass in one frame of the scene, under Time Stretching."""
+    return float(scene.render.frame_map_old / scene.render.frame_map_new)
+
+
+def seconds_per_frame(scene: Any) -> float:
+    return float(scene.render.fps_base / scene.render.fps)
+
+
+def needs_own_scene(scene: Any, nodes: Collection[Node]) -> bool:
+    """Tell whether these nodes might move differently in a scene that holds nothing else."""
+    if time_scale(scene) != 1.0 or is_sleep_keyed(scene):
+        return True
+    for node in nodes:
+        on_geometry = node.object.parent and not node.bone and node.offset() is None
+        if node.object.rigid_body or on_geometry or any(map(_reads_the_scene, active_constraints(node))):
+            return True
+        for curve in [*drivers_of(Node(node.object)), *(drivers_of(node) if node.bone else ())]:
+            driver = curve.driver
+            if driver.type == "SCRIPTED" and not driver.is_simple_expression:
+                return True
+            for variable in driver.variables:
+                if variable.type == "CONTEXT_PROP" or any(target.id_type != "OBJECT" for target in variable.targets):
+                    return True
+    return False
+
+
+def _reads_the_scene(constraint: Any) -> bool:
+    """Geometry may be simulated, and tracking and caches read the scene's camera, clip or rate."""
+    on_vertices = getattr(constraint, "subtarget", "") and constraint.target and not constraint.target.pose
+    return bool(on_vertices) or constraint.type in {
+        "SHRINKWRAP",
+        "GEOMETRY_ATTRIBUTE",
+        "TRANSFORM_CACHE",
+        "FOLLOW_TRACK",
+        "CAMERA_SOLVER",
+        "OBJECT_SOLVER",
+    }
+
+
+def _pull(scene: Any, nodes: Collection[Node], journal: Journal) -> None:
+    """Have nodes evaluated even if disabled or in no scene. Blender evaluates what a constraint or driver reads."""
+    for index, node in enumerate(nodes):
+        if index % _PULLS_EACH == 0:
+            puller: Any = bpy.data.objects.new(_NAME, None)
+            journal.callback(bpy.data.objects.remove, puller)
+            scene.collection.objects.link(puller)
+        pull = puller.constraints.new("COPY_LOCATION")
+        pull.target, pull.subtarget, pull.influence = node.object, node.bone, 0.0
+        for path in animated_paths(node) if node.has_settings else ():
+            if path.startswith(SETTINGS_PATHS):
+                driver = puller.driver_add("location", 0).driver
+                driver.type, source = "SUM", driver.variables.new().targets[0]
+                source.id, source.data_path = node.object, node.path(path)
+
+
+class Stepper:
+    def __init__(self, scene: Any, nodes: Collection[Node], journal: Journal) -> None:
+        if needs_own_scene(scene, nodes):
+            self._scene = scene
+            journal.keep_animated([scene, *scene.objects])
+            journal.callback(scene.frame_set, scene.frame_current, subframe=scene.frame_subframe)
+        else:
+            self._scene = bpy.data.scenes.new(_NAME)
+            journal.callback(bpy.data.scenes.remove, self._scene)
+            self._scene.stretcher.mute = scene.is_property_set("stretcher") and scene.stretcher.mute
+        _pull(self._scene, nodes, journal)
+        self._layer = current().view_layer if self._scene == current().scene else self._scene.view_layers[0]
+        if world := self._scene.rigidbody_world:  # A simulation only advances one whole frame at a time.
+            for frame in range(world.point_cache.frame_start, min(world.point_cache.frame_end, scene.frame_end) + 1):
+                scene.frame_set(frame)
+
+    def at(self, time: float) -> Depsgraph:
+        whole = math.floor(time)
+        self._scene.frame_set(whole, subframe=time - whole)
+        depsgraph: Depsgraph = self._layer.depsgraph
+        return depsgraph

@@ -1,0 +1,65 @@
+"""Making a ready mesh between two points."""
+
+import math
+from typing import Any
+
+import bpy
+from mathutils import Matrix
+
+from .core.errors import StretcherError
+from .core.solver import NO_DIRECTION
+from .editing import add
+from .scene.compat import current
+from .scene.movables import Node
+
+_SIDES, _SEGMENTS = 12, 8
+
+
+def tether_mesh(name: str, shape: str, length: float, thickness: float) -> Any:
+    """Make a rope or a flat ribbon along X, from the origin. U runs along it."""
+    radius = thickness / 2.0
+    if shape == "ROPE":
+        angles = [math.tau * side / _SIDES for side in range(_SIDES)]
+        ring, strips = [(radius * math.cos(angle), radius * math.sin(angle)) for angle in angles], _SIDES
+    else:
+        ring, strips = [(radius, 0.0), (-radius, 0.0)], 1
+    points = [(length * step / _SEGMENTS, y, z) for step in range(_SEGMENTS + 1) for y, z in ring]
+    quads = [
+        [(step, side), (step, side + 1), (step + 1, side + 1), (step + 1, side)]
+        for step in range(_SEGMENTS)
+        for side in range(strips)
+    ]
+    faces = [[step * len(ring) + side % len(ring) for step, side in quad] for quad in quads]
+    if shape == "ROPE":
+        faces += [list(range(_SIDES))[::-1], list(range(len(points) - _SIDES, len(points)))]
+    mesh: Any = bpy.data.meshes.new(name)
+    mesh.from_pydata(points, [], faces)
+    mesh.polygons.foreach_set("use_smooth", [index < len(quads) for index in range(len(faces))])
+    places = [value for quad in quads for step, side in quad for value in (step / _SEGMENTS, side / strips)]
+    mesh.uv_layers.new().uv.foreach_set("vector", places + [0.0] * (2 * len(mesh.loops) - len(places)))
+    return mesh
+
+
+def add_tether(start: Node, target: Node, shape: str, thickness: float | None = None, name: str = "Tether") -> Node:
+    """Hang a new tether from `start`, at rest as it reaches `target`. By default it is a fiftieth as thick as long."""
+    depsgraph = current().evaluated_depsgraph_get()
+    hold = start.evaluated(depsgraph).world()
+    length = (target.evaluated(depsgraph).world().translation - hold.translation).length
+    if not length > NO_DIRECTION:
+        raise StretcherError(f"{start.label} and {target.label} are in the same place. Move them apart first.")
+    owner: Any = bpy.data.objects.new(name, tether_mesh(name, shape, length, thickness or length / 50.0))
+    collection = current().collection
+    editable = collection.is_editable and not collection.override_library
+    (collection if editable else current().scene.collection).objects.link(owner)
+    owner.parent = start.object
+    if start.bone:
+        owner.parent_type, owner.parent_bone = "BONE", start.bone
+    socket = hold @ Matrix.Translation(start.local_point(1.0)[:])
+    owner.matrix_parent_inverse = socket.inverted_safe() @ Matrix.Translation(hold.translation[:])
+    # Start out facing the target, far from the half turn at which the shortest swing changes sides.
+    heading = target.evaluated(depsgraph).world().translation - hold.translation
+    owner.rotation_euler = heading.to_track_quat("X", "Z").to_euler()
+    aim = {"target": target.object, "subtarget": target.bone}
+    width = {"width_mode": "VOLUME", "width_ratio": 0.5, "flat": shape != "ROPE"}
+    add(Node(owner), {**aim, **width, "resting_length": length, "scale_with_parent": True})
+    return Node(owner)

@@ -1,0 +1,1 @@
+"""Running the rules over an open scene, and repairing what they find."""

@@ -1,1 +1,0 @@
-"""Whole jobs: bake, export, verify, validate, convert and the demo."""
