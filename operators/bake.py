@@ -6,24 +6,24 @@ from ..stretcher_addon.bake.bake import bake, clear_bake
 from ..stretcher_addon.bake.keys import options_of_bake
 from ..stretcher_addon.core.results import Options, Result, Row
 from ..stretcher_addon.core.steps import Steps, part
-from ..stretcher_addon.live.readout import board
-from ..stretcher_addon.scene.movables import Node
+from ..stretcher_addon.live.readout import last_results
+from ..stretcher_addon.scene.movables import Movable
 from ..stretcher_addon.scene.selection import selected_stretchers
-from .base import Action
-from .job import Job, MeasuredJob
+from .base import ReportingOperator
+from .job import LongOperator, MeasuredOperator
 
 
-def _baked(context: Any) -> list[Node]:
-    return [node for node in selected_stretchers(context) if node.settings.bake]
+def _baked(context: Any) -> list[Movable]:
+    return [owner for owner in selected_stretchers(context) if owner.settings.bake]
 
 
-class _OnBaked(Action):
+class _OnBaked(ReportingOperator):
     @classmethod
     def objection(cls, context: Any) -> str:
         return "" if _baked(context) else "Select a baked stretcher"
 
 
-class STRETCHER_OT_bake(MeasuredJob):
+class STRETCHER_OT_bake(MeasuredOperator):
     """Write rotation and scale keys that play the same without the add-on"""
 
     bl_idname, bl_label = "stretcher.bake", "Bake Stretchers"
@@ -35,26 +35,26 @@ class STRETCHER_OT_bake(MeasuredJob):
         return set(context.window_manager.invoke_props_dialog(self, confirm_text="Bake"))
 
     def steps(self, context: Any) -> Steps[Result]:
-        return bake(context.scene, self.chosen_nodes(context), self.chosen_options(context))
+        return bake(context.scene, self.owners_in_scope(context), self.chosen_options(context))
 
 
-class STRETCHER_OT_rebake(_OnBaked, Job):
+class STRETCHER_OT_rebake(_OnBaked, LongOperator):
     """Bake the selected stretchers again, as they were baked before"""
 
     bl_idname, bl_label = "stretcher.rebake", "Rebake"
     bl_options = {"UNDO"}
 
     def steps(self, context: Any) -> Steps[Result]:
-        groups: dict[Options, list[Node]] = {}
-        for node in _baked(context):
-            groups.setdefault(options_of_bake(node), []).append(node)
+        groups: dict[Options, list[Movable]] = {}
+        for owner in _baked(context):
+            groups.setdefault(options_of_bake(owner), []).append(owner)
         return _bake_each(context.scene, groups)
 
 
-def _bake_each(scene: Any, groups: dict[Options, list[Node]]) -> Steps[Result]:
+def _bake_each(scene: Any, groups: dict[Options, list[Movable]]) -> Steps[Result]:
     rows: list[Row] = []
-    for index, (options, nodes) in enumerate(groups.items()):
-        rows += (yield from part(bake(scene, nodes, options), index, len(groups))).rows
+    for index, (options, owners) in enumerate(groups.items()):
+        rows += (yield from part(bake(scene, owners, options), index, len(groups))).rows
     return Result(tuple(rows))
 
 
@@ -65,7 +65,7 @@ class STRETCHER_OT_clear_bake(_OnBaked):
 
     def run(self, context: Any) -> None:
         clear_bake(_baked(context))
-        board.result = None
+        last_results.result = None
 
 
 CLASSES = (STRETCHER_OT_bake, STRETCHER_OT_rebake, STRETCHER_OT_clear_bake)

@@ -8,8 +8,8 @@ from bpy.props import StringProperty
 
 from ..stretcher_addon.core.errors import StretcherError
 from ..stretcher_addon.model.activity import activity
-from ..stretcher_addon.scene.movables import Node, find_node
-from ..stretcher_addon.scene.selection import active_node, selected_stretchers
+from ..stretcher_addon.scene.movables import Movable, find_movable
+from ..stretcher_addon.scene.selection import active_movable, selected_stretchers
 
 if TYPE_CHECKING:
 
@@ -30,7 +30,7 @@ NO_STRETCHER = "The active object or bone has no stretcher"
 LINKED = "It is linked. Make a library override first"
 
 
-class Action(Operator):
+class ReportingOperator(Operator):
     """One undo step, whose errors become reports."""
 
     bl_options = {"REGISTER", "UNDO"}
@@ -65,30 +65,30 @@ class Action(Operator):
                 area.tag_redraw()
 
 
-class OnActive(Action):
+class OnActive(ReportingOperator):
     @classmethod
     def objection(cls, context: Any) -> str:
-        node = active_node(context)
-        if node is None or not node.is_stretcher:
+        owner = active_movable(context)
+        if owner is None or not owner.is_stretcher:
             return NO_STRETCHER
-        return LINKED if node.object.library else ""
+        return LINKED if owner.object.library else ""
 
     def run(self, context: Any) -> None:
-        node = active_node(context)
-        assert node is not None
-        self.run_on(context, node)
+        owner = active_movable(context)
+        assert owner is not None
+        self.run_on(context, owner)
 
-    def run_on(self, context: Any, node: Node) -> None:
+    def run_on(self, context: Any, owner: Movable) -> None:
         raise NotImplementedError
 
 
-class OnSelected(Action):
+class OnSelected(ReportingOperator):
     @classmethod
     def objection(cls, context: Any) -> str:
         return "" if selected_stretchers(context) else "Select an object or bone that has a stretcher"
 
 
-class OnNamed(Action):
+class OnNamed(ReportingOperator):
     """A button in a list, which names its owner."""
 
     bl_options = {"UNDO", "INTERNAL"}
@@ -96,9 +96,9 @@ class OnNamed(Action):
         object: StringProperty(name="Object", description="The owner, or its armature", options={"SKIP_SAVE"})
         bone: StringProperty(name="Bone", description="The owner, if it is a bone", options={"SKIP_SAVE"})
 
-    def node(self, context: Any) -> Node:
-        owner = context.scene.objects.get(self.object) or bpy.data.objects.get(self.object)
-        node = owner and find_node(owner, self.bone)
-        if not isinstance(node, Node):
+    def owner(self, context: Any) -> Movable:
+        obj = context.scene.objects.get(self.object) or bpy.data.objects.get(self.object)
+        owner = obj and find_movable(obj, self.bone)
+        if not isinstance(owner, Movable):
             raise StretcherError(f'"{self.bone or self.object}" was renamed or deleted. Validate again.')
-        return node
+        return owner

@@ -5,9 +5,9 @@ from typing import Any
 from ..stretcher_addon.core.errors import StretcherError
 from ..stretcher_addon.rig import convert as rigging
 from ..stretcher_addon.rig import from_stretch_to as stretch_to
-from ..stretcher_addon.scene.movables import Node, nodes_of
-from ..stretcher_addon.scene.selection import selected_nodes, selected_stretchers
-from .base import Action, OnSelected
+from ..stretcher_addon.scene.movables import Movable, movables_of
+from ..stretcher_addon.scene.selection import selected_movables, selected_stretchers
+from .base import OnSelected, ReportingOperator
 
 
 class STRETCHER_OT_convert_to_rig(OnSelected):
@@ -28,12 +28,16 @@ class STRETCHER_OT_convert_to_live(OnSelected):
         rigging.convert_to_live(selected_stretchers(context))
 
 
-def _constrained(context: Any) -> list[Node]:
-    nodes = [found for node in selected_nodes(context) for found in ([node] if node.bone else nodes_of(node.object))]
-    return [node for node in dict.fromkeys(nodes) if stretch_to.stretch_to_of(node)]
+def _constrained(context: Any) -> list[Movable]:
+    owners = [
+        found
+        for owner in selected_movables(context)
+        for found in ([owner] if owner.bone else movables_of(owner.object))
+    ]
+    return [owner for owner in dict.fromkeys(owners) if stretch_to.stretch_to_of(owner)]
 
 
-class STRETCHER_OT_convert_from_stretch_to(Action):
+class STRETCHER_OT_convert_from_stretch_to(ReportingOperator):
     """Turn the selection's Stretch To constraints into stretchers with the same motion"""
 
     bl_idname, bl_label = "stretcher.convert_from_stretch_to", "Convert from Stretch To"
@@ -44,9 +48,9 @@ class STRETCHER_OT_convert_from_stretch_to(Action):
 
     def run(self, context: Any) -> None:
         converted = 0
-        for node in _constrained(context):
+        for owner in _constrained(context):
             try:
-                warnings = stretch_to.convert(node)
+                warnings = stretch_to.convert(owner)
                 converted += 1
             except StretcherError as error:
                 warnings = [str(error)]

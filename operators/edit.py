@@ -6,34 +6,40 @@ from bpy.props import EnumProperty, FloatProperty
 
 from ..stretcher_addon import editing
 from ..stretcher_addon.core.errors import StretcherError
-from ..stretcher_addon.scene.movables import Node
-from ..stretcher_addon.scene.selection import active_node, as_end, select_only, selected_nodes, selected_stretchers
+from ..stretcher_addon.scene.movables import Movable
+from ..stretcher_addon.scene.selection import (
+    active_movable,
+    as_end,
+    select_only,
+    selected_movables,
+    selected_stretchers,
+)
 from ..stretcher_addon.tether import add_tether
-from .base import LINKED, NO_STRETCHER, Action, OnActive, OnSelected
+from .base import LINKED, NO_STRETCHER, OnActive, OnSelected, ReportingOperator
 
 
-class STRETCHER_OT_add(Action):
+class STRETCHER_OT_add(ReportingOperator):
     """Stretch the active object or bone to the other selected one, with its tip on the target"""
 
     bl_idname, bl_label = "stretcher.add", "Add Stretcher"
 
     @classmethod
     def objection(cls, context: Any) -> str:
-        node = active_node(context)
-        if node is None:
+        owner = active_movable(context)
+        if owner is None:
             return "Select the target, then the object to stretch"
-        return LINKED if node.object.library else ""
+        return LINKED if owner.object.library else ""
 
     def run(self, context: Any) -> None:
-        owner = active_node(context)
+        owner = active_movable(context)
         assert owner is not None
-        others = [node for node in selected_nodes(context) if node != owner]
+        others = [movable for movable in selected_movables(context) if movable != owner]
         if len(others) > 1:
             raise StretcherError(f"{owner.label} can have one target. Select only that, then the owner.")
         editing.add_fitted(owner, as_end(others[0]) if others else None)
 
 
-class STRETCHER_OT_add_tether(Action):
+class STRETCHER_OT_add_tether(ReportingOperator):
     """Make a mesh that hangs from the active object or bone and stretches to the other selected one"""
 
     bl_idname, bl_label = "stretcher.add_tether", "Add Tether"
@@ -49,25 +55,27 @@ class STRETCHER_OT_add_tether(Action):
 
     @classmethod
     def objection(cls, context: Any) -> str:
-        return "" if len(selected_nodes(context)) == 2 else "Select two objects or bones: the target, then the anchor"
+        return (
+            "" if len(selected_movables(context)) == 2 else "Select two objects or bones: the target, then the anchor"
+        )
 
     def run(self, context: Any) -> None:
-        start, target = map(as_end, selected_nodes(context))
+        start, target = map(as_end, selected_movables(context))
         select_only(context, add_tether(start, target, self.shape, self.thickness))
 
 
-class STRETCHER_OT_remove(Action):
+class STRETCHER_OT_remove(ReportingOperator):
     """Take the stretcher away, with its bake or rig, and give the owner back as it was"""
 
     bl_idname, bl_label = "stretcher.remove", "Remove Stretcher"
 
     @classmethod
     def objection(cls, context: Any) -> str:
-        node = active_node(context)
-        return "" if node and node.has_settings else NO_STRETCHER
+        owner = active_movable(context)
+        return "" if owner and owner.has_settings else NO_STRETCHER
 
     def run(self, context: Any) -> None:
-        editing.remove([node for node in [active_node(context)] if node])
+        editing.remove([owner for owner in [active_movable(context)] if owner])
 
 
 class STRETCHER_OT_copy_to_selected(OnActive):
@@ -75,11 +83,11 @@ class STRETCHER_OT_copy_to_selected(OnActive):
 
     bl_idname, bl_label = "stretcher.copy_to_selected", "Copy to Selected"
 
-    def run_on(self, context: Any, node: Node) -> None:
-        others = [other for other in selected_nodes(context) if other != node]
+    def run_on(self, context: Any, owner: Movable) -> None:
+        others = [other for other in selected_movables(context) if other != owner]
         if not others:
-            raise StretcherError(f"Select the others first, then {node.label}.")
-        for error in editing.copy_settings(node, others):
+            raise StretcherError(f"Select the others first, then {owner.label}.")
+        for error in editing.copy_settings(owner, others):
             self.report({"WARNING"}, str(error))
 
 
@@ -88,8 +96,8 @@ class STRETCHER_OT_rest_from_distance(OnActive):
 
     bl_idname, bl_label = "stretcher.rest_from_distance", "From Distance"
 
-    def run_on(self, _context: Any, node: Node) -> None:
-        editing.rest_at_distance(node)
+    def run_on(self, _context: Any, owner: Movable) -> None:
+        editing.rest_at_distance(owner)
 
 
 class STRETCHER_OT_rest_from_mesh(OnActive):
@@ -97,8 +105,8 @@ class STRETCHER_OT_rest_from_mesh(OnActive):
 
     bl_idname, bl_label = "stretcher.rest_from_mesh", "From Mesh"
 
-    def run_on(self, _context: Any, node: Node) -> None:
-        editing.rest_at_mesh(node)
+    def run_on(self, _context: Any, owner: Movable) -> None:
+        editing.rest_at_mesh(owner)
 
 
 class STRETCHER_OT_sleep(OnSelected):
@@ -107,8 +115,8 @@ class STRETCHER_OT_sleep(OnSelected):
     bl_idname, bl_label = "stretcher.sleep", "Sleep"
 
     def run(self, context: Any) -> None:
-        for node in selected_stretchers(context):
-            node.settings.mute = True
+        for owner in selected_stretchers(context):
+            owner.settings.mute = True
 
 
 class STRETCHER_OT_wake(OnSelected):
@@ -117,8 +125,8 @@ class STRETCHER_OT_wake(OnSelected):
     bl_idname, bl_label = "stretcher.wake", "Wake"
 
     def run(self, context: Any) -> None:
-        for node in selected_stretchers(context):
-            node.settings.mute = False
+        for owner in selected_stretchers(context):
+            owner.settings.mute = False
 
 
 CLASSES = (

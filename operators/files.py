@@ -11,10 +11,10 @@ from ..stretcher_addon.core.steps import Steps
 from ..stretcher_addon.export.export import export
 from ..stretcher_addon.export.verify import verify
 from ..stretcher_addon.players import SUFFIXES
-from .job import MeasuredJob
+from .job import MeasuredOperator
 
 
-class _FileJob(MeasuredJob):
+class _FileOperator(MeasuredOperator):
     bl_options = set()
     if TYPE_CHECKING:
         filepath: str
@@ -42,7 +42,7 @@ def _rename(operator: Any, context: Any) -> None:
         browser.filename = str(Path(browser.filename).with_suffix(operator.format))
 
 
-class STRETCHER_OT_export(_FileJob):
+class STRETCHER_OT_export(_FileOperator):
     """Write glTF, FBX, USD or Alembic with the tethers right, then verify the file. The scene stays as it is"""
 
     bl_idname, bl_label = "stretcher.export", "Export and Verify"
@@ -64,13 +64,13 @@ class STRETCHER_OT_export(_FileJob):
         return export(context.scene, path, self.chosen_options(context), selected=self.scope == "SELECTED")
 
 
-class STRETCHER_OT_verify(_FileJob):
+class STRETCHER_OT_verify(_FileOperator):
     """Play an exported file as an engine would, and compare it with the scene's stretchers"""
 
     bl_idname, bl_label = "stretcher.verify", "Verify File"
 
     def steps(self, context: Any) -> Steps[Result]:
-        return verify(context.scene, self.path, self.chosen_nodes(context), self.chosen_options(context))
+        return verify(context.scene, self.path, self.owners_in_scope(context), self.chosen_options(context))
 
 
 CLASSES = (STRETCHER_OT_export, STRETCHER_OT_verify)

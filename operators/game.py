@@ -10,8 +10,8 @@ from ..stretcher_addon.editing import choose_prefab, use_prefab
 from ..stretcher_addon.lua.prefabs import scan_prefabs
 from ..stretcher_addon.lua.snippet import setup_lines
 from ..stretcher_addon.model.rig_values import values_of
-from ..stretcher_addon.scene.movables import Node
-from ..stretcher_addon.scene.selection import active_node
+from ..stretcher_addon.scene.movables import Movable
+from ..stretcher_addon.scene.selection import active_movable
 from .base import NO_STRETCHER, OnActive
 
 
@@ -38,10 +38,10 @@ class STRETCHER_OT_import_prefab(OnActive):
         context.window_manager.fileselect_add(self)
         return {"RUNNING_MODAL"}
 
-    def run_on(self, _context: Any, node: Node) -> None:
-        prefab = choose_prefab(Path(bpy.path.abspath(self.filepath)), self.prefab, node.settings.prefab)
-        use_prefab(node, prefab)
-        self.report({"INFO"}, f'{node.label} now follows "{prefab.name}"')
+    def run_on(self, _context: Any, owner: Movable) -> None:
+        prefab = choose_prefab(Path(bpy.path.abspath(self.filepath)), self.prefab, owner.settings.prefab)
+        use_prefab(owner, prefab)
+        self.report({"INFO"}, f'{owner.label} now follows "{prefab.name}"')
 
 
 class STRETCHER_OT_copy_as_lua(OnActive):
@@ -52,11 +52,11 @@ class STRETCHER_OT_copy_as_lua(OnActive):
 
     @classmethod
     def objection(cls, context: Any) -> str:
-        node = active_node(context)
-        return "" if node and node.is_stretcher else NO_STRETCHER
+        owner = active_movable(context)
+        return "" if owner and owner.is_stretcher else NO_STRETCHER
 
-    def run_on(self, context: Any, node: Node) -> None:
-        values = values_of(node)
+    def run_on(self, context: Any, owner: Movable) -> None:
+        values = values_of(owner)
         context.window_manager.clipboard = setup_lines(values.resting_length, values.width_ratio)
         if values.width_mode != "LINEAR":
             self.report({"WARNING"}, "Copied, but the game has no Volume mode, so its width will differ")

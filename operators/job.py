@@ -9,17 +9,17 @@ from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty
 from ..stretcher_addon.core.errors import StretcherError
 from ..stretcher_addon.core.results import Options, Result
 from ..stretcher_addon.core.steps import Steps, finish
-from ..stretcher_addon.live.readout import board
+from ..stretcher_addon.live.readout import last_results
 from ..stretcher_addon.model.describe import owners_in
-from ..stretcher_addon.scene.movables import Node
+from ..stretcher_addon.scene.movables import Movable
 from ..stretcher_addon.scene.selection import selected_stretchers
 from ..stretcher_addon.validate.repairs import millimetre
-from .base import Action
+from .base import ReportingOperator
 
 _SLICE_SECONDS = 0.1
 
 
-class Job(Action):
+class LongOperator(ReportingOperator):
     """Runs in slices when a user starts it, and in one go from a script."""
 
     bl_options = {"UNDO"}
@@ -78,7 +78,7 @@ class Job(Action):
             context.workspace.status_text_set(None)
 
     def _show(self, result: Result) -> set[str]:
-        board.result = self.bl_label, result
+        last_results.result = self.bl_label, result
         if missed := [row for row in result.rows if row.cause]:
             self.report({"WARNING"}, str(missed[0]))
         else:
@@ -87,7 +87,7 @@ class Job(Action):
         return {"FINISHED"}
 
 
-class MeasuredJob(Job):
+class MeasuredOperator(LongOperator):
     """A job with a scope, a range and a tolerance."""
 
     if not TYPE_CHECKING:
@@ -120,7 +120,7 @@ class MeasuredJob(Job):
         )
         subframes: BoolProperty(
             name="Between Frames",
-            description="Key and measure between frames too. Switch off for an engine that resamples",
+            description="MovableKey and measure between frames too. Switch off for an engine that resamples",
             default=True,
         )
 
@@ -155,8 +155,8 @@ class MeasuredJob(Job):
             frames, None if self.every_frame else self.tolerance, self.subframes, self.frames == "CLIPS"
         )
 
-    def chosen_nodes(self, context: Any) -> list[Node]:
-        nodes = selected_stretchers(context) if self.scope == "SELECTED" else owners_in(context.scene)
-        if not nodes:
+    def owners_in_scope(self, context: Any) -> list[Movable]:
+        owners = selected_stretchers(context) if self.scope == "SELECTED" else owners_in(context.scene)
+        if not owners:
             raise StretcherError(f"The {'selection' if self.scope == 'SELECTED' else 'scene'} has no stretcher.")
-        return nodes
+        return owners

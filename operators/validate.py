@@ -6,22 +6,22 @@ from typing import TYPE_CHECKING, Any
 from bpy.props import BoolProperty, EnumProperty, FloatProperty
 
 from ..stretcher_addon.bake.keys import check_editable
-from ..stretcher_addon.live.readout import board
+from ..stretcher_addon.live.readout import last_results
 from ..stretcher_addon.scene.selection import select_only
 from ..stretcher_addon.validate.repairs import REPAIRS
 from ..stretcher_addon.validate.validate import validate_open_file
-from .base import Action, OnNamed
+from .base import OnNamed, ReportingOperator
 
 
-class STRETCHER_OT_validate(Action):
+class STRETCHER_OT_validate(ReportingOperator):
     """Check every stretcher in the scene over the whole frame range"""
 
     bl_idname, bl_label = "stretcher.validate", "Validate Scene"
     bl_options = set()
 
     def run(self, context: Any) -> None:
-        board.findings = validate_open_file(context.scene)
-        faults = sum(finding.severity != "info" for finding, _ in board.findings)
+        last_results.findings = validate_open_file(context.scene)
+        faults = sum(finding.severity != "info" for finding, _ in last_results.findings)
         self.report({"WARNING" if faults else "INFO"}, f"Errors and warnings: {faults}")
 
 
@@ -36,7 +36,7 @@ class STRETCHER_OT_select(OnNamed):
     def run(self, context: Any) -> None:
         if self.use_frame:
             context.scene.frame_set(math.floor(self.frame), subframe=self.frame % 1.0)
-        select_only(context, self.node(context))
+        select_only(context, self.owner(context))
 
 
 class STRETCHER_OT_fix(OnNamed):
@@ -51,11 +51,11 @@ class STRETCHER_OT_fix(OnNamed):
         )
 
     def run(self, context: Any) -> None:
-        node = self.node(context)
-        check_editable(node)
-        REPAIRS[self.repair].apply(context.scene, node)
-        if board.findings is not None:
-            board.findings = validate_open_file(context.scene)
+        owner = self.owner(context)
+        check_editable(owner)
+        REPAIRS[self.repair].apply(context.scene, owner)
+        if last_results.findings is not None:
+            last_results.findings = validate_open_file(context.scene)
 
 
 CLASSES = (STRETCHER_OT_validate, STRETCHER_OT_select, STRETCHER_OT_fix)

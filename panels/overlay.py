@@ -7,7 +7,7 @@ import bpy
 import numpy as np
 
 from ..stretcher_addon.core.arrays import Floats
-from ..stretcher_addon.live.readout import known, measure
+from ..stretcher_addon.live.readout import known, solve_shown
 
 SQUASHED, AT_REST, STRETCHED, ASLEEP = range(4)
 COLOURS = np.array([(0.25, 0.6, 1.0, 1.0), (0.3, 1.0, 0.4, 1.0), (1.0, 0.6, 0.1, 1.0), (0.7, 0.7, 0.7, 1.0)])
@@ -23,11 +23,11 @@ def _draw() -> None:
     if not (stretchers and space.overlay.show_overlays and context.scene.stretcher.show_overlay):
         return
     shown = [
-        item for node, item in stretchers.items() if node not in stopped and node.object.visible_get(viewport=space)
+        item for owner, item in stretchers.items() if owner not in stopped and owner.object.visible_get(viewport=space)
     ]
     if not shown:
         return
-    inputs, pose = measure(context.view_layer.depsgraph, shown)
+    inputs, pose = solve_shown(context.view_layer.depsgraph, shown)
     kinds = np.select(
         [
             inputs.flag("asleep") | context.scene.stretcher.mute,

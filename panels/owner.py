@@ -5,8 +5,8 @@ from typing import Any
 
 from bl_ui.utils import PresetPanel
 
-from ..stretcher_addon.scene.movables import Node, find_node
-from ..stretcher_addon.scene.selection import OWNER_MEMBER, active_node
+from ..stretcher_addon.scene.movables import Movable, find_movable
+from ..stretcher_addon.scene.selection import OWNER_MEMBER, active_movable
 from . import settings
 from .widgets import SIDEBAR, Panel
 
@@ -20,12 +20,12 @@ _SECTIONS = {
 }
 
 
-def _object(context: Any) -> Node | None:
-    return Node(context.object) if context.object else None
+def _object(context: Any) -> Movable | None:
+    return Movable(context.object) if context.object else None
 
 
-def _bone(context: Any) -> Node | None:
-    return find_node(context.object, context.bone.name) if context.object and context.bone else None
+def _bone(context: Any) -> Movable | None:
+    return find_movable(context.object, context.bone.name) if context.object and context.bone else None
 
 
 class STRETCHER_PT_presets(PresetPanel, Panel):
@@ -36,15 +36,15 @@ class STRETCHER_PT_presets(PresetPanel, Panel):
 
 
 class _OwnerPanel(Panel):
-    find: Callable[[Any], Node | None]
+    find: Callable[[Any], Movable | None]
 
     @classmethod
-    def configured(cls, context: Any) -> Node | None:
-        node = cls.find(context)
-        return node if node and node.has_settings and (node.settings.enabled or node.settings.version) else None
+    def configured(cls, context: Any) -> Movable | None:
+        owner = cls.find(context)
+        return owner if owner and owner.has_settings and (owner.settings.enabled or owner.settings.version) else None
 
-    def prepared(self, node: Node) -> Any:
-        self.layout.context_pointer_set(OWNER_MEMBER, node.struct)
+    def prepared(self, owner: Movable) -> Any:
+        self.layout.context_pointer_set(OWNER_MEMBER, owner.struct)
         self.layout.use_property_split = True
         return self.layout
 
@@ -57,38 +57,38 @@ class _Main(_OwnerPanel):
         return context.area.type == "VIEW_3D" or cls.find(context) is not None
 
     def draw_header(self, context: Any) -> None:
-        if node := self.configured(context):
-            self.layout.prop(node.settings, "enabled", text="")
+        if owner := self.configured(context):
+            self.layout.prop(owner.settings, "enabled", text="")
 
     def draw_header_preset(self, context: Any) -> None:
-        if node := self.configured(context):
-            self.layout.context_pointer_set(OWNER_MEMBER, node.struct)
+        if owner := self.configured(context):
+            self.layout.context_pointer_set(OWNER_MEMBER, owner.struct)
             STRETCHER_PT_presets.draw_panel_header(self.layout)
 
     def draw(self, context: Any) -> None:
-        if node := self.configured(context):
-            self.layout.active = node.settings.enabled
-            settings.draw_main(self.prepared(node), context, node)
+        if owner := self.configured(context):
+            self.layout.active = owner.settings.enabled
+            settings.draw_main(self.prepared(owner), context, owner)
         else:
-            node = type(self).find(context)
-            settings.draw_start(self.prepared(node) if node else self.layout, context, node)
+            owner = type(self).find(context)
+            settings.draw_start(self.prepared(owner) if owner else self.layout, context, owner)
 
 
 class _Section(_OwnerPanel):
     bl_options = {"DEFAULT_CLOSED"}
-    section: Callable[[Any, Any, Node], None]
+    section: Callable[[Any, Any, Movable], None]
 
     @classmethod
     def poll(cls, context: Any) -> bool:
         return cls.configured(context) is not None
 
     def draw(self, context: Any) -> None:
-        if node := self.configured(context):
-            self.layout.active = node.settings.enabled
-            type(self).section(self.prepared(node), context, node)
+        if owner := self.configured(context):
+            self.layout.active = owner.settings.enabled
+            type(self).section(self.prepared(owner), context, owner)
 
 
-def _family(home: str, find: Callable[[Any], Node | None], place: dict[str, str]) -> list[type]:
+def _family(home: str, find: Callable[[Any], Movable | None], place: dict[str, str]) -> list[type]:
     """Blender needs a class for each panel in each place."""
     name, shared = f"STRETCHER_PT_{home}", {**place, "find": find}
     sections = [
@@ -100,7 +100,7 @@ def _family(home: str, find: Callable[[Any], Node | None], place: dict[str, str]
 
 CLASSES = [
     STRETCHER_PT_presets,
-    *_family("sidebar", active_node, SIDEBAR),
+    *_family("sidebar", active_movable, SIDEBAR),
     *_family("object", _object, {**_PROPERTIES, "bl_context": "object"}),
     *_family("bone", _bone, {**_PROPERTIES, "bl_context": "bone"}),
 ]

@@ -5,10 +5,10 @@ from typing import Any
 
 from ..stretcher_addon.bake.staleness import is_stale
 from ..stretcher_addon.core.results import CURES, Result
-from ..stretcher_addon.live.readout import board, known
+from ..stretcher_addon.live.readout import known, last_results
 from ..stretcher_addon.model.describe import scene_objects
-from ..stretcher_addon.scene.movables import Node
-from ..stretcher_addon.scene.selection import active_node
+from ..stretcher_addon.scene.movables import Movable
+from ..stretcher_addon.scene.selection import active_movable
 from .widgets import SIDEBAR, Panel, distance, fix_button, paragraph, select_button
 
 _SEVERITY_ICONS = {"error": "CANCEL", "warning": "ERROR", "info": "INFO"}
@@ -31,22 +31,22 @@ class STRETCHER_PT_scene(_ScenePanel):
         row.operator("stretcher.sleep", icon="PAUSE")
         row.operator("stretcher.wake", icon="PLAY")
         stretchers, stopped = known()
-        present, active = set(scene_objects(context.scene) if stretchers else ()), active_node(context)
+        present, active = set(scene_objects(context.scene) if stretchers else ()), active_movable(context)
         column = layout.column(align=True)
-        for node in sorted((node for node in stretchers if node.object in present), key=lambda node: node.label):
-            text, icon = ("Stopped", "ERROR") if node in stopped else _state(node, context)
+        for owner in sorted((owner for owner in stretchers if owner.object in present), key=lambda owner: owner.label):
+            text, icon = ("Stopped", "ERROR") if owner in stopped else _state(owner, context)
             row = column.split(factor=0.65)
-            select_button(row, node.object.name, node.bone, depress=node == active)
+            select_button(row, owner.object.name, owner.bone, depress=owner == active)
             row.label(text=text, icon=icon)
 
 
-def _state(node: Node, context: Any) -> tuple[str, str]:
-    match node.settings.state:
+def _state(owner: Movable, context: Any) -> tuple[str, str]:
+    match owner.settings.state:
         case "BAKED":
-            return ("Stale", "ERROR") if is_stale(node) else ("Baked", "KEYFRAME_HLT")
+            return ("Stale", "ERROR") if is_stale(owner) else ("Baked", "KEYFRAME_HLT")
         case "RIG":
             return "Rig", "CONSTRAINT"
-    return ("Asleep", "PAUSE") if node.settings.mute or context.scene.stretcher.mute else ("Live", "PLAY")
+    return ("Asleep", "PAUSE") if owner.settings.mute or context.scene.stretcher.mute else ("Live", "PLAY")
 
 
 class STRETCHER_PT_output(_ScenePanel):
@@ -59,8 +59,8 @@ class STRETCHER_PT_output(_ScenePanel):
         row = self.layout.row(align=True)
         row.operator("stretcher.export", text="Export...", icon="EXPORT")
         row.operator("stretcher.verify", text="Verify...")
-        if board.result:
-            _draw_result(self.layout.box(), context, *board.result)
+        if last_results.result:
+            _draw_result(self.layout.box(), context, *last_results.result)
 
 
 def _draw_result(box: Any, context: Any, heading: str, result: Result) -> None:
@@ -80,11 +80,11 @@ class STRETCHER_PT_validate(_ScenePanel):
     def draw(self, context: Any) -> None:
         layout = self.layout
         layout.operator("stretcher.validate", icon="VIEWZOOM")
-        if board.findings is None:
+        if last_results.findings is None:
             return
-        if all(finding.severity == "info" for finding, _ in board.findings):
+        if all(finding.severity == "info" for finding, _ in last_results.findings):
             layout.label(text="No errors or warnings", icon="CHECKMARK")
-        ordered = sorted(board.findings, key=lambda item: list(_SEVERITY_ICONS).index(item[0].severity))
+        ordered = sorted(last_results.findings, key=lambda item: list(_SEVERITY_ICONS).index(item[0].severity))
         for finding, repair in ordered[:_MOST_SHOWN]:
             box, name = layout.box(), finding.object or ""
             select_button(box, name, finding.bone, finding.frame, icon=_SEVERITY_ICONS[finding.severity])

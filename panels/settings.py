@@ -8,23 +8,23 @@ from ..stretcher_addon.core.problems import Problem
 from ..stretcher_addon.live.readout import status
 from ..stretcher_addon.model.rig_values import custom_name, custom_path, values_of
 from ..stretcher_addon.rig.from_stretch_to import stretch_to_of
-from ..stretcher_addon.scene.movables import Node
+from ..stretcher_addon.scene.movables import Movable
 from .widgets import distance, fix_button, paragraph
 
 
-def _setting(layout: Any, node: Node, name: str, text: str | None = None) -> None:
+def _setting(layout: Any, owner: Movable, name: str, text: str | None = None) -> None:
     """Draw a setting from wherever it is kept, so that keys go where a rig reads them."""
-    text = node.settings.bl_rna.properties[name].name if text is None else text
-    if custom_name(name) in node.struct:
-        layout.prop(node.struct, custom_path(name), text=text)
+    text = owner.settings.bl_rna.properties[name].name if text is None else text
+    if custom_name(name) in owner.struct:
+        layout.prop(owner.struct, custom_path(name), text=text)
     else:
-        layout.prop(node.settings, name, text=text)
+        layout.prop(owner.settings, name, text=text)
 
 
-def draw_start(layout: Any, context: Any, node: Node | None) -> None:
+def draw_start(layout: Any, context: Any, owner: Movable | None) -> None:
     """Draw the panel of something that has no stretcher."""
     layout.operator("stretcher.add", icon="CON_STRETCHTO")
-    if node and stretch_to_of(node):
+    if owner and stretch_to_of(owner):
         layout.operator("stretcher.convert_from_stretch_to")
     row = layout.row(align=True)
     row.operator("stretcher.add_tether", text="Add Rope").shape = "ROPE"
@@ -34,8 +34,8 @@ def draw_start(layout: Any, context: Any, node: Node | None) -> None:
     )
 
 
-def draw_main(layout: Any, context: Any, node: Node) -> None:
-    settings = node.settings
+def draw_main(layout: Any, context: Any, owner: Movable) -> None:
+    settings = owner.settings
     column = layout.column()
     column.prop(settings, "target")
     if settings.target and (settings.target.type == "ARMATURE" or settings.subtarget):
@@ -44,28 +44,28 @@ def draw_main(layout: Any, context: Any, node: Node) -> None:
         else:
             column.prop(settings, "subtarget")
         if settings.subtarget:
-            _setting(column, node, "head_tail")
-    _setting(column, node, "resting_length")
+            _setting(column, owner, "head_tail")
+    _setting(column, owner, "resting_length")
     row = column.row(align=True)
     row.operator("stretcher.rest_from_distance")
-    row.operator("stretcher.rest_from_mesh", text="From Bone" if node.bone else "From Mesh")
-    _setting(column, node, "width_ratio", "Volume Variation" if settings.width_mode == "VOLUME" else None)
+    row.operator("stretcher.rest_from_mesh", text="From Bone" if owner.bone else "From Mesh")
+    _setting(column, owner, "width_ratio", "Volume Variation" if settings.width_mode == "VOLUME" else None)
     row = column.row()
     row.active = settings.state != "RIG"
     row.prop(settings, "mute")
     if settings.enabled:
-        _draw_status(layout.box(), context, node)
+        _draw_status(layout.box(), context, owner)
     row = layout.row(align=True)
     row.operator("stretcher.copy_to_selected")
     row.operator("stretcher.remove", text="Remove", icon="X")
 
 
-def _draw_status(box: Any, context: Any, node: Node) -> None:
+def _draw_status(box: Any, context: Any, owner: Movable) -> None:
     box.use_property_split = False
-    found = status(context.view_layer.depsgraph, node)
+    found = status(context.view_layer.depsgraph, owner)
     if isinstance(found, Problem):
         paragraph(box, context, f"{found.message} {found.cure}", "ERROR")
-        fix_button(box, node.object.name, node.bone, found.fix)
+        fix_button(box, owner.object.name, owner.bone, found.fix)
     else:
         row = box.row()
         values = distance(context, found.distance[0]), f"{found.length[0]:.3f}", f"{found.width[0]:.3f}"
@@ -73,10 +73,10 @@ def _draw_status(box: Any, context: Any, node: Node) -> None:
             column = row.column(align=True)
             column.label(text=label)
             column.label(text=value)
-    state = node.settings.state
-    if state == "BAKED" and "options" in record_of(node):
-        stale = is_stale(node)
-        text = "The bake is stale" if stale else f"Baked: {record_of(node)['keys']} keys"
+    state = owner.settings.state
+    if state == "BAKED" and "options" in record_of(owner):
+        stale = is_stale(owner)
+        text = "The bake is stale" if stale else f"Baked: {record_of(owner)['keys']} keys"
         box.label(text=text, icon="ERROR" if stale else "KEYFRAME_HLT")
         row = box.row(align=True)
         row.operator("stretcher.rebake")
@@ -90,43 +90,43 @@ def _draw_status(box: Any, context: Any, node: Node) -> None:
         box.prop(context.scene.render, "use_lock_interface")
 
 
-def draw_facing(layout: Any, _context: Any, node: Node) -> None:
-    settings = node.settings
+def draw_facing(layout: Any, _context: Any, owner: Movable) -> None:
+    settings = owner.settings
     column = layout.column()
-    for name in ("axis", "facing", "up_target", "flat", "scale_with_parent")[bool(node.bone) :]:
+    for name in ("axis", "facing", "up_target", "flat", "scale_with_parent")[bool(owner.bone) :]:
         column.prop(settings, name)
 
 
-def _draw_limits(layout: Any, node: Node, what: str) -> None:
+def _draw_limits(layout: Any, owner: Movable, what: str) -> None:
     for end in ("min", "max"):
         row = layout.row(align=True, heading=f"{end} {what}".title())
-        _setting(row, node, f"use_{end}_{what}", "")
+        _setting(row, owner, f"use_{end}_{what}", "")
         value = row.row(align=True)
-        value.active = bool(getattr(values_of(node), f"use_{end}_{what}"))
-        _setting(value, node, f"{end}_{what}", "")
+        value.active = bool(getattr(values_of(owner), f"use_{end}_{what}"))
+        _setting(value, owner, f"{end}_{what}", "")
 
 
-def draw_stretch(layout: Any, _context: Any, node: Node) -> None:
-    _setting(layout, node, "influence")
-    _draw_limits(layout, node, "stretch")
+def draw_stretch(layout: Any, _context: Any, owner: Movable) -> None:
+    _setting(layout, owner, "influence")
+    _draw_limits(layout, owner, "stretch")
 
 
-def draw_width(layout: Any, _context: Any, node: Node) -> None:
-    layout.prop(node.settings, "width_mode", text="Mode")
-    _draw_limits(layout, node, "width")
+def draw_width(layout: Any, _context: Any, owner: Movable) -> None:
+    layout.prop(owner.settings, "width_mode", text="Mode")
+    _draw_limits(layout, owner, "width")
 
 
-def draw_game(layout: Any, _context: Any, node: Node) -> None:
-    layout.prop(node.settings, "prefab")
+def draw_game(layout: Any, _context: Any, owner: Movable) -> None:
+    layout.prop(owner.settings, "prefab")
     row = layout.row(align=True)
     row.operator("stretcher.import_prefab", icon="IMPORT")
     row.operator("stretcher.copy_as_lua", icon="COPYDOWN")
 
 
-def draw_convert(layout: Any, _context: Any, node: Node) -> None:
+def draw_convert(layout: Any, _context: Any, owner: Movable) -> None:
     column = layout.column()
     column.operator("stretcher.bake", text="Bake...", icon="KEYFRAME_HLT").scope = "SELECTED"
-    if node.settings.state != "RIG":
+    if owner.settings.state != "RIG":
         column.operator("stretcher.convert_to_rig", icon="CONSTRAINT")
-    if node.settings.state != "LIVE":
+    if owner.settings.state != "LIVE":
         column.operator("stretcher.convert_to_live", icon="PLAY")

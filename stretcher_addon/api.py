@@ -16,7 +16,7 @@ from .export import export as exporting
 from .export import verify as verifying
 from .model.describe import chosen_owners
 from .rig import convert as rigging
-from .scene.movables import node_of
+from .scene.movables import as_movable
 from .validate import validate as validating
 
 
@@ -27,13 +27,13 @@ def _path(path: Any) -> Path:
 
 
 def add(owner: Any, target: Any, settings: dict[str, Any]) -> Any:
-    node = node_of(owner)
-    editing.add(node, settings if target is None else {"target": target, **settings})
-    return node.settings
+    movable = as_movable(owner)
+    editing.add(movable, settings if target is None else {"target": target, **settings})
+    return movable.settings
 
 
 def remove(owner: Any) -> None:
-    editing.remove([node_of(owner)])
+    editing.remove([as_movable(owner)])
 
 
 def bake(owners: Any, *options: Any) -> Result:

@@ -15,78 +15,78 @@ from .live.changes import change, show
 from .lua.prefabs import Prefab, scan_prefabs
 from .model.activity import touch
 from .model.describe import describe
-from .model.reading import Reader, settings_row
+from .model.reading import InputReader, settings_row
 from .model.rig_values import values_of
 from .model.shape import longest_axis, tip_reach
 from .rig.convert import convert_to_live
 from .scene import actions
 from .scene.animation import strips_of
 from .scene.compat import curves_of
-from .scene.movables import Node
-from .scene.rollback import Journal
+from .scene.movables import Movable
+from .scene.rollback import Rollback
 
 GAME_MODE = {"axis": "X", "facing": "GROUND", "flat": True, "width_mode": "LINEAR"}
 
 
-def add(node: Node, settings: dict[str, Any]) -> None:
-    change(node, {"enabled": True, **settings})
-    show(node)
+def add(owner: Movable, settings: dict[str, Any]) -> None:
+    change(owner, {"enabled": True, **settings})
+    show(owner)
 
 
-def add_fitted(node: Node, target: Node | None) -> None:
+def add_fitted(owner: Movable, target: Movable | None) -> None:
     """Add a stretcher whose tip lands on the target: measured from the mesh, or else at rest where it is."""
     aim = {"target": target.object, "subtarget": target.bone} if target else {}
-    axis = longest_axis(node) or ("Y" if node.bone else "X")
-    length = _mesh_length(node, AXES.index(axis))
-    add(node, {**aim, "axis": axis, "scale_with_parent": True, **({"resting_length": length} if length else {})})
-    if target and not length and _distance(node) > NO_DIRECTION:
-        rest_at_distance(node)
+    axis = longest_axis(owner) or ("Y" if owner.bone else "X")
+    length = _mesh_length(owner, AXES.index(axis))
+    add(owner, {**aim, "axis": axis, "scale_with_parent": True, **({"resting_length": length} if length else {})})
+    if target and not length and _distance(owner) > NO_DIRECTION:
+        rest_at_distance(owner)
 
 
-def _mesh_length(node: Node, axis: int) -> float:
+def _mesh_length(owner: Movable, axis: int) -> float:
     """Give the geometry's length in the parent's units, or 0."""
-    return max(tip_reach(node, axis) or 0.0, 0.0) * abs(node.base()[1][axis % 3])
+    return max(tip_reach(owner, axis) or 0.0, 0.0) * abs(owner.base()[1][axis % 3])
 
 
-def _distance(node: Node) -> float:
+def _distance(owner: Movable) -> float:
     """Give the distance to the target, in the units of the resting length."""
-    stretcher = describe(node)
+    stretcher = describe(owner)
     if stretcher.target is None:
-        raise (stretcher.problem or problems.NO_TARGET).error(node.label)
-    inputs = Reader(bpy.context.evaluated_depsgraph_get()).inputs([stretcher])
+        raise (stretcher.problem or problems.NO_TARGET).error(owner.label)
+    inputs = InputReader(bpy.context.evaluated_depsgraph_get()).inputs([stretcher])
     inputs.number("resting_length")[:] = 1.0
     return float(solve(inputs).reach[0])
 
 
-def rest_at_distance(node: Node) -> None:
-    distance = _distance(node)
+def rest_at_distance(owner: Movable) -> None:
+    distance = _distance(owner)
     if not distance > NO_DIRECTION:
-        raise StretcherError(f"{node.label}: the target is at its origin. Move the target away first.")
-    add(node, {"resting_length": distance})
+        raise StretcherError(f"{owner.label}: the target is at its origin. Move the target away first.")
+    add(owner, {"resting_length": distance})
 
 
-def rest_at_mesh(node: Node) -> None:
-    settings = settings_row(node)
-    length = _mesh_length(node, settings.axis)
+def rest_at_mesh(owner: Movable) -> None:
+    settings = settings_row(owner)
+    length = _mesh_length(owner, settings.axis)
     if not length:
         raise StretcherError(
-            f"{node.label} has no geometry along {AXES[settings.axis]}. Choose another Axis, or use From Distance."
+            f"{owner.label} has no geometry along {AXES[settings.axis]}. Choose another Axis, or use From Distance."
         )
     if not settings.in_parent:
-        inputs = Reader(bpy.context.evaluated_depsgraph_get()).inputs([describe(node)])
-        length *= float(norm(inputs.frame[0] @ node.base()[0].to_matrix().transposed()[settings.axis % 3][:]))
-    add(node, {"resting_length": length})
+        inputs = InputReader(bpy.context.evaluated_depsgraph_get()).inputs([describe(owner)])
+        length *= float(norm(inputs.frame[0] @ owner.base()[0].to_matrix().transposed()[settings.axis % 3][:]))
+    add(owner, {"resting_length": length})
 
 
-def copy_settings(source: Node, nodes: Sequence[Node]) -> list[StretcherError]:
+def copy_settings(source: Movable, owners: Sequence[Movable]) -> list[StretcherError]:
     """Give other owners the same settings. Give the reasons why any could not take them."""
     definitions = source.settings.bl_rna.properties
     names = [item.identifier for item in definitions if not (item.is_hidden or item.is_readonly)]
     values = {name: getattr(values_of(source), name) for name in names if name != "name"}
     refused = []
-    for node in nodes:
+    for owner in owners:
         try:
-            add(node, values | {"axis": "Y"} if node.bone else values)
+            add(owner, values | {"axis": "Y"} if owner.bone else values)
         except StretcherError as error:
             refused.append(error)
     return refused
@@ -106,51 +106,51 @@ def choose_prefab(path: Path, name: str, tied: str) -> Prefab:
     raise StretcherError(f"Choose a Prefab. {path} has these: {', '.join(names)}.")
 
 
-def use_prefab(node: Node, prefab: Prefab) -> None:
-    mode = GAME_MODE | {"axis": "Y"} if node.bone else GAME_MODE
+def use_prefab(owner: Movable, prefab: Prefab) -> None:
+    mode = GAME_MODE | {"axis": "Y"} if owner.bone else GAME_MODE
     numbers = {"resting_length": prefab.resting_length, "width_ratio": prefab.width_ratio}
-    add(node, {**mode, **numbers, "prefab": prefab.name})
+    add(owner, {**mode, **numbers, "prefab": prefab.name})
 
 
-def keep_applied_shape(node: Node) -> None:
+def keep_applied_shape(owner: Movable) -> None:
     """Accept a mesh that the stretch was applied into as the resting one."""
-    node.settings.posed = 0
-    node.attach()
-    node.settings.axis = longest_axis(node) or node.settings.axis
-    rest_at_mesh(node)
+    owner.settings.posed = 0
+    owner.attach()
+    owner.settings.axis = longest_axis(owner) or owner.settings.axis
+    rest_at_mesh(owner)
 
 
-def remove(nodes: Sequence[Node]) -> None:
-    nodes = [node for node in nodes if node.has_settings]
-    convert_to_live(nodes)
-    for node in nodes:
-        node.settings.enabled = False
-        _remove_setting_curves(node)
-        node.struct.property_unset("stretcher")
-        touch(node.object)
+def remove(owners: Sequence[Movable]) -> None:
+    owners = [owner for owner in owners if owner.has_settings]
+    convert_to_live(owners)
+    for owner in owners:
+        owner.settings.enabled = False
+        _remove_setting_curves(owner)
+        owner.struct.property_unset("stretcher")
+        touch(owner.object)
     bpy.context.evaluated_depsgraph_get()
 
 
-def _remove_setting_curves(node: Node) -> None:
+def _remove_setting_curves(owner: Movable) -> None:
     """Keys on the settings would bring the settings back. Actions that others share keep theirs."""
-    data = node.object.animation_data
+    data = owner.object.animation_data
     if data is None:
         return
 
     def ours(curves: Any) -> list[Any]:
-        return [curve for curve in curves if (node.own_path(curve.data_path) or "").startswith("stretcher.")]
+        return [curve for curve in curves if (owner.own_path(curve.data_path) or "").startswith("stretcher.")]
 
     had_curves = bool(ours(data.drivers) or ours(curves_of(data)))
     for driver in ours(data.drivers):
         data.drivers.remove(driver)
-    with Journal(scratch=False) as journal:
+    with Rollback(scratch=False) as rollback:
         for user in (data, *strips_of(data)):
             if ours(curves_of(user)):
-                actions.make_private(node.object, user, journal)
+                actions.make_private(owner.object, user, rollback)
                 for curve in ours(curves_of(user)):
                     curves_of(user).remove(curve)
-        journal.commit()
+        rollback.commit()
     if had_curves:
         if data.action and not curves_of(data):
             data.action = None
-        actions.drop_empty_animation(node.object)
+        actions.drop_empty_animation(owner.object)

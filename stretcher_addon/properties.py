@@ -8,7 +8,7 @@ from bpy.types import Object, PoseBone, Scene
 
 from .live.changes import change, show
 from .model.settings import SceneSettings, Settings, axis_option, parent_scale_option
-from .scene.movables import find_node, node_with
+from .scene.movables import find_movable, owner_of
 
 
 class Methods(Settings):
@@ -16,21 +16,21 @@ class Methods(Settings):
 
     def set_resting_length(self, length: float) -> None:
         """Set the distance at which the owner has its own size. It shows at the next update."""
-        change(node_with(self), {"resting_length": length})
+        change(owner_of(self), {"resting_length": length})
 
     def set_width_ratio(self, ratio: float) -> None:
         """Set how width follows length. It shows at the next update."""
-        change(node_with(self), {"width_ratio": ratio})
+        change(owner_of(self), {"width_ratio": ratio})
 
     def set_stretch_target(self, target: Object | PoseBone | None) -> None:
         """Wake, and stretch to the target at once. With None, stop and hold the pose."""
-        node = node_with(self)
+        owner = owner_of(self)
         if target is None:
-            change(node, {"target": None})
+            change(owner, {"target": None})
             return
-        bone = self.subtarget if isinstance(target, Object) and find_node(target, self.subtarget) else ""
-        change(node, {"target": target, "subtarget": bone, "mute": False, "enabled": True})
-        show(node, even_asleep=True)
+        bone = self.subtarget if isinstance(target, Object) and find_movable(target, self.subtarget) else ""
+        change(owner, {"target": target, "subtarget": bone, "mute": False, "enabled": True})
+        show(owner, even_asleep=True)
 
     def sleep(self) -> None:
         """Hold the pose."""
@@ -42,7 +42,7 @@ class Methods(Settings):
 
     def update(self) -> None:
         """Pose the owner now, asleep or not."""
-        show(node_with(self), even_asleep=True)
+        show(owner_of(self), even_asleep=True)
 
 
 class StretcherObjectSettings(Methods):

@@ -10,7 +10,7 @@ from .core.errors import StretcherError
 from .core.solver import NO_DIRECTION
 from .editing import add
 from .scene.compat import current
-from .scene.movables import Node
+from .scene.movables import Movable
 
 _SIDES, _SEGMENTS = 12, 8
 
@@ -40,26 +40,28 @@ def tether_mesh(name: str, shape: str, length: float, thickness: float) -> Any:
     return mesh
 
 
-def add_tether(start: Node, target: Node, shape: str, thickness: float | None = None, name: str = "Tether") -> Node:
+def add_tether(
+    start: Movable, target: Movable, shape: str, thickness: float | None = None, name: str = "Tether"
+) -> Movable:
     """Hang a new tether from `start`, at rest as it reaches `target`. By default it is a fiftieth as thick as long."""
     depsgraph = current().evaluated_depsgraph_get()
     hold = start.evaluated(depsgraph).world()
     length = (target.evaluated(depsgraph).world().translation - hold.translation).length
     if not length > NO_DIRECTION:
         raise StretcherError(f"{start.label} and {target.label} are in the same place. Move them apart first.")
-    owner: Any = bpy.data.objects.new(name, tether_mesh(name, shape, length, thickness or length / 50.0))
+    obj: Any = bpy.data.objects.new(name, tether_mesh(name, shape, length, thickness or length / 50.0))
     collection = current().collection
     editable = collection.is_editable and not collection.override_library
-    (collection if editable else current().scene.collection).objects.link(owner)
-    owner.parent = start.object
+    (collection if editable else current().scene.collection).objects.link(obj)
+    obj.parent = start.object
     if start.bone:
-        owner.parent_type, owner.parent_bone = "BONE", start.bone
+        obj.parent_type, obj.parent_bone = "BONE", start.bone
     socket = hold @ Matrix.Translation(start.local_point(1.0)[:])
-    owner.matrix_parent_inverse = socket.inverted_safe() @ Matrix.Translation(hold.translation[:])
+    obj.matrix_parent_inverse = socket.inverted_safe() @ Matrix.Translation(hold.translation[:])
     # Start out facing the target, far from the half turn at which the shortest swing changes sides.
     heading = target.evaluated(depsgraph).world().translation - hold.translation
-    owner.rotation_euler = heading.to_track_quat("X", "Z").to_euler()
+    obj.rotation_euler = heading.to_track_quat("X", "Z").to_euler()
     aim = {"target": target.object, "subtarget": target.bone}
     width = {"width_mode": "VOLUME", "width_ratio": 0.5, "flat": shape != "ROPE"}
-    add(Node(owner), {**aim, **width, "resting_length": length, "scale_with_parent": True})
-    return Node(owner)
+    add(Movable(obj), {**aim, **width, "resting_length": length, "scale_with_parent": True})
+    return Movable(obj)

@@ -8,7 +8,7 @@ import stretcher
 from stretcher.stretcher_addon.bake import bake as baking
 from stretcher.stretcher_addon.bake.staleness import is_stale
 from stretcher.stretcher_addon.core.results import Options
-from stretcher.stretcher_addon.scene.movables import node_of
+from stretcher.stretcher_addon.scene.movables import as_movable
 from support.scenes import (
     apart,
     band,
@@ -259,7 +259,7 @@ def test_stopping_halfway_changes_nothing(scene, until):
     owner = constrained()
     stretcher.bake(tolerance=0.1)
     before = snapshot()
-    steps = baking.bake(scene, [node_of(owner)], Options())
+    steps = baking.bake(scene, [as_movable(owner)], Options())
     next(done for done in steps if done > until)
     steps.close()
     assert snapshot() == before
@@ -292,10 +292,10 @@ def test_staleness_follows_the_target_and_not_the_frame(scene, tmp_path, options
     go(9)
     target.name = "Goal"
     bpy.context.view_layer.update()
-    assert not is_stale(node_of(owner))
+    assert not is_stale(as_movable(owner))
     key(target, "location", {5: (9, 9, 9)})
     bpy.context.view_layer.update()
-    assert is_stale(node_of(owner))
+    assert is_stale(as_movable(owner))
 
 
 def test_each_clip_gets_a_track_of_its_name(scene):
@@ -318,11 +318,11 @@ def test_reading_curves_agrees_with_evaluating_the_scene(scene, build):
     from stretcher.stretcher_addon.core.steps import finish
     from stretcher.stretcher_addon.sampling.sampler import Sampler
     from stretcher.stretcher_addon.scene.clips import Take
-    from stretcher.stretcher_addon.scene.rollback import working
+    from stretcher.stretcher_addon.scene.rollback import without_handlers
 
-    node, worlds = node_of(build()), []
+    node, worlds = as_movable(build()), []
     for quick in (True, False):
-        with working(), Sampler(scene, Take(None, 1, 24), [node], use_curves=quick) as sampler:
+        with without_handlers(), Sampler(scene, Take(None, 1, 24), [node], use_curves=quick) as sampler:
             assert sampler.is_quick(node) == quick
             worlds.append(finish(sampler.worlds({node: TIMES[::9]}))[node][0])
     assert np.allclose(*worlds, atol=1e-4)
@@ -385,6 +385,6 @@ def test_a_muted_curve_of_the_target_does_not_play(scene, muted):
 def test_a_changed_setting_makes_the_bake_stale(scene, change):
     owner = band(mover())
     stretcher.bake(tolerance=None)
-    assert not is_stale(node_of(owner))
+    assert not is_stale(as_movable(owner))
     stretcher.add(owner, **change)
-    assert is_stale(node_of(owner))
+    assert is_stale(as_movable(owner))

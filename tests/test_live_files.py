@@ -8,7 +8,7 @@ import pytest
 
 import stretcher
 from stretcher.stretcher_addon.live.readout import status
-from stretcher.stretcher_addon.scene.movables import node_of
+from stretcher.stretcher_addon.scene.movables import as_movable
 from support.scenes import (
     band,
     empty,
@@ -32,7 +32,7 @@ CLOSE = 1e-4
 
 
 def problem(owner):
-    return status(bpy.context.evaluated_depsgraph_get(), node_of(owner))
+    return status(bpy.context.evaluated_depsgraph_get(), as_movable(owner))
 
 
 def test_remove_gives_the_object_back(scene):

@@ -23,9 +23,9 @@ from ..sampling.from_scene import time_scale
 from ..sampling.refine import trace
 from ..sampling.sampler import Sampler, Times
 from ..scene.clips import Take, playing, takes_of
-from ..scene.movables import Node
-from ..scene.rollback import Journal, working
-from .keys import Keys, as_live, check_editable, put_bake, record_of, take_bake
+from ..scene.movables import Movable
+from ..scene.rollback import Rollback, without_handlers
+from .keys import Keys, as_live, check_editable, record_of, remove_bake, write_bake
 from .staleness import inputs_digest
 
 _ATTEMPTS = 4
@@ -43,115 +43,115 @@ class Fitted:
     """Other stretchers move the owner, so their errors add to its own."""
 
 
-Plan = dict[Node, dict[Take, Fitted]]
+Plan = dict[Movable, dict[Take, Fitted]]
 
 
-def bake(scene: Any, nodes: Sequence[Node], options: Options) -> Steps[Result]:
+def bake(scene: Any, owners: Sequence[Movable], options: Options) -> Steps[Result]:
     """Nothing lasting is changed until the last step, so stopping early leaves the scene as it was."""
-    for node in nodes:
-        check_editable(node)
-    if not nodes:
+    for owner in owners:
+        check_editable(owner)
+    if not owners:
         return Result(())
     takes = takes_of(scene, options)
-    with working():
+    with without_handlers():
         tolerance = options.tolerance
         for attempt in range(_ATTEMPTS):
-            with as_live(nodes):
-                plan = yield from span(fit_keys(scene, nodes, takes, options, tolerance), 0.0, 0.7)
-            with Journal(scratch=False) as journal:
-                put_plan(plan, journal)
+            with as_live(owners):
+                plan = yield from span(fit_keys(scene, owners, takes, options, tolerance), 0.0, 0.7)
+            with Rollback(scratch=False) as rollback:
+                write_plan(plan, rollback)
                 rows = yield from span(_check(scene, plan, takes, options), 0.7, 1.0)
-                missed = any(row.cause and plan[node][take].carried for (node, take), row in rows.items())
+                missed = any(row.cause and plan[owner][take].carried for (owner, take), row in rows.items())
                 if tolerance is None or not missed or attempt + 1 == _ATTEMPTS:
-                    journal.commit()
+                    rollback.commit()
                     break
             tolerance /= 3.0
-        for node in nodes:
-            own = Result(tuple(rows[node, take] for take in takes))
+        for owner in owners:
+            own = Result(tuple(rows[owner, take] for take in takes))
             details = {
                 "options": asdict(options),
                 "keys": sum(row.keys for row in own.rows),
                 "max_error": own.max_error,
             }
-            details["digest"] = inputs_digest(node, options)
-            node.settings.bake = json.dumps(record_of(node) | details)
-    return Result(tuple(rows[node, take] for node in nodes for take in takes))
+            details["digest"] = inputs_digest(owner, options)
+            owner.settings.bake = json.dumps(record_of(owner) | details)
+    return Result(tuple(rows[owner, take] for owner in owners for take in takes))
 
 
-def clear_bake(nodes: Sequence[Node]) -> None:
-    baked = [node for node in nodes if node.settings.bake]
-    for node in baked:
-        check_editable(node)
-    with working(), Journal(scratch=False) as journal:
-        for node in baked:
-            take_bake(node, journal)
-        journal.commit()
-    for node in baked:
-        rebuild_rig(node)
+def clear_bake(owners: Sequence[Movable]) -> None:
+    baked = [owner for owner in owners if owner.settings.bake]
+    for owner in baked:
+        check_editable(owner)
+    with without_handlers(), Rollback(scratch=False) as rollback:
+        for owner in baked:
+            remove_bake(owner, rollback)
+        rollback.commit()
+    for owner in baked:
+        rebuild_rig(owner)
 
 
-def put_plan(plan: Plan, journal: Journal) -> None:
-    for node, takes in plan.items():
-        if node.settings.bake:
-            take_bake(node, journal)
-        put_bake(node, {take: fitted.keys for take, fitted in takes.items()}, journal)
+def write_plan(plan: Plan, rollback: Rollback) -> None:
+    for owner, takes in plan.items():
+        if owner.settings.bake:
+            remove_bake(owner, rollback)
+        write_bake(owner, {take: fitted.keys for take, fitted in takes.items()}, rollback)
 
 
 def check_posable(sampler: Sampler) -> None:
     """Refuse stretchers that are broken. One with no target just holds its pose, as in the preview."""
-    for node, problem in sampler.problems.items():
+    for owner, problem in sampler.problems.items():
         if problem is not problems.NO_TARGET:
-            raise problem.error(node.label)
+            raise problem.error(owner.label)
 
 
-def box_of(node: Node) -> Floats:
-    settings = settings_row(node)
-    return error_box(node, settings.axis, settings.resting_length if 0 < settings.resting_length < math.inf else 1.0)
+def owner_box(owner: Movable) -> Floats:
+    settings = settings_row(owner)
+    return error_box(owner, settings.axis, settings.resting_length if 0 < settings.resting_length < math.inf else 1.0)
 
 
 def fit_keys(
-    scene: Any, nodes: Sequence[Node], takes: Sequence[Take], options: Options, tolerance: float | None
+    scene: Any, owners: Sequence[Movable], takes: Sequence[Take], options: Options, tolerance: float | None
 ) -> Steps[Plan]:
     """Work out the keys of live stretchers."""
-    plan: Plan = {node: {} for node in nodes}
+    plan: Plan = {owner: {} for owner in owners}
     for number, take in enumerate(takes):
-        with playing(scene, take.clip), Sampler(scene, take, nodes) as sampler:
+        with playing(scene, take.clip), Sampler(scene, take, owners) as sampler:
             check_posable(sampler)
-            groups = sampler.groups(nodes)
+            groups = sampler.groups(owners)
             for index, group in enumerate(groups):
                 place_in_job = number * len(groups) + index, len(takes) * len(groups)
-                for node, fitted in (yield from part(_fit_group(sampler, group, options, tolerance), *place_in_job)):
-                    plan[node][take] = fitted
+                for owner, fitted in (yield from part(_fit_group(sampler, group, options, tolerance), *place_in_job)):
+                    plan[owner][take] = fitted
     return plan
 
 
 def _fit_group(
-    sampler: Sampler, nodes: Sequence[Node], options: Options, tolerance: float | None
-) -> Steps[list[tuple[Node, Fitted]]]:
-    def sample(times: Times) -> Steps[dict[Node, Motion]]:
-        return {node: samples.motion() for node, samples in (yield from sampler.samples(times)).items()}
+    sampler: Sampler, owners: Sequence[Movable], options: Options, tolerance: float | None
+) -> Steps[list[tuple[Movable, Fitted]]]:
+    def sample(times: Times) -> Steps[dict[Movable, Motion]]:
+        return {owner: samples.motion() for owner, samples in (yield from sampler.samples(times)).items()}
 
-    boxes = {node: box_of(node) for node in nodes}
-    start = {node: sampler.first_times(node, subframes=options.between_frames) for node in nodes}
+    boxes = {owner: owner_box(owner) for owner in owners}
+    start = {owner: sampler.first_times(owner, subframes=options.between_frames) for owner in owners}
     motions = yield from span(trace(sample, start, boxes, tolerance, options), 0.0, 0.6)
     scale = time_scale(sampler.scene)
     spacing = KEY_SPACING * 2 ** max(0, math.ceil(-math.log2(scale)))
-    keys = {node: choose_keys(motions[node], boxes[node], tolerance, spacing, scale) for node in nodes}
-    checks = {node: motion.times for node, motion in motions.items() if tolerance}
+    keys = {owner: choose_keys(motions[owner], boxes[owner], tolerance, spacing, scale) for owner in owners}
+    checks = {owner: motion.times for owner, motion in motions.items() if tolerance}
     # Times that the fit never saw keep the reported error honest.
-    unseen = {node: _unseen(checks[node], keys[node].times / scale) for node in checks if options.between_frames}
-    checks |= {node: np.union1d(checks[node], times) for node, times in unseen.items()}
-    plain = [node for node in checks if sampler.is_quick(node)]  # Nothing acts on these after their pose.
-    more = yield from sample({node: unseen[node] for node in plain if len(unseen.get(node, ()))})
-    live = {node: (motions[node].merged(more[node]) if node in more else motions[node]).world() for node in plain}
-    others = yield from span(sampler.worlds({node: checks[node] for node in checks if node not in live}), 0.6, 1.0)
-    live |= {node: world for node, (world, _) in others.items()}
+    unseen = {owner: _unseen(checks[owner], keys[owner].times / scale) for owner in checks if options.between_frames}
+    checks |= {owner: np.union1d(checks[owner], times) for owner, times in unseen.items()}
+    plain = [owner for owner in checks if sampler.is_quick(owner)]  # Nothing acts on these after their pose.
+    more = yield from sample({owner: unseen[owner] for owner in plain if len(unseen.get(owner, ()))})
+    live = {owner: (motions[owner].merged(more[owner]) if owner in more else motions[owner]).world() for owner in plain}
+    others = yield from span(sampler.worlds({owner: checks[owner] for owner in checks if owner not in live}), 0.6, 1.0)
+    live |= {owner: world for owner, (world, _) in others.items()}
     yield 1.0
     unchecked = np.empty(0)
     return [
-        (node, Fitted(keys[node], boxes[node], checks.get(node, unchecked), live.get(node, unchecked), carried))
-        for node in nodes
-        for carried in [sampler.stretchers[node].carried]
+        (owner, Fitted(keys[owner], boxes[owner], checks.get(owner, unchecked), live.get(owner, unchecked), carried))
+        for owner in owners
+        for carried in [sampler.stretchers[owner].carried]
     ]
 
 
@@ -174,28 +174,30 @@ def choose_keys(motion: Motion, box: Floats, tolerance: float | None, spacing: f
     return Keys(times * scale, motion.rotation[rows], motion.scale[rows], steps)
 
 
-def _check(scene: Any, plan: Plan, takes: Sequence[Take], options: Options) -> Steps[Mapping[tuple[Node, Take], Row]]:
+def _check(
+    scene: Any, plan: Plan, takes: Sequence[Take], options: Options
+) -> Steps[Mapping[tuple[Movable, Take], Row]]:
     """Measure what Blender makes of the written keys against the live stretchers."""
     rows = {}
     for number, take in enumerate(takes):
-        shown: dict[Node, tuple[Floats, Floats]] = {}
+        shown: dict[Movable, tuple[Floats, Floats]] = {}
         if options.tolerance is not None:
             with playing(scene, take.clip), Sampler(scene, take, plan) as sampler:
-                times = {node: plan[node][take].times for node in plan}
+                times = {owner: plan[owner][take].times for owner in plan}
                 shown = yield from part(sampler.worlds(times), number, len(takes))
-        for node in plan:
-            fitted = plan[node][take]
+        for owner in plan:
+            fitted = plan[owner][take]
             error = frame = cause = None
             if options.tolerance is not None:
-                error, frame = measure(fitted.times, fitted.live, shown[node][0], fitted.box, options.tolerance)
+                error, frame = worst_error(fitted.times, fitted.live, shown[owner][0], fitted.box, options.tolerance)
                 cause = "key spacing" if error > options.tolerance else None
-            rows[node, take] = Row(
-                node.object.name, node.bone or None, take.clip, fitted.keys.count, error, frame, cause
+            rows[owner, take] = Row(
+                owner.object.name, owner.bone or None, take.clip, fitted.keys.count, error, frame, cause
             )
     return rows
 
 
-def measure(times: Floats, live: Floats, shown: Floats, box: Floats, tolerance: float) -> tuple[float, float]:
+def worst_error(times: Floats, live: Floats, shown: Floats, box: Floats, tolerance: float) -> tuple[float, float]:
     """Give the worst error between two stacks of world matrices, away from jumps, and its frame."""
     errors = apart(live, shown, box)
     return worst(times, errors, near_jumps(times, place(live, box), tolerance) if errors.max() > tolerance else None)

@@ -6,70 +6,72 @@ from bpy.types import Object
 
 from ..core.results import Options
 from ..model.activity import activity
-from ..model.dependencies import TRANSFORM_PATHS, active_constraints, driver_needs, reach
+from ..model.dependencies import TRANSFORM_PATHS, active_constraints, dependencies_of, driver_needs
 from ..model.describe import SETTINGS_PATHS, aim_needs, aims_of
 from ..model.rig_values import NUMBERS, custom_path, values_of
 from ..scene.animation import all_curves
 from ..scene.clips import is_baked_track
 from ..scene.compat import current
-from ..scene.curves import digest, options_of
-from ..scene.movables import Key, Node
+from ..scene.curves import digest, plain_properties
+from ..scene.movables import Movable, MovableKey
 from .keys import CHANNELS, options_of_bake, record_of
 
 _SETTINGS = (*NUMBERS, "mute", "axis", "facing", "flat", "scale_with_parent", "width_mode")
-_known: dict[Key, tuple[int, bool]] = {}
+_known: dict[MovableKey, tuple[int, bool]] = {}
 
 
-def is_stale(node: Node) -> bool:
-    if _known.get(node.key, (None,))[0] != activity.edits:
-        record = record_of(node)
+def is_stale(movable: Movable) -> bool:
+    if _known.get(movable.key, (None,))[0] != activity.edits:
+        record = record_of(movable)
         if "digest" not in record:  # It is being baked.
             return False
-        _known[node.key] = activity.edits, record["digest"] != inputs_digest(node, options_of_bake(node))
-    return _known[node.key][1]
+        _known[movable.key] = activity.edits, record["digest"] != inputs_digest(movable, options_of_bake(movable))
+    return _known[movable.key][1]
 
 
-def inputs_digest(owner: Node, options: Options) -> str:
+def inputs_digest(owner: Movable, options: Options) -> str:
     """Sum up all that a baked owner's live pose depends on. Names do not count, and nor does the current frame."""
     target, up = aims_of(owner)
-    sources = reach([(owner, False), *driver_needs(owner, SETTINGS_PATHS), *aim_needs(target, True, up)]).nodes
+    sources = dependencies_of(
+        [(owner, False), *driver_needs(owner, SETTINGS_PATHS), *aim_needs(target, True, up)]
+    ).movables
     by_clip, scene = options.clips, current().scene
     frames = None if by_clip else list(options.frames or (scene.frame_start, scene.frame_end))
     roles = {target: "target", up: "up", owner: "owner"}
-    return digest([], frames, sorted(_digest(node, roles.get(node, ""), by_clip=by_clip) for node in sources))
+    return digest([], frames, sorted(_digest(movable, roles.get(movable, ""), by_clip=by_clip) for movable in sources))
 
 
-def _digest(node: Node, role: str, *, by_clip: bool) -> str:
+def _digest(movable: Movable, role: str, *, by_clip: bool) -> str:
     is_owner = role == "owner"
     curves = {}
-    for index, curve in enumerate(all_curves(node.object)):
-        path = node.own_path(curve.data_path) or ""
+    for index, curve in enumerate(all_curves(movable.object)):
+        path = movable.own_path(curve.data_path) or ""
         if path.startswith((*TRANSFORM_PATHS, *SETTINGS_PATHS)) and not (is_owner and path in CHANNELS):
             curves[path, curve.array_index, index] = curve
     keyed = {key[:2] for key in curves}
-    struct = node.struct
+    struct = movable.struct
     channels = ("location",) if is_owner else ("location", *CHANNELS)
-    offset = node.offset()
+    offset = movable.offset()
     values: list[Any] = [role, tuple(getattr(struct, "delta_location", ())), struct.rotation_mode]
     values += [offset[row][:] for row in range(3)] if offset else []
     values += [
         value for name in channels for index, value in enumerate(getattr(struct, name)) if (name, index) not in keyed
     ]
-    if node.is_stretcher:
+    if movable.is_stretcher:
         paths = {path for path, _ in keyed}
         still = [name for name in _SETTINGS if not {f"stretcher.{name}", custom_path(name)} & paths]
-        values += [getattr(values_of(node), name) for name in still]
-    for constraint in active_constraints(node):
+        values += [getattr(values_of(movable), name) for name in still]
+    for constraint in active_constraints(movable):
         prefix = f'constraints["{constraint.name}"].'
         values += [
             isinstance(getattr(constraint, "target", None), Object),
             [
                 value
-                for name, value in options_of(constraint).items()
+                for name, value in plain_properties(constraint).items()
                 if name not in {"active", "show_expanded"} and not any(path == prefix + name for path, _ in keyed)
             ],
         ]
-    data = node.object.animation_data
+    data = movable.object.animation_data
     for track in data.nla_tracks if data else ():
         if not is_baked_track(track):
             timing = [(item.frame_start, item.frame_end, item.scale, item.repeat, item.mute) for item in track.strips]

@@ -25,7 +25,7 @@ def run(arguments: Namespace, console: Console) -> int:
     with blender():
         from ..bake.bake import bake
         from ..demo.stage import build
-        from ..demo.summary import summary
+        from ..demo.summary import measure_tethers
         from ..export.export import export
         from ..model.describe import owners_in
         from ..scene.blend_files import save_copy
@@ -34,7 +34,7 @@ def run(arguments: Namespace, console: Console) -> int:
         scene = build()
         save_copy(live)
         console.line(f"{live}: live")
-        for line in summary(scene):
+        for line in measure_tethers(scene):
             console.line(f"  {line}")
 
         checked = validate(scene, Project(Config()), None, plots=True)

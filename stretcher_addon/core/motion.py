@@ -37,12 +37,12 @@ class Motion:
     def __len__(self) -> int:
         return len(self.times)
 
-    def take(self, rows: Indices) -> "Motion":
+    def subset(self, rows: Indices) -> "Motion":
         return Motion(*(getattr(self, field.name)[rows] for field in fields(self)))
 
     def merged(self, other: "Motion") -> "Motion":
         both = Motion(*(np.concatenate([getattr(self, item.name), getattr(other, item.name)]) for item in fields(self)))
-        return both.take(np.argsort(both.times, kind="stable"))
+        return both.subset(np.argsort(both.times, kind="stable"))
 
     def gauge(self, box: Floats) -> "Gauge":
         """Give the same gauge for the same box, since sampling and fitting both need it."""

@@ -40,7 +40,7 @@ class Pose:
     valid: Flags
     """The inputs allow a pose. Otherwise all of it should stay as it was."""
 
-    def take(self, rows: slice) -> "Pose":
+    def subset(self, rows: slice) -> "Pose":
         return Pose(*(values[rows] for values in vars(self).values()))
 
 

@@ -5,9 +5,9 @@ from typing import Any
 
 from ..editing import GAME_MODE, add
 from ..scene.compat import current
-from ..scene.movables import BoneNode, Node
+from ..scene.movables import Movable, MovableBone
 from ..tether import add_tether, tether_mesh
-from .parts import Colour, Shape, armature, key, material, place, skin
+from .parts import Colour, Shape, add_object, armature, key, material, skin
 
 LAST_FRAME = 72
 _WOOD, _LEATHER, _RUBBER, _STONE = (0.42, 0.22, 0.08), (0.16, 0.07, 0.03), (0.9, 0.08, 0.05), (0.35, 0.37, 0.42)
@@ -15,9 +15,9 @@ _FUR, _CREAM, _ROPE, _SHADOW = (0.85, 0.4, 0.1), (0.95, 0.85, 0.7), (0.05, 0.3, 
 _GREEN, _PINK, _FLAME = (0.1, 0.55, 0.15), (0.95, 0.25, 0.4), (1.0, 0.45, 0.03)
 
 
-def _tether(name: str, start: Any, target: Node, thickness: float, colour: Colour) -> Node:
+def _tether(name: str, start: Any, target: Movable, thickness: float, colour: Colour) -> Movable:
     current().scene.frame_set(1)
-    tether = add_tether(Node(start), target, "ROPE", thickness, name)
+    tether = add_tether(Movable(start), target, "ROPE", thickness, name)
     tether.object.data.materials.append(material(colour))
     return tether
 
@@ -35,7 +35,9 @@ def slingshot() -> None:
     flight = {40: (1.7, 0, 2.65), 46: (5.5, 0.4, 3.1), 54: (8.2, 1, 0.17), 58: (8.7, 1.1, 0.6), 63: (9, 1.2, 0.17)}
     key(stone, "location", held | flight)
     for name, side in (("Left", 0.8), ("Right", -0.8)):
-        band = _tether(f"{name} Band", place(f"{name} Prong", None, (0, side, 2.25), frame), Node(pouch), 0.16, _RUBBER)
+        band = _tether(
+            f"{name} Band", add_object(f"{name} Prong", None, (0, side, 2.25), frame), Movable(pouch), 0.16, _RUBBER
+        )
         add(band, {"width_ratio": 1.0})
 
 
@@ -58,7 +60,7 @@ def leash() -> None:
     key(dog, "rotation_euler", {at: (0, 0, a + math.pi / 2) for at, a in turns.items()})
     hops = {frame: (0, 0, 0.15 * (frame % 8 == 5)) for frame in range(1, LAST_FRAME, 4)}
     key(dog.pose.bones["Body"], "location", hops)
-    _tether("Leash", post, BoneNode(dog, "Neck"), 0.07, _ROPE)
+    _tether("Leash", post, MovableBone(dog, "Neck"), 0.07, _ROPE)
 
 
 def shadow_arm() -> None:
@@ -73,10 +75,10 @@ def shadow_arm() -> None:
     hand = shape.place("Shadow Hand")
     reach = {1: (-4.4, -1.4), 18: (-2.8, -2.6), 30: (-2.4, -2.0), 52: (-0.1, -3.0), 58: (-0.1, -3.0), 72: (-4.4, -1.4)}
     key(hand, "location", {frame: (x, y, 0.02) for frame, (x, y) in reach.items()})
-    arm = place("Shadow Arm", tether_mesh("Shadow Arm", "RIBBON", 4.75, 0.35), (-6.4, -1.6, 0.02))
+    arm = add_object("Shadow Arm", tether_mesh("Shadow Arm", "RIBBON", 4.75, 0.35), (-6.4, -1.6, 0.02))
     arm.data.materials.append(material(_SHADOW))
     Shape().ball((0, 0, 0), (0.6, 0.6, 0.01), _SHADOW).place("Shadow Pool", arm.location)
-    add(Node(arm), {**GAME_MODE, "target": hand, "resting_length": 4.75, "width_ratio": 0.35})
+    add(Movable(arm), {**GAME_MODE, "target": hand, "resting_length": 4.75, "width_ratio": 0.35})
 
 
 def frog() -> None:
@@ -98,6 +100,6 @@ def frog() -> None:
         "location",
         {1: (2.4, -1.5, 2), 12: (1.3, -0.3, 2.3), 22: (2, -1.6, 1.3), 30: caught, 34: caught, 46: mouth},
     )
-    tip = place("Tongue Tip", None)
+    tip = add_object("Tongue Tip", None)
     key(tip, "location", {1: mouth, 24: mouth, 30: caught, 34: caught, 46: mouth})
-    add(BoneNode(rig, "Tongue"), {"target": tip, "resting_length": 0.5, "width_mode": "VOLUME", "width_ratio": 0.8})
+    add(MovableBone(rig, "Tongue"), {"target": tip, "resting_length": 0.5, "width_mode": "VOLUME", "width_ratio": 0.8})

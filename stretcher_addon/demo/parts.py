@@ -23,7 +23,7 @@ def material(colour: Colour) -> Any:
     return bpy.data.materials[name]
 
 
-def place(name: str, data: Any, location: Point = (0.0, 0.0, 0.0), parent: Any = None) -> Any:
+def add_object(name: str, data: Any, location: Point = (0.0, 0.0, 0.0), parent: Any = None) -> Any:
     made: Any = bpy.data.objects.new(name, data)
     made.location, made.parent, made.empty_display_size = location, parent, 0.15
     current().scene.collection.objects.link(made)
@@ -68,12 +68,12 @@ class Shape:
         self._mesh.free()
         for colour in self._colours:
             mesh.materials.append(material(colour))
-        return place(name, mesh, location, parent)
+        return add_object(name, mesh, location, parent)
 
 
 def armature(name: str, location: Point, bones: Mapping[str, tuple[Point, Point]]) -> Any:
     """Make an armature whose first bone is the parent of the rest."""
-    rig = place(name, bpy.data.armatures.new(name), location)
+    rig = add_object(name, bpy.data.armatures.new(name), location)
     rig.data.display_type = "STICK"
     current().view_layer.objects.active = rig
     bpy.ops.object.mode_set(mode="EDIT")

@@ -7,7 +7,7 @@ from mathutils import Vector
 
 from ..scene.compat import current
 from . import acts
-from .parts import Shape, place
+from .parts import Shape, add_object
 
 _EYE, _FOCUS = Vector((1.5, -15.5, 9.0)), Vector((0.0, 0.0, 0.6))
 
@@ -21,7 +21,7 @@ def build() -> Any:
     for act in (acts.slingshot, acts.leash, acts.shadow_arm, acts.frog):
         act()
     _light(scene)
-    scene.camera = place("Camera", bpy.data.cameras.new("Camera"), _EYE[:])
+    scene.camera = add_object("Camera", bpy.data.cameras.new("Camera"), _EYE[:])
     scene.camera.data.lens = 40.0
     view = (_FOCUS - _EYE).to_track_quat("-Z", "Y")
     scene.camera.rotation_euler = view.to_euler()
@@ -39,7 +39,7 @@ def build() -> Any:
 
 
 def _light(scene: Any) -> None:
-    sun = place("Sun", bpy.data.lights.new("Sun", "SUN"), (0, 0, 14))
+    sun = add_object("Sun", bpy.data.lights.new("Sun", "SUN"), (0, 0, 14))
     sun.rotation_euler, sun.data.energy = (0.6, 0.3, 0.0), 3.0
     scene.world = bpy.data.worlds.new("Sky")
     scene.world.color = (0.25, 0.35, 0.5)

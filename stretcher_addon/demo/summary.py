@@ -7,18 +7,18 @@ import numpy as np
 
 from ..core.solver import DIRECTIONS, solve
 from ..model.describe import describe, owners_in
-from ..model.reading import Reader
+from ..model.reading import InputReader
 from ..model.shape import tip_reach
 
 
-def summary(scene: Any) -> list[str]:
+def measure_tethers(scene: Any) -> list[str]:
     """Give each tether's range of length and width, and the worst gap between its geometry's tip and its target."""
-    stretchers = [describe(node) for node in owners_in(scene)]
+    stretchers = [describe(owner) for owner in owners_in(scene)]
     rows = []
     for frame in range(scene.frame_start, scene.frame_end + 1):
         scene.frame_set(frame)
         depsgraph = bpy.context.evaluated_depsgraph_get()
-        inputs = Reader(depsgraph).inputs(stretchers)
+        inputs = InputReader(depsgraph).inputs(stretchers)
         tips = [
             np.array(item.owner.evaluated(depsgraph).world())[:3] @ [*DIRECTIONS[axis] * tip_reach(item.owner, axis), 1]
             for item, axis in zip(stretchers, inputs.axis, strict=True)

@@ -36,7 +36,7 @@ class Comparison:
         )
 
     def number(self, subject: Subject) -> int:
-        found = self.player.find(subject.node.object.name, subject.node.bone)
+        found = self.player.find(subject.movable.object.name, subject.movable.bone)
         assert found is not None
         return found
 
@@ -77,7 +77,7 @@ class Comparison:
         worst = errors[whole].max()
         if worst <= max(tolerance, errors.max() / 4.0):
             return "between frames"
-        if worst <= (_BONE_ROUNDING if self.subjects[0].node.bone else _ROUNDING) * self.size():
+        if worst <= (_BONE_ROUNDING if self.subjects[0].movable.bone else _ROUNDING) * self.size():
             return "rounding"
         for subject, live in zip(self.subjects, self.live, strict=True):
             if subject.role != "child" and (cause := self._stillness(subject, live, tolerance)):

@@ -9,7 +9,7 @@ from typing import Any
 
 import bpy
 
-from ..bake.bake import Plan, fit_keys, put_plan
+from ..bake.bake import Plan, fit_keys, write_plan
 from ..bake.keys import CHANNELS, as_live
 from ..core.errors import StretcherError
 from ..core.files import replacing
@@ -19,9 +19,9 @@ from ..model.describe import owners_in, scene_objects
 from ..sampling.sampler import Sampler
 from ..scene.clips import Take, takes_of
 from ..scene.compat import current
-from ..scene.movables import Node, lineage, nodes_of
-from ..scene.rollback import Journal, working
-from .exporters import GLTF, Exporter, Job, exporter_for, set_range
+from ..scene.movables import Movable, lineage, movables_of
+from ..scene.rollback import Rollback, without_handlers
+from .exporters import GLTF, Exporter, ExportPass, exporter_for, set_range
 from .gltf_keys import rekey
 from .stand_ins import add_sockets
 from .subjects import subjects_of
@@ -45,9 +45,9 @@ def export(
     takes = takes_of(scene, options)
     if min(take.first for take in takes) < 0:
         raise StretcherError(f'Scene "{scene.name}": a file cannot begin before frame 0. Move the range or the strip.')
-    with working(), _kept(scene), as_live(everyone := owners_in(scene)):
+    with without_handlers(), _kept(scene), as_live(everyone := owners_in(scene)):
         present = set(current().selected_objects if selected else scene.objects)
-        owners = [node for node in everyone if node.object in present]
+        owners = [movable for movable in everyone if movable.object in present]
         plan = yield from span(_plan(scene, exporter, owners, everyone, takes, options), 0.0, 0.1)
         job = _Export(scene, path, exporter, owners, plan, takes, options, selected, extra)
         density, done = 1, 0.1
@@ -64,18 +64,20 @@ def export(
 def _plan(
     scene: Any,
     exporter: Exporter,
-    owners: Sequence[Node],
-    everyone: Sequence[Node],
+    owners: Sequence[Movable],
+    everyone: Sequence[Movable],
     takes: Sequence[Take],
     options: Options,
 ) -> Steps[Plan]:
     """Work out keys for the exporter to sample: for the owners, the stretchers that move them, and instanced ones."""
     placed = set(scene.objects)
-    with Sampler(scene, takes[0], [*owners, *(node for node in everyone if node.object not in placed)]) as sampler:
-        nodes = [node for node in sampler.stretchers if node in owners or node not in sampler.problems]
+    with Sampler(
+        scene, takes[0], [*owners, *(movable for movable in everyone if movable.object not in placed)]
+    ) as sampler:
+        movables = [movable for movable in sampler.stretchers if movable in owners or movable not in sampler.problems]
     if exporter is GLTF:  # The tethers get their real keys afterwards. These only carry whatever else follows them.
-        return fit_keys(scene, [] if options.clips else nodes, takes, replace(options, tolerance=None), None)
-    return fit_keys(scene, nodes, takes, options, options.tolerance and options.tolerance * _BAKE_SHARE)
+        return fit_keys(scene, [] if options.clips else movables, takes, replace(options, tolerance=None), None)
+    return fit_keys(scene, movables, takes, options, options.tolerance and options.tolerance * _BAKE_SHARE)
 
 
 def _denser(density: int, result: Result, options: Options) -> int:
@@ -91,16 +93,16 @@ def _denser(density: int, result: Result, options: Options) -> int:
 def _kept(scene: Any) -> Iterator[None]:
     """Put back what exporters leave changed: the mode, the frame, and unkeyed poses."""
     active = current().view_layer.objects.active
-    with Journal() as journal:
+    with Rollback() as rollback:
         if active and active.mode != "OBJECT":
-            journal.callback(bpy.ops.object.mode_set, mode=active.mode)
+            rollback.callback(bpy.ops.object.mode_set, mode=active.mode)
             bpy.ops.object.mode_set(mode="OBJECT")
         objects = scene_objects(scene)
-        for owner in objects:
-            for bone in nodes_of(owner)[1:]:
-                journal.keep(bone.struct, "location", *CHANNELS)
-        journal.keep_animated([scene, *objects])
-        journal.callback(scene.frame_set, scene.frame_current, subframe=scene.frame_subframe)
+        for obj in objects:
+            for bone in movables_of(obj)[1:]:
+                rollback.keep(bone.struct, "location", *CHANNELS)
+        rollback.keep_animated([scene, *objects])
+        rollback.callback(scene.frame_set, scene.frame_current, subframe=scene.frame_subframe)
         yield
 
 
@@ -109,7 +111,7 @@ class _Export:
     scene: Any
     path: Path
     exporter: Exporter
-    owners: Sequence[Node]
+    owners: Sequence[Movable]
     plan: Plan
     takes: Sequence[Take]
     options: Options
@@ -119,16 +121,16 @@ class _Export:
     def write(self, density: int) -> Steps[None]:
         scene, takes, extra = self.scene, self.takes, self.extra
         subjects = [item for found in subjects_of(scene, self.owners).values() for item in found]
-        nodes = list(dict.fromkeys(item.node for item in subjects))
-        carriers = [link for item in subjects if item.role != "child" for link in lineage(item.node)]
-        with replacing(self.path, with_companions=self.path.suffix.lower() == ".gltf") as draft, Journal() as sockets:
+        movables = list(dict.fromkeys(item.movable for item in subjects))
+        carriers = [link for item in subjects if item.role != "child" for link in lineage(item.movable)]
+        with replacing(self.path, with_companions=self.path.suffix.lower() == ".gltf") as draft, Rollback() as sockets:
             add_sockets(scene, carriers, sockets)
-            with Journal() as journal:
-                put_plan(self.plan, journal)
+            with Rollback() as rollback:
+                write_plan(self.plan, rollback)
                 if not self.options.clips:
-                    set_range(scene, takes[0].first, takes[0].last, journal)
+                    set_range(scene, takes[0].first, takes[0].last, rollback)
                 scene.frame_set(scene.frame_start)
-                self.exporter.write(Job(scene, draft, takes, nodes, self.selected, density, journal), extra)
+                self.exporter.write(ExportPass(scene, draft, takes, movables, self.selected, density, rollback), extra)
             yield 0.5
             our_timing = all(extra.get(name, ours) == ours for name, ours in _OWN_TIMING.items())
             if self.exporter is GLTF and self.owners and our_timing:

@@ -20,24 +20,24 @@ from ..players.usd import has_pxr
 from ..players.usd_edit import set_scales
 from ..scene.clips import Take, playing
 from ..scene.compat import current
-from ..scene.movables import Node
-from ..scene.rollback import Journal
+from ..scene.movables import Movable
+from ..scene.rollback import Rollback
 from .stand_ins import mark_animated, mark_bones
 
 _MOST_FRAME_MAP, _MOST_FPS = 900, 32_767
 
 
 @dataclass(frozen=True)
-class Job:
+class ExportPass:
     scene: Any
     path: Path
     takes: Sequence[Take]
-    nodes: Sequence[Node]
+    movables: Sequence[Movable]
     """All that bears on a tether."""
     selected: bool
     density: int
     """Samples in each frame."""
-    journal: Journal
+    rollback: Rollback
 
     @property
     def by_clip(self) -> bool:
@@ -48,11 +48,11 @@ class Job:
 class Exporter:
     name: str
     operator_id: str
-    prepare: Callable[[Job], dict[str, Any]]
-    """Makes the scene ready, under the job's journal, and gives the operator's options."""
+    prepare: Callable[[ExportPass], dict[str, Any]]
+    """Makes the scene ready, under the job's rollback, and gives the operator's options."""
     add_on: str = ""
     has_clips: bool = False
-    mend: Callable[[Job], None] | None = None
+    mend: Callable[[ExportPass], None] | None = None
 
     @property
     def operator(self) -> Any:
@@ -71,7 +71,7 @@ class Exporter:
             raise StretcherError(f"The {self.name} exporter has no option {option!r} to set. {hint}")
         return known[option]
 
-    def write(self, job: Job, extra: Mapping[str, Any]) -> None:
+    def write(self, job: ExportPass, extra: Mapping[str, Any]) -> None:
         options = {**self.prepare(job), **extra}
         try:
             with redirect_stdout(io.StringIO()):  # They name every mesh.
@@ -86,13 +86,13 @@ class Exporter:
             self.mend(job)
 
 
-def _gltf(job: Job) -> dict[str, Any]:
+def _gltf(job: ExportPass) -> dict[str, Any]:
     # The exporter multiplies by the base where it should divide.
-    job.journal.set(job.scene.render, "fps_base", 1.0 / job.scene.render.fps_base)
-    for owner in scene_objects(job.scene) if job.by_clip else ():
-        for track in owner.animation_data.nla_tracks if owner.animation_data else ():
-            job.journal.set(track, "is_solo", False)
-            job.journal.set(track, "mute", track.name not in {take.clip for take in job.takes})
+    job.rollback.set(job.scene.render, "fps_base", 1.0 / job.scene.render.fps_base)
+    for obj in scene_objects(job.scene) if job.by_clip else ():
+        for track in obj.animation_data.nla_tracks if obj.animation_data else ():
+            job.rollback.set(track, "is_solo", False)
+            job.rollback.set(track, "mute", track.name not in {take.clip for take in job.takes})
     return {
         "export_format": "GLB" if job.path.suffix == ".glb" else "GLTF_SEPARATE",
         "use_selection": job.selected,
@@ -103,7 +103,7 @@ def _gltf(job: Job) -> dict[str, Any]:
     }
 
 
-def _fbx(job: Job) -> dict[str, Any]:
+def _fbx(job: ExportPass) -> dict[str, Any]:
     if job.by_clip:
         _one_take_for_each_clip(job)
     return {
@@ -115,7 +115,7 @@ def _fbx(job: Job) -> dict[str, Any]:
     }
 
 
-def _one_take_for_each_clip(job: Job) -> None:
+def _one_take_for_each_clip(job: ExportPass) -> None:
     """The exporter has no option for this: its takes are single strips or actions, which part tether from target."""
     module: Any = importlib.import_module("io_scene_fbx.export_fbx_bin")
 
@@ -124,7 +124,7 @@ def _one_take_for_each_clip(job: Job) -> None:
         animated: set[Any] = set()
         for take in job.takes:
             identity = bpy.data.actions.new("Stretcher Take")  # The exporter makes its keys from a datablock.
-            job.journal.callback(bpy.data.actions.remove, identity)
+            job.rollback.callback(bpy.data.actions.remove, identity)
             with playing(job.scene, take.clip):
                 found = module.fbx_animations_do(scene_data, identity, take.first, take.last, False, force_keep=True)
             if found:
@@ -133,53 +133,55 @@ def _one_take_for_each_clip(job: Job) -> None:
                     animated.update((element, channel) for channel in channels)
         return takes, animated, min(take.first for take in job.takes), max(take.last for take in job.takes)
 
-    job.journal.callback(setattr, module, "fbx_animations", module.fbx_animations)
+    job.rollback.callback(setattr, module, "fbx_animations", module.fbx_animations)
     module.fbx_animations = animations
 
 
-def _usd(job: Job) -> dict[str, Any]:
+def _usd(job: ExportPass) -> dict[str, Any]:
     """The exporter samples whole frames only, so time is slowed down and the rate raised to match."""
     scene, render = job.scene, job.scene.render
-    mark_animated(job.nodes, job.journal)
+    mark_animated(job.movables, job.rollback)
     density = job.density
     while density > 1:
         stretch = Fraction(render.frame_map_new * density, render.frame_map_old)
         fits = render.fps * density <= _MOST_FPS and scene.frame_end * density <= LAST_FRAME
         if fits and stretch.numerator <= _MOST_FRAME_MAP:
-            job.journal.set(render, "frame_map_old", stretch.denominator)
-            job.journal.set(render, "frame_map_new", stretch.numerator)
-            job.journal.set(render, "fps", render.fps * density)
-            set_range(scene, scene.frame_start * density, scene.frame_end * density, job.journal)
+            job.rollback.set(render, "frame_map_old", stretch.denominator)
+            job.rollback.set(render, "frame_map_new", stretch.numerator)
+            job.rollback.set(render, "fps", render.fps * density)
+            set_range(scene, scene.frame_start * density, scene.frame_end * density, job.rollback)
             break
         density //= 2
     # Euler angles would spin the long way round wherever they wrap.
     return {"export_animation": True, "selected_objects_only": job.selected, "xform_op_mode": "TOS"}
 
 
-def _mend_usd(job: Job) -> None:
-    bones = [node for node in job.nodes if node.bone and node.is_stretcher]
+def _mend_usd(job: ExportPass) -> None:
+    bones = [movable for movable in job.movables if movable.bone and movable.is_stretcher]
 
     def scales_at(frame: int) -> list[Sequence[float]]:
         job.scene.frame_set(frame)
         depsgraph = current().evaluated_depsgraph_get()
-        posed = [node.evaluated(depsgraph) for node in bones]
-        return [((node.parent or node).world().inverted_safe() @ node.world()).to_scale()[:] for node in posed]
+        posed = [movable.evaluated(depsgraph) for movable in bones]
+        return [
+            ((movable.parent or movable).world().inverted_safe() @ movable.world()).to_scale()[:] for movable in posed
+        ]
 
     if bones and has_pxr():
         frames = range(job.scene.frame_start, job.scene.frame_end + 1)
-        set_scales(job.path, [(node.object.name, node.bone) for node in bones], frames, scales_at)
+        set_scales(job.path, [(movable.object.name, movable.bone) for movable in bones], frames, scales_at)
 
 
-def _alembic(job: Job) -> dict[str, Any]:
-    mark_animated(job.nodes, job.journal)
-    mark_bones(job.scene, job.nodes, job.journal)
+def _alembic(job: ExportPass) -> dict[str, Any]:
+    mark_animated(job.movables, job.rollback)
+    mark_bones(job.scene, job.movables, job.rollback)
     take = job.takes[0]
     timing = {"start": take.first, "end": take.last, "xsamples": job.density, "sh_open": 0.0, "sh_close": 1.0}
     return {**timing, "selected": job.selected, "as_background_job": False}
 
 
-def set_range(scene: Any, first: int, last: int, journal: Journal) -> None:
-    journal.keep(scene, "frame_start", "frame_end")
+def set_range(scene: Any, first: int, last: int, rollback: Rollback) -> None:
+    rollback.keep(scene, "frame_start", "frame_end")
     scene.frame_start, scene.frame_end = first, last
 
 

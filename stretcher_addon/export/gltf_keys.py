@@ -27,14 +27,14 @@ from ..sampling.from_scene import seconds_per_frame
 from ..sampling.refine import trace, worlds_together
 from ..sampling.sampler import Sampler, Times
 from ..scene.clips import Take, playing
-from ..scene.movables import Node, lineage
+from ..scene.movables import Movable, lineage
 from .subjects import Subject, subjects_of
 
 _STILL = 1e-6
 
 
 def rekey(
-    scene: Any, path: Path, owners: Sequence[Node], takes: Sequence[Take], options: Options, *, y_up: bool
+    scene: Any, path: Path, owners: Sequence[Movable], takes: Sequence[Take], options: Options, *, y_up: bool
 ) -> Steps[None]:
     file = _File(path, scene, list(subjects_of(scene, owners).values()), y_up=y_up)
     editor = GltfEditor(path)
@@ -42,9 +42,9 @@ def rekey(
         name = take.clip or next((animation["name"] for animation in editor.animations), scene.name)
         with playing(scene, take.clip), Sampler(scene, take, file.numbers) as sampler:
             keys = yield from part(_fit_take(sampler, file, file.clip(name), options), number, len(takes))
-        for node, motion in keys.items():
-            sets_rest = number == 0 and not node.bone
-            _write(editor, editor.animation(name), file.numbers[node], motion, scene, sets_rest, node in owners)
+        for movable, motion in keys.items():
+            sets_rest = number == 0 and not movable.bone
+            _write(editor, editor.animation(name), file.numbers[movable], motion, scene, sets_rest, movable in owners)
     editor.save()
 
 
@@ -55,87 +55,97 @@ class _File:
         subjects = [item for tether in tethers for item in tether]
         self._player = gltf.players(path)[0 if y_up else 1]
         self._tree, self._rate = self._player.tree, seconds_per_frame(scene)
-        found = {node: self._player.find(node.object.name, node.bone) for s in subjects for node in lineage(s.node)}
-        self._found = {node: number for node, number in found.items() if number is not None}
+        found = {
+            movable: self._player.find(movable.object.name, movable.bone)
+            for s in subjects
+            for movable in lineage(s.movable)
+        }
+        self._found = {movable: number for movable, number in found.items() if number is not None}
         count = len(self._tree.parents) // 2  # A bone may have a second number.
-        self.numbers = {node: number % count for node, number in self._found.items()}
-        self.tethers = [[item for item in tether if item.node in self.numbers] for tether in tethers]
-        nodes: dict[int | None, Node] = {number: node for node, number in self.numbers.items()}
-        self.parents = {node: nodes.get(self._tree.parents[number]) for node, number in self.numbers.items()}
+        self.numbers = {movable: number % count for movable, number in self._found.items()}
+        self.tethers = [[item for item in tether if item.movable in self.numbers] for tether in tethers]
+        movables: dict[int | None, Movable] = {number: movable for movable, number in self.numbers.items()}
+        self.parents = {movable: movables.get(self._tree.parents[number]) for movable, number in self.numbers.items()}
 
     def clip(self, name: str) -> int | None:
         return next((index for index, clip in enumerate(self._tree.clips) if clip.name == name), None)
 
-    def basis(self, node: Node) -> Floats:
-        return self._player.basis(self._found[node])
+    def basis(self, movable: Movable) -> Floats:
+        return self._player.basis(self._found[movable])
 
-    def converted(self, node: Node, world: Floats) -> Floats:
-        return self._player.space.T @ world @ self.basis(node).T
+    def converted(self, movable: Movable, world: Floats) -> Floats:
+        return self._player.space.T @ world @ self.basis(movable).T
 
-    def foreign_parent(self, node: Node, clip: int | None, times: Floats) -> Floats:
+    def foreign_parent(self, movable: Movable, clip: int | None, times: Floats) -> Floats:
         """Give the motion of a parent that is not one of ours."""
-        above = self._tree.parents[self.numbers[node]]
+        above = self._tree.parents[self.numbers[movable]]
         world = np.eye(4) if above is None else self._tree.world(above, clip, times * self._rate)
         return np.broadcast_to(world, (len(times), 4, 4))
 
 
-def _fit_take(sampler: Sampler, file: _File, clip: int | None, options: Options) -> Steps[dict[Node, Motion]]:
-    def sample(wanted: Times) -> Steps[dict[Node, Motion]]:
-        pairs = [(link, times) for node, times in wanted.items() for link in (node, file.parents[node]) if link]
+def _fit_take(sampler: Sampler, file: _File, clip: int | None, options: Options) -> Steps[dict[Movable, Motion]]:
+    def sample(wanted: Times) -> Steps[dict[Movable, Motion]]:
+        pairs = [
+            (link, times) for movable, times in wanted.items() for link in (movable, file.parents[movable]) if link
+        ]
         lookup = yield from worlds_together(sampler, pairs)
         motions = {}
-        for node, times in wanted.items():
-            world, signs = lookup(node, times)
-            if parent := file.parents[node]:
+        for movable, times in wanted.items():
+            world, signs = lookup(movable, times)
+            if parent := file.parents[movable]:
                 above = file.converted(parent, lookup(parent, times)[0])
             else:
-                above = file.foreign_parent(node, clip, times)
-            turned_signs = signs @ np.abs(file.basis(node)[:3, :3]).T
-            motions[node] = Motion.between(times, above, file.converted(node, world), turned_signs)
+                above = file.foreign_parent(movable, clip, times)
+            turned_signs = signs @ np.abs(file.basis(movable)[:3, :3]).T
+            motions[movable] = Motion.between(times, above, file.converted(movable, world), turned_signs)
         return motions
 
     boxes = yield from span(_weighted_boxes(sampler, file), 0.0, 0.1)
     groups = sampler.groups(file.numbers)
     keys = {}
     for index, group in enumerate(groups):
-        start = {node: sampler.first_times(node, subframes=options.between_frames) for node in group}
+        start = {movable: sampler.first_times(movable, subframes=options.between_frames) for movable in group}
         steps = part(
-            trace(sample, start, {node: boxes[node][0] for node in group}, _least(options, boxes, group), options),
+            trace(
+                sample, start, {movable: boxes[movable][0] for movable in group}, _least(options, boxes, group), options
+            ),
             index,
             len(groups),
         )
-        for node, motion in (yield from span(steps, 0.1, 1.0)).items():
-            tolerance = _least(options, boxes, [node])
-            keys[node] = motion if tolerance is None else motion.take(fit(motion, boxes[node][0], tolerance))
+        for movable, motion in (yield from span(steps, 0.1, 1.0)).items():
+            tolerance = _least(options, boxes, [movable])
+            keys[movable] = motion if tolerance is None else motion.subset(fit(motion, boxes[movable][0], tolerance))
         yield 0.1 + 0.9 * (index + 1) / len(groups)
     return keys
 
 
-def _least(options: Options, boxes: Mapping[Node, tuple[Floats, int]], nodes: Sequence[Node]) -> float | None:
-    return options.tolerance and options.tolerance / max(boxes[node][1] for node in nodes)
+def _least(options: Options, boxes: Mapping[Movable, tuple[Floats, int]], movables: Sequence[Movable]) -> float | None:
+    return options.tolerance and options.tolerance / max(boxes[movable][1] for movable in movables)
 
 
-def _weighted_boxes(sampler: Sampler, file: _File) -> Steps[dict[Node, tuple[Floats, int]]]:
+def _weighted_boxes(sampler: Sampler, file: _File) -> Steps[dict[Movable, tuple[Floats, int]]]:
     """Give each node a box around all the points that it carries, and how many moving nodes share their error."""
     times = grid(sampler.take.first, sampler.take.last)
     times = times[:: math.ceil(len(times) / 250)]
     worlds = yield from sampler.worlds(dict.fromkeys(file.numbers, times))
-    points: dict[Node, list[Floats]] = {node: [] for node in file.numbers}
+    points: dict[Movable, list[Floats]] = {movable: [] for movable in file.numbers}
     shares = dict.fromkeys(file.numbers, 1)
     for tether in file.tethers:
-        lines = [[node for node in lineage(item.node) if node in file.numbers] for item in tether]
+        lines = [[movable for movable in lineage(item.movable) if movable in file.numbers] for item in tether]
         # The errors of both ends add up in the gap between them.
-        moving = sum(node.is_stretcher or moves(node) for node in set().union(*lines))
+        moving = sum(movable.is_stretcher or moves(movable) for movable in set().union(*lines))
         for subject, line in zip(tether, lines, strict=True):
-            for node in line:
+            for movable in line:
                 carried = subject.points
-                if node != subject.node:
-                    carried = place(np.linalg.pinv(worlds[node][0]) @ worlds[subject.node][0], carried).reshape(-1, 3)
-                points[node] += [carried.min(axis=0), carried.max(axis=0)]
-                shares[node] = max(shares[node], moving)
+                if movable != subject.movable:
+                    carried = place(np.linalg.pinv(worlds[movable][0]) @ worlds[subject.movable][0], carried).reshape(
+                        -1, 3
+                    )
+                points[movable] += [carried.min(axis=0), carried.max(axis=0)]
+                shares[movable] = max(shares[movable], moving)
     return {
-        node: (corners(np.min(ends, axis=0), np.max(ends, axis=0)) @ file.basis(node)[:3, :3].T, shares[node])
-        for node, ends in points.items()
+        movable: (corners(np.min(ends, axis=0), np.max(ends, axis=0)) @ file.basis(movable)[:3, :3].T, shares[movable])
+        for movable, ends in points.items()
     }
 
 

@@ -6,28 +6,28 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ..bake.bake import box_of
+from ..bake.bake import owner_box
 from ..core.arrays import Floats
 from ..model.describe import aims_of, children_in
 from ..model.rig_values import values_of
 from ..model.shape import corners
-from ..scene.movables import Node
+from ..scene.movables import Movable
 
 
 @dataclass(frozen=True)
 class Subject:
     role: Literal["owner", "target", "child"]
-    node: Node
+    movable: Movable
     points: Floats
-    """In the node's own space."""
+    """In the movable's own space."""
 
 
-def subjects_of(scene: Any, owners: Sequence[Node]) -> dict[Node, list[Subject]]:
+def subjects_of(scene: Any, owners: Sequence[Movable]) -> dict[Movable, list[Subject]]:
     """Give each owner's box first, then its target's point, then what hangs from it."""
     family = children_in(scene)
 
-    def subjects(owner: Node) -> Iterator[Subject]:
-        yield Subject("owner", owner, box_of(owner))
+    def subjects(owner: Movable) -> Iterator[Subject]:
+        yield Subject("owner", owner, owner_box(owner))
         if target := aims_of(owner)[0]:
             yield Subject("target", target, np.array([target.local_point(values_of(owner).head_tail)[:]]))
         waiting = list(family.get(owner, ()))

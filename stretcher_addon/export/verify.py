@@ -21,8 +21,8 @@ from ..sampling.from_scene import seconds_per_frame
 from ..sampling.refine import worlds_together
 from ..sampling.sampler import Sampler
 from ..scene.clips import Take, playing, takes_of
-from ..scene.movables import Node
-from ..scene.rollback import working
+from ..scene.movables import Movable
+from ..scene.rollback import without_handlers
 from .diagnose import Comparison
 from .subjects import Subject, subjects_of
 
@@ -31,40 +31,40 @@ _ROUGH_MATCH = 0.01
 _GLANCES = 9
 
 
-def verify(scene: Any, path: Path, nodes: Sequence[Node], options: Options) -> Steps[Result]:
-    with working(), as_live(owners_in(scene)):
-        return (yield from verify_live(scene, path, nodes, options))
+def verify(scene: Any, path: Path, owners: Sequence[Movable], options: Options) -> Steps[Result]:
+    with without_handlers(), as_live(owners_in(scene)):
+        return (yield from verify_live(scene, path, owners, options))
 
 
-def verify_live(scene: Any, path: Path, nodes: Sequence[Node], options: Options) -> Steps[Result]:
+def verify_live(scene: Any, path: Path, movables: Sequence[Movable], options: Options) -> Steps[Result]:
     """Verify, once the scene's stretchers are all live and the handlers stand down."""
-    rows: dict[tuple[Node, Take], Row] = {}
+    rows: dict[tuple[Movable, Take], Row] = {}
     takes = takes_of(scene, options)
     with open_players(path, scene.unit_settings.scale_length) as players:
         subjects = {
-            owner: [item for item in found if _has(players[0], item.node)]
-            for owner, found in subjects_of(scene, nodes).items()
+            owner: [item for item in found if _has(players[0], item.movable)]
+            for owner, found in subjects_of(scene, movables).items()
             if _has(players[0], owner)
         }
         for number, take in enumerate(takes):
             clips = _clips_for(players[0], take)
-            everyone = [item.node for found in subjects.values() for item in found]
+            everyone = [item.movable for found in subjects.values() for item in found]
             if clips and everyone:
                 with playing(scene, take.clip), Sampler(scene, take, everyone) as sampler:
                     check_posable(sampler)
                     found = yield from part(
                         _verify_take(sampler, players, clips, subjects, options), number, len(takes)
                     )
-                rows |= {(node, take): row for node, row in found.items()}
-    return Result(tuple(rows.get((node, take)) or _missing(node, take) for node in nodes for take in takes))
+                rows |= {(movable, take): row for movable, row in found.items()}
+    return Result(tuple(rows.get((movable, take)) or _missing(movable, take) for movable in movables for take in takes))
 
 
-def _has(player: Player, node: Node) -> bool:
-    return player.find(node.object.name, node.bone) is not None
+def _has(player: Player, movable: Movable) -> bool:
+    return player.find(movable.object.name, movable.bone) is not None
 
 
-def _missing(node: Node, take: Take) -> Row:
-    return Row(node.object.name, node.bone or None, take.clip, 0, math.inf, float(take.first), "missing")
+def _missing(movable: Movable, take: Take) -> Row:
+    return Row(movable.object.name, movable.bone or None, take.clip, 0, math.inf, float(take.first), "missing")
 
 
 def _clips_for(player: Player, take: Take) -> Sequence[int | None]:
@@ -80,20 +80,20 @@ def _verify_take(
     sampler: Sampler,
     players: Sequence[Player],
     clips: Sequence[int | None],
-    subjects: Mapping[Node, Sequence[Subject]],
+    subjects: Mapping[Movable, Sequence[Subject]],
     options: Options,
-) -> Steps[dict[Node, Row]]:
+) -> Steps[dict[Movable, Row]]:
     take, rate = sampler.take, seconds_per_frame(sampler.scene)
     times = np.unique(np.rint(np.linspace(take.first, take.last, _GLANCES)))
-    requests = [(item.node, times) for found in subjects.values() for item in found]
+    requests = [(item.movable, times) for found in subjects.values() for item in found]
     lookup = yield from span(worlds_together(sampler, requests), 0.0, 0.1)
     glances = {
-        owner: Comparison(players[0], None, rate, found, times, [lookup(item.node, times)[0] for item in found])
+        owner: Comparison(players[0], None, rate, found, times, [lookup(item.movable, times)[0] for item in found])
         for owner, found in subjects.items()
     }
     glances = _best_reading(glances, players, clips)
     # Owners that need the scene evaluated share each evaluation. The others go alone, which keeps memory small.
-    slow = [owner for owner, found in subjects.items() if not all(sampler.is_quick(item.node) for item in found)]
+    slow = [owner for owner, found in subjects.items() if not all(sampler.is_quick(item.movable) for item in found)]
     groups = [*([owner] for owner in subjects if owner not in slow), slow]
     rows = {}
     for index, group in enumerate(groups):
@@ -104,10 +104,10 @@ def _verify_take(
 
 
 def _best_reading(
-    glances: Mapping[Node, Comparison], players: Sequence[Player], clips: Sequence[int | None]
-) -> dict[Node, Comparison]:
+    glances: Mapping[Movable, Comparison], players: Sequence[Player], clips: Sequence[int | None]
+) -> dict[Movable, Comparison]:
     """Choose the axes under which most stretchers are right, and for each the clip that fits it best."""
-    best: dict[Node, Comparison] = {}
+    best: dict[Movable, Comparison] = {}
     most = -1
     for player in players:
         reading, matches = {}, 0
@@ -124,15 +124,19 @@ def _best_reading(
     return best
 
 
-def _look_closer(sampler: Sampler, found: dict[Node, Comparison], options: Options) -> Steps[dict[Node, Comparison]]:
+def _look_closer(
+    sampler: Sampler, found: dict[Movable, Comparison], options: Options
+) -> Steps[dict[Movable, Comparison]]:
     """Add times until the difference between file and scene is smooth from each to the next."""
     wanted = {owner: _first_times(sampler, item, options) for owner, item in found.items()}
     done = 0.0
     while wanted:
-        requests = [(item.node, times) for owner, times in wanted.items() for item in found[owner].subjects]
+        requests = [(item.movable, times) for owner, times in wanted.items() for item in found[owner].subjects]
         lookup = yield from span(worlds_together(sampler, requests), done, done := (1.0 + done) / 2.0)
         for owner, times in wanted.items():
-            found[owner] = found[owner].merged(times, [lookup(item.node, times)[0] for item in found[owner].subjects])
+            found[owner] = found[owner].merged(
+                times, [lookup(item.movable, times)[0] for item in found[owner].subjects]
+            )
         if options.tolerance is None or not options.subframes:
             break
         wanted = {owner: times for owner in wanted if len(times := _rough_times(found[owner], options.tolerance))}
@@ -147,7 +151,7 @@ def _first_times(sampler: Sampler, comparison: Comparison, options: Options) -> 
     keys = np.concatenate([comparison.key_frames(item) for item in comparison.subjects])
     keys = np.rint(keys[(keys > take.first) & (keys < take.last)] / FINEST) * FINEST
     times = np.unique(
-        np.concatenate([keys, *(sampler.first_times(s.node, subframes=True) for s in comparison.subjects)])
+        np.concatenate([keys, *(sampler.first_times(s.movable, subframes=True) for s in comparison.subjects)])
     )
     return np.union1d(times, halfway(times))
 
@@ -165,7 +169,7 @@ def _rough_times(comparison: Comparison, tolerance: float) -> Floats:
     return finer(times, bends / threshold, 1.0)
 
 
-def _row(owner: Node, take: Take, comparison: Comparison, tolerance: float | None) -> Row:
+def _row(owner: Movable, take: Take, comparison: Comparison, tolerance: float | None) -> Row:
     allowed = tolerance or _ROUGH_MATCH * comparison.size()
     jumps = comparison.jumps(allowed)
     own, children = (worst(comparison.times, errors, jumps) for errors in comparison.errors())

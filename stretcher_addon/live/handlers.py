@@ -11,9 +11,9 @@ from bpy.types import Depsgraph, Object, Scene
 from ..model.activity import activity
 from ..model.upkeep import DATA_VERSION, keep_overrides
 from ..scene.compat import current
-from .readout import board
+from .readout import last_results
 from .registry import registry
-from .scene_poser import Stage, identity_of
+from .scene_poser import ScenePoser, identity_of
 from .sleep import SleepMemory
 
 _EDITABLE = ("OBJECT", "ACTION", "ARMATURE", "COLLECTION", "SCENE")
@@ -22,7 +22,7 @@ _log = logging.getLogger(__name__)
 
 class _Live:
     def __init__(self) -> None:
-        self.stage: Stage | None = None
+        self.poser: ScenePoser | None = None
         self.memory = SleepMemory()
         self.busy = False
         self.reported: set[str] = set()
@@ -47,7 +47,7 @@ class _Live:
             self.busy = False
 
     def forget(self) -> None:
-        self.stage = None
+        self.poser = None
         registry.forget()
 
     def _pose(self, depsgraph: Depsgraph, new_frame: bool) -> None:
@@ -59,14 +59,14 @@ class _Live:
             updated = [block.original for block in blocks if isinstance(block, Object)]
             # A change to the scene may show or hide owners, or put them all to sleep.
             if registry.refresh(updated, may_edit=may_edit) or len(updated) != len(blocks):
-                self.stage = None
-        stage = self.stage
-        if stage is None or stage.identity != identity_of(depsgraph) or (new_frame and _has_company()):
-            stage = self.stage = Stage(registry.levels, depsgraph, self.memory)
-        if may_edit and not stage.is_empty:
+                self.poser = None
+        poser = self.poser
+        if poser is None or poser.identity != identity_of(depsgraph) or (new_frame and _has_company()):
+            poser = self.poser = ScenePoser(registry.levels, depsgraph, self.memory)
+        if may_edit and not poser.is_empty:
             _adopt(depsgraph.scene)
-        if not stage.is_still:
-            stage.pose(depsgraph, new_frame=new_frame)
+        if not poser.is_still:
+            poser.pose(depsgraph, new_frame=new_frame)
 
 
 _live = _Live()
@@ -122,7 +122,7 @@ def _forget(*_arguments: Any) -> None:
 def _after_load(*_arguments: Any) -> None:
     _forget()
     registry.watch.trust_all()
-    board.clear()
+    last_results.clear()
     keep_overrides()
 
 

@@ -9,7 +9,7 @@ from ..core.arrays import Flags, Floats
 from ..core.inputs import AIM_PART, OWNER_PART, SETTINGS_PART, TARGET
 from ..core.solver import solve
 from ..model.describe import Stretcher
-from ..model.reading import Reader
+from ..model.reading import InputReader
 from ..model.shape import SCALED, TURNED, fingerprint
 from ..model.writing import STORED_ROTATION, STORED_SCALE, as_held, rotation_columns, stored_form, stored_row
 from .sleep import SleepMemory
@@ -17,10 +17,10 @@ from .sleep import SleepMemory
 _UNPOSED, _MARKS = np.array([0.0, 0.0, 0.0, 1.0, 1.0, 1.0]), np.array([TURNED, SCALED])
 
 
-class Batch:
+class LevelPoser:
     """Keeps the inputs between frames, and reads again only those that can change with time."""
 
-    def __init__(self, stretchers: Sequence[Stretcher], reader: Reader) -> None:
+    def __init__(self, stretchers: Sequence[Stretcher], reader: InputReader) -> None:
         self.stretchers = stretchers
         self._inputs = reader.inputs(stretchers)
         self._owners = [item.owner for item in stretchers]
@@ -33,10 +33,10 @@ class Batch:
 
         dormant = self._inputs.flag("asleep") & ~np.array([item.settings_move for item in stretchers])
         active = [(row, item) for row, item in enumerate(stretchers) if not dormant[row]]
-        parts: list[tuple[slice, Callable[[Reader, Stretcher], Any], list[int]]] = [
-            (OWNER_PART, Reader.owner, [row for row, item in active if item.owner_moves]),
-            (AIM_PART, Reader.aim, [row for row, item in active if item.aim_moves and not item.aims_plainly]),
-            (SETTINGS_PART, Reader.settings, [row for row, item in active if item.settings_move]),
+        parts: list[tuple[slice, Callable[[InputReader, Stretcher], Any], list[int]]] = [
+            (OWNER_PART, InputReader.owner, [row for row, item in active if item.owner_moves]),
+            (AIM_PART, InputReader.aim, [row for row, item in active if item.aim_moves and not item.aims_plainly]),
+            (SETTINGS_PART, InputReader.settings, [row for row, item in active if item.settings_move]),
         ]
         self._moving = [part for part in parts if part[2]]
         plain = {row: item.target for row, item in active if item.aim_moves and item.aims_plainly}
@@ -47,7 +47,7 @@ class Batch:
     def is_still(self) -> bool:
         return not (self._moving or self._plain_targets or self._fresh)
 
-    def pose(self, reader: Reader, *, asleep: bool, frame: float | None, memory: SleepMemory) -> list[int]:
+    def pose(self, reader: InputReader, *, asleep: bool, frame: float | None, memory: SleepMemory) -> list[int]:
         """Write each pose that has changed, and give those rows. `frame` is given on a change of frame."""
         if not self._fresh:
             for columns, read, rows in self._moving:
@@ -69,7 +69,7 @@ class Batch:
         """Write the poses as they were read, asleep or not."""
         self._write(self._wanted(np.zeros(len(self._owners), dtype=bool)), retime=False)
 
-    def announce(self, rows: list[int], reader: Reader) -> None:
+    def announce(self, rows: list[int], reader: InputReader) -> None:
         """Let the reader carry these rows' new poses down to whatever hangs from them."""
         for row in rows:
             owner = self._owners[row]

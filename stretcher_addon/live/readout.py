@@ -13,13 +13,13 @@ from ..core.results import Result
 from ..core.solver import Pose, allowed, solve
 from ..model.activity import activity
 from ..model.describe import Stretcher, arrange, describe
-from ..model.reading import Reader
-from ..scene.movables import Node, configured
+from ..model.reading import InputReader
+from ..scene.movables import Movable, configured
 from .registry import registry
 
 
 @dataclass
-class Board:
+class LastResults:
     """The latest results, which last until another file is opened."""
 
     findings: list[tuple[Finding, str]] | None = None
@@ -31,27 +31,27 @@ class Board:
         self.findings = self.result = None
 
 
-board = Board()
+last_results = LastResults()
 
 
-def known() -> tuple[dict[Node, Stretcher], dict[Node, Problem]]:
+def known() -> tuple[dict[Movable, Stretcher], dict[Movable, Problem]]:
     """Give the file's stretchers, and why some cannot be posed."""
     if not (activity.everything or activity.touched or activity.pauses):
         return registry.stretchers, registry.problems
-    found = {node: describe(node) for owner in bpy.data.objects for node in configured(owner) if node.settings.enabled}
+    found = {owner: describe(owner) for obj in bpy.data.objects for owner in configured(obj) if owner.settings.enabled}
     return found, arrange(found.values())[1]
 
 
-def measure(depsgraph: Any, stretchers: list[Stretcher]) -> tuple[Inputs, Pose]:
-    inputs = Reader(depsgraph).inputs(stretchers)
+def solve_shown(depsgraph: Any, stretchers: list[Stretcher]) -> tuple[Inputs, Pose]:
+    inputs = InputReader(depsgraph).inputs(stretchers)
     return inputs, solve(inputs)
 
 
-def status(depsgraph: Any, node: Node) -> Problem | Pose:
+def status(depsgraph: Any, owner: Movable) -> Problem | Pose:
     """Give what stops a stretcher on this frame, or else its pose."""
     stretchers, stopped = known()
-    stretcher = stretchers.get(node) or describe(node)
-    if problem := stopped.get(node) or stretcher.problem:
+    stretcher = stretchers.get(owner) or describe(owner)
+    if problem := stopped.get(owner) or stretcher.problem:
         return problem
-    inputs, pose = measure(depsgraph, [stretcher])
+    inputs, pose = solve_shown(depsgraph, [stretcher])
     return pose if pose.valid[0] else problems.NO_POSE if allowed(inputs)[0] else problems.BAD_SETTING

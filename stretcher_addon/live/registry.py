@@ -8,19 +8,19 @@ import numpy as np
 from ..core.problems import Problem
 from ..model.activity import activity
 from ..model.describe import Stretcher, arrange, describe
-from ..model.upkeep import Watch, tidy
-from ..scene.movables import Node, configured
+from ..model.upkeep import DeletedTargets, tidy
+from ..scene.movables import Movable, configured
 
 
 class Registry:
     def __init__(self) -> None:
-        self.watch = Watch()
-        self.stretchers: dict[Node, Stretcher] = {}
+        self.watch = DeletedTargets()
+        self.stretchers: dict[Movable, Stretcher] = {}
         """Every enabled stretcher in the file, whatever its state."""
         self.levels: list[list[Stretcher]] = []
         """The live ones that can be posed, in the order to pose them."""
-        self.problems: dict[Node, Problem] = {}
-        self._watchers: dict[int, set[Node]] = {}
+        self.problems: dict[Movable, Problem] = {}
+        self._watchers: dict[int, set[Movable]] = {}
         self._object_ids = np.empty(0, dtype=np.int32)
 
     def forget(self) -> None:
@@ -39,22 +39,22 @@ class Registry:
             self.forget()
             candidates = list(objects)
         else:
-            changed = activity.touched | {owner.session_uid for owner in updated}
+            changed = activity.touched | {obj.session_uid for obj in updated}
             if not np.array_equal(ids, self._object_ids):
                 changed.update(np.setxor1d(ids, self._object_ids).tolist())
-            stale = changed | {node.key[0] for uid in changed for node in self._watchers.get(uid, ())}
+            stale = changed | {owner.key[0] for uid in changed for owner in self._watchers.get(uid, ())}
             candidates = _objects_at(np.flatnonzero(np.isin(ids, list(stale))).tolist())
         self._object_ids = ids
 
-        kept = {node: item for node, item in self.stretchers.items() if node.key[0] not in stale}
-        found = [node for owner in candidates for node in configured(owner)]
+        kept = {owner: item for owner, item in self.stretchers.items() if owner.key[0] not in stale}
+        found = [owner for obj in candidates for owner in configured(obj)]
         if may_edit:
             self.watch.start()
-            for node in found:
-                tidy(node, self.watch)
+            for owner in found:
+                tidy(owner, self.watch)
         activity.everything = False
         activity.touched.clear()
-        new = {node: describe(node) for node in found if node.settings.enabled}
+        new = {owner: describe(owner) for owner in found if owner.settings.enabled}
         if not (everything or new or len(kept) != len(self.stretchers)):
             return False
         self.stretchers = kept | new

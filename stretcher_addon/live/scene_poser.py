@@ -6,18 +6,18 @@ import bpy
 from bpy.types import Depsgraph
 
 from ..model.describe import Stretcher
-from ..model.reading import Reader
+from ..model.reading import InputReader
 from ..scene.animation import all_curves, is_sleep_keyed
 from ..scene.compat import UPDATE_CRASHES_RENDERS
-from .level_poser import Batch
+from .level_poser import LevelPoser
 from .sleep import SleepMemory
 
 
-class Stage:
+class ScenePoser:
     def __init__(self, levels: list[list[Stretcher]], depsgraph: Depsgraph, memory: SleepMemory) -> None:
         self.identity = identity_of(depsgraph)
         self._levels = [shown for level in levels if (shown := [item for item in level if _is_in(item, depsgraph)])]
-        self._batches: list[Batch] = []
+        self._posers: list[LevelPoser] = []
         self._memory = memory
         self.is_empty = not self._levels
         self.is_still = self.is_empty
@@ -30,22 +30,22 @@ class Stage:
         scene: Any = depsgraph.scene_eval
         asleep = scene.stretcher.mute
         if asleep and not self._memory.scene_keyed:
-            self.is_still, self._batches = True, []
+            self.is_still, self._posers = True, []
             return
         frame = scene.frame_current + scene.frame_subframe if new_frame else None
-        reader = Reader(depsgraph)
+        reader = InputReader(depsgraph)
         for index, level in enumerate(self._levels):
             if reader.pending and any(item.indirect for item in level) and _can_update(depsgraph):
                 # Only Blender can carry a pose through a constraint or a driver.
                 depsgraph.update()
                 reader.pending.clear()
-            if index == len(self._batches):
-                self._batches.append(Batch(level, reader))
-            batch = self._batches[index]
-            changed = batch.pose(reader, asleep=asleep, frame=frame, memory=self._memory)
+            if index == len(self._posers):
+                self._posers.append(LevelPoser(level, reader))
+            poser = self._posers[index]
+            changed = poser.pose(reader, asleep=asleep, frame=frame, memory=self._memory)
             if index + 1 < len(self._levels):
-                batch.announce(changed, reader)
-        self.is_still = not self._memory.scene_keyed and all(batch.is_still for batch in self._batches)
+                poser.announce(changed, reader)
+        self.is_still = not self._memory.scene_keyed and all(poser.is_still for poser in self._posers)
 
 
 def identity_of(depsgraph: Depsgraph) -> tuple[int, str]:
@@ -59,4 +59,4 @@ def _is_in(stretcher: Stretcher, depsgraph: Depsgraph) -> bool:
 def _can_update(depsgraph: Depsgraph) -> bool:
     if not UPDATE_CRASHES_RENDERS or depsgraph.mode != "RENDER":
         return True
-    return not any(curve.data_path == "hide_render" for owner in bpy.data.objects for curve in all_curves(owner))
+    return not any(curve.data_path == "hide_render" for obj in bpy.data.objects for curve in all_curves(obj))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from ..core.arrays import Flags, Floats
 from ..model.describe import Stretcher
-from ..scene.movables import Key
+from ..scene.movables import MovableKey
 
 
 class SleepMemory:
@@ -17,7 +17,7 @@ class SleepMemory:
 
     def __init__(self) -> None:
         self.scene_keyed = False
-        self._poses: dict[int, dict[Key, Floats]] = {}
+        self._poses: dict[int, dict[MovableKey, Floats]] = {}
 
     def clear(self) -> None:
         self._poses.clear()

@@ -24,10 +24,10 @@ class Activity:
 activity = shared("activity", Activity())
 
 
-def touch(owner: Object) -> None:
+def touch(obj: Object) -> None:
     """Have an object evaluated and posed again. Setting one of our properties does not do so by itself."""
-    activity.touched.add(owner.session_uid)
-    owner.update_tag(refresh={"OBJECT"})
+    activity.touched.add(obj.session_uid)
+    obj.update_tag(refresh={"OBJECT"})
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""What a node's transform depends on."""
+"""What a movable's transform depends on."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -7,7 +7,7 @@ from typing import Any
 from bpy.types import Object
 
 from ..scene.animation import drivers_of
-from ..scene.movables import POSE_CONSTRAINTS, BoneNode, Node, find_node
+from ..scene.movables import POSE_CONSTRAINTS, Movable, MovableBone, find_movable
 from .rig_values import RIG_PREFIX
 
 TARGET_LINK, UP_LINK = "Stretcher Target", "Stretcher Up"
@@ -19,78 +19,80 @@ _READ_ORIGIN = _TRACKING | {"COPY_LOCATION", "LIMIT_DISTANCE"}
 _PLACING = ("location", "delta_location", "constraints", "[")
 TRANSFORM_PATHS = (*_PLACING, "rotation_", "scale", "delta_")
 
-Need = tuple[Node, bool]
-"""A node, and whether its rotation and scale matter as well as its origin."""
+Dependency = tuple[Movable, bool]
+"""A movable, and whether its rotation and scale matter as well as its origin."""
 
 
 @dataclass
-class Reach:
-    nodes: set[Node] = field(default_factory=set)
-    turned: set[Node] = field(default_factory=set)
+class Dependencies:
+    movables: set[Movable] = field(default_factory=set)
+    turned: set[Movable] = field(default_factory=set)
     """Those whose rotation and scale matter."""
-    posed: set[Node] = field(default_factory=set)
+    posed: set[Movable] = field(default_factory=set)
     """The live stretchers among those."""
     indirect: bool = False
     """Some such pose arrives through more than plain parenting."""
 
 
-def active_constraints(node: Node) -> list[Any]:
+def active_constraints(movable: Movable) -> list[Any]:
     """Give the artist's constraints that act, or that animation might switch on."""
-    if not node.struct.constraints:
+    if not movable.struct.constraints:
         return []
-    data = node.object.animation_data
-    rigged = not node.has_settings or node.settings.state == "RIG"
+    data = movable.object.animation_data
+    rigged = not movable.has_settings or movable.settings.state == "RIG"
     return [
         constraint
-        for constraint in node.struct.constraints
+        for constraint in movable.struct.constraints
         if constraint.name not in _OURS
         and (rigged or not constraint.name.startswith(RIG_PREFIX))
         and (data is not None or (constraint.enabled and constraint.influence > 0.0))
     ]
 
 
-def is_plain(node: Node) -> bool:
-    """Tell whether the node's world matrix is just its parent's, a fixed offset and its own channels."""
-    return not (active_constraints(node) or node.object.rigid_body or _solvers(node) or node.offset() is None)
+def is_plain(movable: Movable) -> bool:
+    """Tell whether the movable's world matrix is just its parent's, a fixed offset and its own channels."""
+    return not (
+        active_constraints(movable) or movable.object.rigid_body or _solvers(movable) or movable.offset() is None
+    )
 
 
-def reach(needs: Iterable[Need], *, links: bool = False) -> Reach:
-    """Follow dependencies back from some nodes. With `links`, follow them as Blender does: all, ours too."""
-    found = Reach()
+def dependencies_of(needs: Iterable[Dependency], *, links: bool = False) -> Dependencies:
+    """Follow dependencies back from some movables. With `links`, follow them as Blender does: all, ours too."""
+    found = Dependencies()
     seen = set()
-    waiting = [(node, whole, True) for node, whole in needs]
+    waiting = [(movable, whole, True) for movable, whole in needs]
     while waiting:
         step = waiting.pop()
         if step in seen:
             continue
         seen.add(step)
-        node, whole, plain = step
-        found.nodes.add(node)
-        plain = plain and not links and is_plain(node)
+        movable, whole, plain = step
+        found.movables.add(movable)
+        plain = plain and not links and is_plain(movable)
         if whole:
-            found.turned.add(node)
-        if whole and node.is_live:
-            found.posed.add(node)
+            found.turned.add(movable)
+        if whole and movable.is_live:
+            found.posed.add(movable)
             found.indirect |= not plain
-        if parent := node.parent:
+        if parent := movable.parent:
             waiting.append((parent, True, plain))
-        constraints = list(node.struct.constraints) if links else active_constraints(node)
+        constraints = list(movable.struct.constraints) if links else active_constraints(movable)
         whole = whole or links
-        for constraint in [*constraints, *_solvers(node)]:
+        for constraint in [*constraints, *_solvers(movable)]:
             if whole or constraint.type not in KEEP_ORIGIN:
                 waiting += [(other, turns, False) for other, turns in _constraint_needs(constraint)]
-        waiting += [(*need, False) for need in driver_needs(node, TRANSFORM_PATHS if whole else _PLACING)]
+        waiting += [(*need, False) for need in driver_needs(movable, TRANSFORM_PATHS if whole else _PLACING)]
     return found
 
 
-def driver_needs(node: Node, prefixes: tuple[str, ...]) -> Iterator[Need]:
-    """Give the nodes that drivers of the node's properties read."""
-    for curve in drivers_of(node, prefixes):
+def driver_needs(movable: Movable, prefixes: tuple[str, ...]) -> Iterator[Dependency]:
+    """Give the movables that drivers of the movable's properties read."""
+    for curve in drivers_of(movable, prefixes):
         for variable in curve.driver.variables:
             for target in variable.targets:
                 if not isinstance(target.id, Object):
                     continue
-                other = find_node(target.id, target.bone_target) or Node(target.id)
+                other = find_movable(target.id, target.bone_target) or Movable(target.id)
                 if variable.type == "SINGLE_PROP":
                     yield other, target.data_path.startswith(("matrix_", "dimensions"))
                 elif variable.type == "TRANSFORMS":
@@ -100,25 +102,25 @@ def driver_needs(node: Node, prefixes: tuple[str, ...]) -> Iterator[Need]:
                     yield other, variable.type == "ROTATION_DIFF"
 
 
-def _constraint_needs(constraint: Any) -> Iterator[Need]:
+def _constraint_needs(constraint: Any) -> Iterator[Dependency]:
     whole = constraint.type not in _READ_ORIGIN or getattr(constraint, "head_tail", 0.0) > 0.0
     pairs = [(entry.target, entry.subtarget) for entry in getattr(constraint, "targets", ())]
-    for owner, bone in (("target", "subtarget"), ("pole_target", "pole_subtarget")):
-        pairs.append((getattr(constraint, owner, None), getattr(constraint, bone, "")))
+    for obj, bone in (("target", "subtarget"), ("pole_target", "pole_subtarget")):
+        pairs.append((getattr(constraint, obj, None), getattr(constraint, bone, "")))
     if "CUSTOM" in (constraint.owner_space, constraint.target_space):
         pairs.append((constraint.space_object, constraint.space_subtarget))
-    for owner, bone in pairs:
-        if owner is not None:
-            yield find_node(owner, bone) or Node(owner), whole or (bool(bone) and not owner.pose)
+    for obj, bone in pairs:
+        if obj is not None:
+            yield find_movable(obj, bone) or Movable(obj), whole or (bool(bone) and not obj.pose)
 
 
-def _solvers(node: Node) -> list[Any]:
+def _solvers(movable: Movable) -> list[Any]:
     """Give the IK constraints, further down the chain, that move this bone."""
-    if not isinstance(node, BoneNode):
+    if not isinstance(movable, MovableBone):
         return []
     found = []
-    bone = node.struct
-    for below in node.object.pose.bones:
+    bone = movable.struct
+    for below in movable.object.pose.bones:
         for constraint in below.constraints:
             if constraint.type in {"IK", "SPLINE_IK"} and (depth := below.parent_index(bone)):
                 skipped = not getattr(constraint, "use_tail", True)

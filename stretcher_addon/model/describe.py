@@ -13,8 +13,8 @@ from ..core.ordering import levels
 from ..core.problems import Problem
 from ..scene.animation import animated_paths
 from ..scene.compat import current
-from ..scene.movables import Node, configured, find_node, node_of, nodes_of
-from .dependencies import TRANSFORM_PATHS, Need, active_constraints, driver_needs, is_plain, reach
+from ..scene.movables import Movable, as_movable, configured, find_movable, movables_of
+from .dependencies import TRANSFORM_PATHS, Dependency, active_constraints, dependencies_of, driver_needs, is_plain
 from .rig_values import HELPER, values_of
 from .shape import was_applied
 from .upkeep import DATA_VERSION, target_bone
@@ -25,20 +25,20 @@ _PARENTING = {"CHILD_OF", "ARMATURE"}
 
 @dataclass(eq=False)
 class Stretcher:
-    owner: Node
+    owner: Movable
     live: bool = True
-    target: Node | None = None
-    up: Node | None = None
+    target: Movable | None = None
+    up: Movable | None = None
     problem: Problem | None = None
     """What stops it whatever the frame. A cycle through other stretchers is found by `arrange`."""
-    needs: list[Need] = field(default_factory=list)
+    needs: list[Dependency] = field(default_factory=list)
     """What its inputs read directly."""
-    sources: set[Node] = field(default_factory=set)
-    """Every node that its inputs depend on, the owner too."""
-    upstream: set[Node] = field(default_factory=set)
+    sources: set[Movable] = field(default_factory=set)
+    """Every movable that its inputs depend on, the owner too."""
+    upstream: set[Movable] = field(default_factory=set)
     """The live stretchers that must be posed before it."""
     indirect: bool = False
-    """Their poses reach it through more than plain parenting."""
+    """Their poses dependencies_of it through more than plain parenting."""
     carried: bool = False
     """They move the owner itself, not just its target."""
     parented_by_constraint: bool = False
@@ -53,7 +53,7 @@ class Stretcher:
         return self.target is not None and not (self.target.bone or self.up or self.upstream)
 
 
-def describe(owner: Node) -> Stretcher:
+def describe(owner: Movable) -> Stretcher:
     settings = owner.settings
     stretcher = Stretcher(owner, settings.state == "LIVE", *aims_of(owner))
     paths = animated_paths(owner)
@@ -64,33 +64,33 @@ def describe(owner: Node) -> Stretcher:
     own = [(owner, False), *driver_needs(owner, (*TRANSFORM_PATHS, *SETTINGS_PATHS))]
     along_bone = stretcher.settings_move or values_of(owner).head_tail != 0.0
     aims = aim_needs(stretcher.target, along_bone, stretcher.up)
-    placing, aiming, stretcher.needs = reach(own), reach(aims), own + aims
-    stretcher.sources = placing.nodes | aiming.nodes | ({Node(settings.target)} if settings.target else set())
+    placing, aiming, stretcher.needs = dependencies_of(own), dependencies_of(aims), own + aims
+    stretcher.sources = placing.movables | aiming.movables | ({Movable(settings.target)} if settings.target else set())
     stretcher.upstream = placing.posed | aiming.posed
     stretcher.carried = bool(placing.posed)
     stretcher.indirect = placing.indirect or aiming.indirect
-    stretcher.owner_moves = stretcher.carried or any(map(moves, placing.nodes))
-    stretcher.aim_moves = bool(aiming.posed) or stretcher.settings_move or any(map(moves, aiming.nodes))
+    stretcher.owner_moves = stretcher.carried or any(map(moves, placing.movables))
+    stretcher.aim_moves = bool(aiming.posed) or stretcher.settings_move or any(map(moves, aiming.movables))
     stretcher.problem = _problem(stretcher, paths)
     return stretcher
 
 
-def aims_of(owner: Node) -> tuple[Node | None, Node | None]:
+def aims_of(owner: Movable) -> tuple[Movable | None, Movable | None]:
     """Give the target and the up target."""
     settings = owner.settings
     target, up = settings.target, settings.up_target
-    aim = find_node(target, target_bone(owner) if target.pose else settings.subtarget) if target else None
-    return aim, Node(up) if up else None
+    aim = find_movable(target, target_bone(owner) if target.pose else settings.subtarget) if target else None
+    return aim, Movable(up) if up else None
 
 
-def aim_needs(target: Node | None, along_bone: bool, up: Node | None) -> list[Need]:
+def aim_needs(target: Movable | None, along_bone: bool, up: Movable | None) -> list[Dependency]:
     """Only a point along a bone depends on how the target itself is turned and scaled."""
-    return [(node, along_bone and bool(node.bone)) for node in (target, up) if node is not None]
+    return [(movable, along_bone and bool(movable.bone)) for movable in (target, up) if movable is not None]
 
 
-def moves(node: Node) -> bool:
-    """Tell whether the node's own transform might change with time."""
-    return not is_plain(node) or any(path.startswith(TRANSFORM_PATHS) for path in animated_paths(node))
+def moves(movable: Movable) -> bool:
+    """Tell whether the movable's own transform might change with time."""
+    return not is_plain(movable) or any(path.startswith(TRANSFORM_PATHS) for path in animated_paths(movable))
 
 
 def _problem(stretcher: Stretcher, paths: set[str]) -> Problem | None:
@@ -98,9 +98,13 @@ def _problem(stretcher: Stretcher, paths: set[str]) -> Problem | None:
     settings = owner.settings
     if settings.version > DATA_VERSION:
         return problems.NEWER_DATA
-    for node in stretcher.sources:
-        data = node.object.animation_data
-        for block in (node.object, node.object.data if node.object.type == "ARMATURE" else None, data and data.action):
+    for movable in stretcher.sources:
+        data = movable.object.animation_data
+        for block in (
+            movable.object,
+            movable.object.data if movable.object.type == "ARMATURE" else None,
+            data and data.action,
+        ):
             if block and block.is_missing and block.library:
                 return problems.missing_library(block.name, block.library.filepath)
     if settings.target is None:
@@ -118,7 +122,7 @@ def _problem(stretcher: Stretcher, paths: set[str]) -> Problem | None:
     return problems.APPLIED if was_applied(owner) else None
 
 
-def arrange(stretchers: Iterable[Stretcher]) -> tuple[list[list[Stretcher]], dict[Node, Problem]]:
+def arrange(stretchers: Iterable[Stretcher]) -> tuple[list[list[Stretcher]], dict[Movable, Problem]]:
     """Give the stretchers that can be posed, in the order to pose them, and why the rest cannot."""
     by_owner = {stretcher.owner: stretcher for stretcher in stretchers}
     stopped = {owner: stretcher.problem for owner, stretcher in by_owner.items() if stretcher.problem}
@@ -135,42 +139,42 @@ def scene_objects(scene: Scene) -> list[Any]:
     if scene.background_set:
         waiting[:0] = scene_objects(scene.background_set)
     while waiting:
-        owner = waiting.pop()
-        found[owner] = None
-        collection = owner.instance_collection
-        if collection and owner.instance_type == "COLLECTION" and collection not in instanced:
+        obj = waiting.pop()
+        found[obj] = None
+        collection = obj.instance_collection
+        if collection and obj.instance_type == "COLLECTION" and collection not in instanced:
             instanced.add(collection)
             waiting += collection.all_objects
     return list(found)
 
 
-def owners_in(scene: Scene) -> list[Node]:
-    return [node for owner in scene_objects(scene) for node in configured(owner) if node.settings.enabled]
+def owners_in(scene: Scene) -> list[Movable]:
+    return [movable for obj in scene_objects(scene) for movable in configured(obj) if movable.settings.enabled]
 
 
-def chosen_owners(owners: Any) -> list[Node]:
+def chosen_owners(owners: Any) -> list[Movable]:
     """Read an `owners` argument: None for all in the scene, one object or bone, or several."""
     if owners is None:
         return owners_in(current().scene)
     several = isinstance(owners, Iterable | bpy.types.bpy_prop_collection) and not isinstance(
         owners, str | bpy.types.bpy_struct
     )
-    chosen: list[Node] = []
-    for node in map(node_of, owners if several else [owners]):
+    chosen: list[Movable] = []
+    for movable in map(as_movable, owners if several else [owners]):
         # An armature with no stretcher of its own stands for those of its bones.
-        found = [node] if node.is_stretcher or node.bone else configured(node.object)
+        found = [movable] if movable.is_stretcher or movable.bone else configured(movable.object)
         found = [item for item in found if item.is_stretcher]
         if not found:
-            raise StretcherError(f"{node.label} has no stretcher. Add one first.")
+            raise StretcherError(f"{movable.label} has no stretcher. Add one first.")
         chosen += found
     return list(dict.fromkeys(chosen))
 
 
-def children_in(scene: Scene) -> dict[Node, list[Node]]:
+def children_in(scene: Scene) -> dict[Movable, list[Movable]]:
     """Give what hangs directly from each object and bone."""
-    family: dict[Node, list[Node]] = {}
-    for owner in scene_objects(scene):
-        for node in nodes_of(owner) if owner.parent or owner.pose else ():
-            if (parent := node.parent) and HELPER not in owner:
-                family.setdefault(parent, []).append(node)
+    family: dict[Movable, list[Movable]] = {}
+    for obj in scene_objects(scene):
+        for movable in movables_of(obj) if obj.parent or obj.pose else ():
+            if (parent := movable.parent) and HELPER not in obj:
+                family.setdefault(parent, []).append(movable)
     return family

@@ -11,7 +11,7 @@ from mathutils import Matrix, Quaternion, Vector
 
 from ..core.arrays import Floats
 from ..core.inputs import AXES, WIDTH, Inputs, SettingsRow
-from ..scene.movables import Node, lineage
+from ..scene.movables import Movable, lineage
 from .describe import Stretcher
 from .rig_values import values_of
 
@@ -19,12 +19,12 @@ _NOWHERE = (math.nan,) * 3
 _NO_PARENT = (1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0)
 
 
-class Reader:
+class InputReader:
     """Reads evaluated data only: during a render the originals, and their keyed settings, are stale."""
 
     def __init__(self, depsgraph: Depsgraph) -> None:
         self.depsgraph = depsgraph
-        self.pending: dict[Node, tuple[Quaternion, Vector]] = {}
+        self.pending: dict[Movable, tuple[Quaternion, Vector]] = {}
         """Local rotations and scales that have been solved, but that Blender has not evaluated yet."""
 
     def inputs(self, stretchers: Sequence[Stretcher]) -> Inputs:
@@ -32,20 +32,20 @@ class Reader:
         return Inputs(np.array(rows, dtype=np.float64).reshape(-1, WIDTH))
 
     def owner(self, stretcher: Stretcher) -> tuple[float, ...]:
-        node = stretcher.owner.evaluated(self.depsgraph)
-        parent = node.parent
-        carried = self._carried(node) if self.pending and stretcher.carried else None
-        origin = (carried or node.world()).translation
+        movable = stretcher.owner.evaluated(self.depsgraph)
+        parent = movable.parent
+        carried = self._carried(movable) if self.pending and stretcher.carried else None
+        origin = (carried or movable.world()).translation
         if parent is None and not stretcher.parented_by_constraint:
             frame: tuple[float, ...] = _NO_PARENT
         else:
-            offset = None if stretcher.parented_by_constraint else node.offset()
+            offset = None if stretcher.parented_by_constraint else movable.offset()
             if parent is None or offset is None:
-                matrix = node.odd_frame()
+                matrix = movable.odd_frame()
             else:
                 matrix = ((self._carried(parent) if carried else None) or parent.world()) @ offset
             frame = (*matrix[0][:3], *matrix[1][:3], *matrix[2][:3])
-        rotation, scale, lead_rotation, lead_scale = node.base()
+        rotation, scale, lead_rotation, lead_scale = movable.base()
         return (*frame, *origin[:], *rotation[:], *scale[:], *lead_rotation[:], *lead_scale[:])
 
     def aim(self, stretcher: Stretcher) -> tuple[float, ...]:
@@ -63,16 +63,16 @@ class Reader:
     def settings(self, stretcher: Stretcher) -> SettingsRow:
         return settings_row(stretcher.owner.evaluated(self.depsgraph))
 
-    def _point(self, original: Node | None, head_tail: float) -> Sequence[float]:
+    def _point(self, original: Movable | None, head_tail: float) -> Sequence[float]:
         if original is None:
             return _NOWHERE
-        node = original.evaluated(self.depsgraph)
-        world = (self._carried(node) if self.pending else None) or node.world()
-        return (world @ node.local_point(head_tail) if head_tail else world.translation)[:]
+        movable = original.evaluated(self.depsgraph)
+        world = (self._carried(movable) if self.pending else None) or movable.world()
+        return (world @ movable.local_point(head_tail) if head_tail else world.translation)[:]
 
-    def _carried(self, node: Node) -> Matrix | None:
-        """Give the world matrix that pending poses will give a node, or None if they do not move it."""
-        line = lineage(node)
+    def _carried(self, movable: Movable) -> Matrix | None:
+        """Give the world matrix that pending poses will give a movable, or None if they do not move it."""
+        line = lineage(movable)
         while line and line[-1] not in self.pending:
             line.pop()
         if not line:
@@ -88,8 +88,8 @@ class Reader:
         return world
 
 
-def settings_row(node: Node) -> SettingsRow:
-    values = values_of(node)
+def settings_row(movable: Movable) -> SettingsRow:
+    values = values_of(movable)
     return SettingsRow(
         values.resting_length,
         values.width_ratio,
@@ -99,7 +99,7 @@ def settings_row(node: Node) -> SettingsRow:
         values.min_width if values.use_min_width else -math.inf,
         values.max_width if values.use_max_width else math.inf,
         values.mute,
-        AXES.index("Y" if node.bone else values.axis),
+        AXES.index("Y" if movable.bone else values.axis),
         values.facing == "GROUND",
         values.flat,
         values.width_mode == "VOLUME",

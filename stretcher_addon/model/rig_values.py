@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..scene.movables import Node
+from ..scene.movables import Movable
 
 LIMITS = ("min_stretch", "max_stretch", "min_width", "max_width")
 HELPER = "stretcher_helper"
@@ -19,15 +19,15 @@ def custom_path(setting: str) -> str:
     return f'["{custom_name(setting)}"]'
 
 
-def rig_constraints(node: Node) -> list[Any]:
-    return [constraint for constraint in node.struct.constraints if constraint.name.startswith(RIG_PREFIX)]
+def rig_constraints(owner: Movable) -> list[Any]:
+    return [constraint for constraint in owner.struct.constraints if constraint.name.startswith(RIG_PREFIX)]
 
 
-def mirror(node: Node, setting: str) -> bool:
+def mirror(owner: Movable, setting: str) -> bool:
     """Pass a changed setting on to the rig. Tell whether the rig had a place for it."""
-    if custom_name(setting) not in node.struct:
+    if custom_name(setting) not in owner.struct:
         return False
-    node.struct[custom_name(setting)] = getattr(node.settings, setting)
+    owner.struct[custom_name(setting)] = getattr(owner.settings, setting)
     return True
 
 
@@ -40,11 +40,11 @@ class _RigValues:
         return getattr(self._struct.stretcher, setting) if value is None else value
 
 
-def values_of(node: Node) -> Any:
+def values_of(owner: Movable) -> Any:
     """Give something to read the settings from, wherever they are kept."""
-    return _RigValues(node.struct) if is_rigged(node) else node.struct.stretcher
+    return _RigValues(owner.struct) if is_rigged(owner) else owner.struct.stretcher
 
 
-def is_rigged(node: Node) -> bool:
-    """Tell whether the node has a rig, even one that a bake or a workflow has set aside."""
-    return "stretcher_resting_length" in node.struct
+def is_rigged(owner: Movable) -> bool:
+    """Tell whether the movable has a rig, even one that a bake or a workflow has set aside."""
+    return "stretcher_resting_length" in owner.struct

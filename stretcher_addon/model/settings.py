@@ -15,7 +15,7 @@ from bpy.types import Context, Object, PropertyGroup
 
 from ..core.inputs import AXES
 from ..rig.build import rebuild_rig
-from ..scene.movables import node_with
+from ..scene.movables import owner_of
 from .activity import touch
 from .rig_values import mirror
 from .upkeep import reconcile
@@ -37,10 +37,10 @@ _STATES = [
 
 
 def _rewire(settings: Any, _context: Context) -> None:
-    node = node_with(settings)
-    reconcile(node)
-    rebuild_rig(node)
-    touch(node.object)
+    owner = owner_of(settings)
+    reconcile(owner)
+    rebuild_rig(owner)
+    touch(owner.object)
 
 
 def option(kind: Any, name: str, description: str, **details: Any) -> Any:
@@ -52,7 +52,7 @@ def option(kind: Any, name: str, description: str, **details: Any) -> Any:
 
 def _keyable(kind: Any, identifier: str, name: str, description: str, **details: Any) -> Any:
     def update(settings: Any, context: Context) -> None:
-        if settings.rig and identifier != "mute" and not mirror(node_with(settings), identifier):
+        if settings.rig and identifier != "mute" and not mirror(owner_of(settings), identifier):
             _rewire(settings, context)
         touch(settings.id_data)
 

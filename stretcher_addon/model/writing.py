@@ -6,7 +6,7 @@ import numpy as np
 
 from ..core import quaternions as quat
 from ..core.arrays import Floats
-from ..scene.movables import Held, Node
+from ..scene.movables import HeldPose, Movable
 
 STORED_ROTATION, STORED_SCALE = slice(0, 4), slice(4, 7)
 
@@ -22,9 +22,9 @@ def stored_form(rotation: Floats, scale: Floats, mode: str) -> Floats:
     return rows.astype(np.float64)
 
 
-def stored_row(node: Node) -> Sequence[float]:
-    """Give the row that a node holds now: NaN if it shows its base pose."""
-    held = node.held()
+def stored_row(owner: Movable) -> Sequence[float]:
+    """Give the row that a movable holds now: NaN if it shows its base pose."""
+    held = owner.held()
     return (np.nan,) * 7 if held is None else (0.0, *held[0], *held[1])[-7:]
 
 
@@ -32,5 +32,5 @@ def rotation_columns(mode: str) -> slice:
     return STORED_ROTATION if mode == "QUATERNION" else slice(1, 4)
 
 
-def as_held(row: Sequence[float], mode: str) -> Held:
+def as_held(row: Sequence[float], mode: str) -> HeldPose:
     return row[rotation_columns(mode)], row[STORED_SCALE]

@@ -11,79 +11,79 @@ from ..model.rig_values import LIMITS, NUMBERS, RIG_PREFIX, custom_name, custom_
 from ..model.upkeep import reconcile, target_bone
 from ..scene import actions
 from ..scene.animation import animated_paths
-from ..scene.movables import Node, find_node
+from ..scene.movables import Movable, find_movable
 from .helpers import add_constraint, formula_for, helpers_of
 
 
-def put_rig(node: Node) -> None:
+def build_rig(owner: Movable) -> None:
     """Make a live stretcher a rig."""
-    settings = node.settings
-    keyed = {path.removeprefix("stretcher.") for path in animated_paths(node) if path.startswith("stretcher.")}
+    settings = owner.settings
+    keyed = {path.removeprefix("stretcher.") for path in animated_paths(owner) if path.startswith("stretcher.")}
     wanted = {"resting_length", "width_ratio", *keyed}
     wanted |= {name for name in LIMITS if getattr(settings, f"use_{name}") or f"use_{name}" in keyed}
     wanted |= {name for name, idle in (("influence", 1.0), ("head_tail", 0.0)) if getattr(settings, name) != idle}
     numbers = [name for name in NUMBERS if name in wanted]
-    movers = [item for item in active_constraints(node) if item.type not in KEEP_ORIGIN]
+    movers = [item for item in active_constraints(owner) if item.type not in KEEP_ORIGIN]
 
-    settings.rig = json.dumps({"had_animation": node.object.animation_data is not None})
-    reconcile(node)
+    settings.rig = json.dumps({"had_animation": owner.object.animation_data is not None})
+    reconcile(owner)
     for name in numbers:
-        node.struct[custom_name(name)] = getattr(settings, name)
+        owner.struct[custom_name(name)] = getattr(settings, name)
         definition: Any = settings.bl_rna.properties[name]
         limits = ("soft_min", "soft_max") if definition.type == "FLOAT" else ()
-        node.struct.id_properties_ui(custom_name(name)).update(
+        owner.struct.id_properties_ui(custom_name(name)).update(
             description=definition.description, **{limit: getattr(definition, limit) for limit in limits}
         )
-        node.struct.property_overridable_library_set(custom_path(name), True)
-    actions.move_curves(node, {f"stretcher.{name}": custom_path(name) for name in numbers})
-    if settings.enabled and settings.target and (target := find_node(settings.target, target_bone(node))):
-        _constrain(node, target, movers)
-    touch(node.object)
+        owner.struct.property_overridable_library_set(custom_path(name), True)
+    actions.move_curves(owner, {f"stretcher.{name}": custom_path(name) for name in numbers})
+    if settings.enabled and settings.target and (target := find_movable(settings.target, target_bone(owner))):
+        _constrain(owner, target, movers)
+    touch(owner.object)
 
 
-def take_rig(node: Node) -> None:
+def remove_rig(owner: Movable) -> None:
     """Make a rig a live stretcher, with the values and keys that it has now."""
-    owner, struct, settings = node.object, node.struct, node.settings
+    obj, struct, settings = owner.object, owner.struct, owner.settings
     had_animation = json.loads(settings.rig)["had_animation"]
-    helpers = helpers_of(owner)
-    data = owner.animation_data
+    helpers = helpers_of(obj)
+    data = obj.animation_data
     for curve in list(data.drivers if data else ()):
-        if (node.own_path(curve.data_path) or "").startswith(f'constraints["{RIG_PREFIX}'):
+        if (owner.own_path(curve.data_path) or "").startswith(f'constraints["{RIG_PREFIX}'):
             data.drivers.remove(curve)
-    for constraint in rig_constraints(node):
+    for constraint in rig_constraints(owner):
         struct.constraints.remove(constraint)
-    if helpers := helpers - helpers_of(owner):
+    if helpers := helpers - helpers_of(obj):
         for helper in helpers.difference(*map(helpers_of, bpy.data.objects)):  # A duplicate shares them.
             bpy.data.objects.remove(helper)
     settings.rig = ""
-    actions.move_curves(node, {custom_path(name): f"stretcher.{name}" for name in NUMBERS})
+    actions.move_curves(owner, {custom_path(name): f"stretcher.{name}" for name in NUMBERS})
     for name in NUMBERS:
         if custom_name(name) in struct:
             setattr(settings, name, struct.pop(custom_name(name)))
-    actions.hand_back(owner)
+    actions.drop_unneeded_action(obj)
     if not had_animation:
-        actions.drop_empty_animation(owner)
-    reconcile(node)
-    touch(owner)
+        actions.drop_empty_animation(obj)
+    reconcile(owner)
+    touch(obj)
 
 
-def rebuild_rig(node: Node) -> None:
+def rebuild_rig(owner: Movable) -> None:
     """Follow a change of a setting that the rig has built in."""
-    if node.settings.state == "RIG" and not node.object.library:
-        take_rig(node)
-        put_rig(node)
+    if owner.settings.state == "RIG" and not owner.object.library:
+        remove_rig(owner)
+        build_rig(owner)
 
 
-def _constrain(node: Node, target: Node, movers: list[Any]) -> None:
-    settings, constraints = node.settings, node.struct.constraints
-    axis = "Y" if node.bone else settings.axis
-    along, formula = axis[-1], formula_for(node, target, movers)
+def _constrain(owner: Movable, target: Movable, movers: list[Any]) -> None:
+    settings, constraints = owner.settings, owner.struct.constraints
+    axis = "Y" if owner.bone else settings.axis
+    along, formula = axis[-1], formula_for(owner, target, movers)
     # The rig goes before the artist's constraints, as a live pose does, but after any that move the origin.
     place = constraints.find(movers[-1].name) + 1 if movers else 0
 
-    def add(kind: str, name: str, aim: Node) -> Any:
+    def add(kind: str, name: str, aim: Movable) -> Any:
         nonlocal place
-        constraint = add_constraint(node.struct, kind, f"{RIG_PREFIX} {name}", aim)
+        constraint = add_constraint(owner.struct, kind, f"{RIG_PREFIX} {name}", aim)
         constraints.move(len(constraints) - 1, place)
         place += 1
         return constraint
@@ -91,18 +91,18 @@ def _constrain(node: Node, target: Node, movers: list[Any]) -> None:
     track = add("LOCKED_TRACK" if settings.facing == "GROUND" else "DAMPED_TRACK", "Face", target)
     track.track_axis = f"TRACK_NEGATIVE_{along}" if axis.startswith("-") else f"TRACK_{along}"
     if settings.facing == "GROUND":
-        heights = dict(zip("XYZ", map(abs, node.world().to_3x3().normalized()[2][:]), strict=True))
+        heights = dict(zip("XYZ", map(abs, owner.world().to_3x3().normalized()[2][:]), strict=True))
         track.lock_axis = "LOCK_" + max((name for name in "XYZ" if name != along), key=heights.__getitem__)
     turns = [track]
     if settings.up_target:
-        turns.append(add("LOCKED_TRACK", "Roll", Node(settings.up_target)))
+        turns.append(add("LOCKED_TRACK", "Roll", Movable(settings.up_target)))
         turns[-1].track_axis, turns[-1].lock_axis = "TRACK_Y" if along == "Z" else "TRACK_Z", f"LOCK_{along}"
-    if custom_name("influence") in node.struct:
+    if custom_name("influence") in owner.struct:
         for turn in turns:
             formula.drive_setting(turn, "influence")
-    if custom_name("head_tail") in node.struct:
+    if custom_name("head_tail") in owner.struct:
         formula.drive_setting(track, "head_tail")
-        formula.drive_setting(formula.target.node.struct.constraints[0], "head_tail")
+        formula.drive_setting(formula.target.movable.struct.constraints[0], "head_tail")
 
     stretch = add("TRANSFORM", "Stretch", target)
     stretch.map_to, stretch.mix_mode_scale = "SCALE", "MULTIPLY"

@@ -5,7 +5,7 @@ from typing import Any
 
 from ..core.solver import SCALE_FLOOR
 from ..model.rig_values import custom_name, custom_path
-from ..scene.movables import Node
+from ..scene.movables import Movable
 
 _LONGEST_EXPRESSION = 255
 _LETTERS = {
@@ -24,9 +24,9 @@ _LETTERS = {
 
 @dataclass(frozen=True)
 class Place:
-    """A node's location, as a driver reads it."""
+    """A movable's location, as a driver reads it."""
 
-    node: Node
+    movable: Movable
     space: str
 
 
@@ -34,10 +34,10 @@ class Place:
 class Formula:
     """`origin` and `target` are in one space. `unit` has the parent's world scale, u, which `conversion` applies."""
 
-    owner: Node
+    owner: Movable
     origin: Place
     target: Place
-    unit: Node | None
+    unit: Movable | None
     conversion: str = "*abs(u)"
 
     def drive_length(self, constraint: Any, name: str) -> None:
@@ -101,5 +101,5 @@ def _read_transform(driver: Any, name: str, place: Place, channel: str) -> None:
     variable = driver.variables.new()
     variable.name, variable.type = name, "TRANSFORMS"
     target = variable.targets[0]
-    target.id, target.bone_target = place.node.object, place.node.bone
+    target.id, target.bone_target = place.movable.object, place.movable.bone
     target.transform_type, target.transform_space = channel, place.space

@@ -9,43 +9,43 @@ from ..editing import add
 from ..model.dependencies import KEEP_ORIGIN, active_constraints
 from ..scene import actions
 from ..scene.animation import animated_paths
-from ..scene.movables import Node
+from ..scene.movables import Movable
 
 _SAME_MEANING = {"influence": "influence", "head_tail": "head_tail", "bulge": "width_ratio"}
 
 
-def stretch_to_of(node: Node) -> Any:
-    return next((item for item in node.struct.constraints if item.type == "STRETCH_TO" and item.enabled), None)
+def stretch_to_of(owner: Movable) -> Any:
+    return next((item for item in owner.struct.constraints if item.type == "STRETCH_TO" and item.enabled), None)
 
 
-def convert(node: Node) -> list[str]:
-    """Replace the node's Stretch To. Give what could not be carried over."""
-    constraint = stretch_to_of(node)
-    check_editable(node)
-    if node.is_stretcher:
-        raise StretcherError(f"{node.label} has a stretcher already. Remove it first.")
+def convert(owner: Movable) -> list[str]:
+    """Replace the movable's Stretch To. Give what could not be carried over."""
+    constraint = stretch_to_of(owner)
+    check_editable(owner)
+    if owner.is_stretcher:
+        raise StretcherError(f"{owner.label} has a stretcher already. Remove it first.")
     if constraint.target is None or (constraint.subtarget and not constraint.target.pose):
-        raise StretcherError(f"{node.label}: Stretch To needs an object or a bone as its target. Choose one first.")
+        raise StretcherError(f"{owner.label}: Stretch To needs an object or a bone as its target. Choose one first.")
     if not constraint.rest_length > 0.0:
-        raise StretcherError(f"{node.label}: Stretch To has no Original Length yet. Press its reset button first.")
+        raise StretcherError(f"{owner.label}: Stretch To has no Original Length yet. Press its reset button first.")
     prefix = f'constraints["{constraint.name}"].'
-    paths = animated_paths(node)
+    paths = animated_paths(owner)
     keyed = {path.removeprefix(prefix) for path in paths if path.startswith(prefix)}
     moves = {name: new for name, new in _SAME_MEANING.items() if name in keyed}
     if constraint.volume == "NO_VOLUME":
         moves.pop("bulge", None)
-    own_scale = abs(node.base()[1].y)
+    own_scale = abs(owner.base()[1].y)
     if "rest_length" in keyed and math.isclose(own_scale, 1.0, rel_tol=1e-6):
         moves["rest_length"] = "resting_length"
-    losses = _losses(node, constraint, keyed - moves.keys(), paths)
+    losses = _losses(owner, constraint, keyed - moves.keys(), paths)
 
-    add(node, _settings(constraint, own_scale))
-    actions.move_curves(node, {prefix + name: f"stretcher.{new}" for name, new in moves.items()})
+    add(owner, _settings(constraint, own_scale))
+    actions.move_curves(owner, {prefix + name: f"stretcher.{new}" for name, new in moves.items()})
     if keyed - moves.keys():  # Those keys are the artist's, and need their constraint to stay whole.
         constraint.enabled = False
     else:
-        node.struct.constraints.remove(constraint)
-    return [f"{node.label}: {loss}" for loss in losses]
+        owner.struct.constraints.remove(constraint)
+    return [f"{owner.label}: {loss}" for loss in losses]
 
 
 def _settings(constraint: Any, own_scale: float) -> dict[str, Any]:
@@ -70,8 +70,8 @@ def _settings(constraint: Any, own_scale: float) -> dict[str, Any]:
     return settings
 
 
-def _losses(node: Node, constraint: Any, stranded: set[str], paths: set[str]) -> list[str]:
-    others = active_constraints(node)
+def _losses(owner: Movable, constraint: Any, stranded: set[str], paths: set[str]) -> list[str]:
+    others = active_constraints(owner)
     earlier = others[: others.index(constraint)] if constraint in others else []
     limited = constraint.use_bulge_min or constraint.use_bulge_max
     partial = constraint.influence < 1.0 or f'constraints["{constraint.name}"].influence' in paths

@@ -11,7 +11,7 @@ from ..core.errors import StretcherError
 from ..core.findings import SEVERITIES
 from ..core.suggest import nearest
 from .config_patterns import name_matches, path_matches
-from .config_source import Document, Place, read_document
+from .config_source import ConfigFile, Place, read_document
 
 FILE_NAME = "stretcher.toml"
 
@@ -88,7 +88,7 @@ def load_config(path: Path, rule_names: Collection[str]) -> Config:
 
 @dataclass(frozen=True)
 class _Reader:
-    document: Document
+    document: ConfigFile
     folder: Path
     rule_names: Collection[str]
 

@@ -33,7 +33,7 @@ _BACKSLASH_CURE = "Write paths with / or in 'single quotes'."
 
 
 @dataclass(frozen=True)
-class Document:
+class ConfigFile:
     path: Path
     tables: dict[str, Any]
     # The first line and the text of each header and each `key = value`.
@@ -57,14 +57,14 @@ class Document:
         return self.statements[low][0]
 
 
-def read_document(path: Path) -> Document:
+def read_document(path: Path) -> ConfigFile:
     text = _decode(_bytes(path))
     statements = _statements(path, text)
     try:
         tables = tomllib.loads(text)
     except ValueError as error:
         raise _syntax_error(path, text, error) from error
-    return Document(path, tables, statements)
+    return ConfigFile(path, tables, statements)
 
 
 def _bytes(path: Path) -> bytes:

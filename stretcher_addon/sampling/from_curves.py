@@ -18,21 +18,21 @@ from ..model.rig_values import values_of
 from ..scene.animation import animated_paths, drivers_of
 from ..scene.compat import curves_of
 from ..scene.curves import key_values
-from ..scene.movables import Node, rotation_channel
+from ..scene.movables import Movable, rotation_channel
 
 
-def is_keyed_only(node: Node) -> bool:
-    """Tell whether plain parenting and the active action's curves are all that move the node."""
-    if not is_plain(node) or node.struct.rotation_mode == "AXIS_ANGLE":
+def is_keyed_only(movable: Movable) -> bool:
+    """Tell whether plain parenting and the active action's curves are all that move the movable."""
+    if not is_plain(movable) or movable.struct.rotation_mode == "AXIS_ANGLE":
         return False
-    data = node.object.animation_data
+    data = movable.object.animation_data
     if data is None:
         return True
     layered = data.use_nla and any(not track.mute and track.strips for track in data.nla_tracks)
     blended = data.action_blend_type != "REPLACE" or data.action_influence != 1.0 or data.action_extrapolation != "HOLD"
-    if layered or blended or data.use_tweak_mode or drivers_of(node, TRANSFORM_PATHS):
+    if layered or blended or data.use_tweak_mode or drivers_of(movable, TRANSFORM_PATHS):
         return False
-    return not any(path.startswith("delta_") for path in animated_paths(node))
+    return not any(path.startswith("delta_") for path in animated_paths(movable))
 
 
 def _in_strip(strip: Any, keys: Floats) -> Floats:
@@ -44,39 +44,39 @@ def _in_strip(strip: Any, keys: Floats) -> Floats:
     return frames.ravel()
 
 
-class Curves:
-    """Gives the motion of nodes that are `is_keyed_only`. `posed` gives it for live stretchers, and None for others."""
+class CurveReader:
+    """Gives the motion of movables that are `is_keyed_only`. `posed` gives it for live stretchers, and None for others."""
 
-    def __init__(self, posed: Callable[[Node, Floats], Motion | None]) -> None:
+    def __init__(self, posed: Callable[[Movable, Floats], Motion | None]) -> None:
         self._posed = posed
         self._curves: dict[Any, dict[tuple[str, int], Any]] = {}
 
-    def _playing(self, owner: Any) -> dict[tuple[str, int], Any]:
-        if owner not in self._curves:
-            self._curves[owner] = {
+    def _playing(self, obj: Any) -> dict[tuple[str, int], Any]:
+        if obj not in self._curves:
+            self._curves[obj] = {
                 (curve.data_path, curve.array_index): curve
-                for curve in curves_of(owner.animation_data)
+                for curve in curves_of(obj.animation_data)
                 if not (curve.mute or curve.is_empty or (curve.group and curve.group.mute))
             }
-        return self._curves[owner]
+        return self._curves[obj]
 
-    def key_times(self, node: Node) -> tuple[Floats, bool]:
-        """Give the times of the node's keys, and whether modifiers may move it between them in any way."""
-        data = node.object.animation_data
+    def key_times(self, movable: Movable) -> tuple[Floats, bool]:
+        """Give the times of the movable's keys, and whether modifiers may move it between them in any way."""
+        data = movable.object.animation_data
         tracks = [track for track in data.nla_tracks if not track.mute] if data and data.use_nla else []
         times, modified = [np.empty(0)], False
         for user in (data, *(strip for track in tracks for strip in track.strips if strip.action)):
             for curve in curves_of(user):
-                if (node.own_path(curve.data_path) or "").startswith(TRANSFORM_PATHS):
+                if (movable.own_path(curve.data_path) or "").startswith(TRANSFORM_PATHS):
                     modified |= bool(curve.modifiers)
                     keys = key_values(curve)[::2].astype(np.float64)
                     times.append(keys if user == data else _in_strip(user, keys))
         return np.concatenate(times), modified
 
-    def _channel(self, node: Node, name: str, times: Floats) -> Floats:
+    def _channel(self, movable: Movable, name: str, times: Floats) -> Floats:
         """Give a row for each time, or one row if the channel is not keyed."""
-        values = np.array([getattr(node.struct, name)[:]])
-        playing, path = self._playing(node.object), node.path(name)
+        values = np.array([getattr(movable.struct, name)[:]])
+        playing, path = self._playing(movable.object), movable.path(name)
         keyed = [(index, playing[path, index]) for index in range(values.shape[1]) if (path, index) in playing]
         if keyed:
             values, frames = np.repeat(values, len(times), axis=0), times.tolist()
@@ -84,47 +84,47 @@ class Curves:
                 values[:, index] = np.fromiter(map(curve.evaluate, frames), np.float64, len(frames))
         return values
 
-    def _base(self, node: Node, times: Floats) -> tuple[Floats, Floats, Floats, Floats]:
-        """Do what `Node.base` does, over time."""
-        playing = self._playing(node.object)
-        if not any((node.own_path(path) or "").startswith(("rotation_", "scale")) for path, _ in playing):
-            rotation, scale, lead, lead_scale = (np.array([value[:]]) for value in node.base())
+    def _base(self, movable: Movable, times: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+        """Do what `Movable.base` does, over time."""
+        playing = self._playing(movable.object)
+        if not any((movable.own_path(path) or "").startswith(("rotation_", "scale")) for path, _ in playing):
+            rotation, scale, lead, lead_scale = (np.array([value[:]]) for value in movable.base())
             return rotation, scale, lead, lead_scale
-        channel = self._channel(node, rotation_channel(node.struct), times)
-        mode = node.struct.rotation_mode
+        channel = self._channel(movable, rotation_channel(movable.struct), times)
+        mode = movable.struct.rotation_mode
         rotation = quat.unit(channel) if mode == "QUATERNION" else quat.from_euler(channel, mode)
-        scale = self._channel(node, "scale", times)
-        if node.bone:
+        scale = self._channel(movable, "scale", times)
+        if movable.bone:
             return rotation, scale, rotation, scale
-        lead, lead_scale = (np.array([value[:]]) for value in node.base()[2:])
+        lead, lead_scale = (np.array([value[:]]) for value in movable.base()[2:])
         return quat.multiply(lead, rotation), lead_scale * scale, lead, lead_scale
 
-    def _placed(self, node: Node, times: Floats) -> tuple[Floats, Floats]:
-        """Give the 3 by 3 space of the node's channels, and its origin."""
-        parent = node.parent
-        location = np.array([node.location()[:]])
-        if not (node.bone and node.struct.bone.use_connect):
-            location = location - node.struct.location[:] + self._channel(node, "location", times)
+    def _placed(self, movable: Movable, times: Floats) -> tuple[Floats, Floats]:
+        """Give the 3 by 3 space of the movable's channels, and its origin."""
+        parent = movable.parent
+        location = np.array([movable.location()[:]])
+        if not (movable.bone and movable.struct.bone.use_connect):
+            location = location - movable.struct.location[:] + self._channel(movable, "location", times)
         if parent is None:
             return np.eye(3)[None], location
-        space = self.world(parent, times)[0] @ np.array(node.offset())
+        space = self.world(parent, times)[0] @ np.array(movable.offset())
         return space[:, :3, :3], space[:, :3, 3] + apply(space[:, :3, :3], location)
 
-    def world(self, node: Node, times: Floats) -> tuple[Floats, Floats]:
+    def world(self, movable: Movable, times: Floats) -> tuple[Floats, Floats]:
         """Give world matrices and local scales, for each time or once for all."""
-        if motion := self._posed(node, times):
+        if motion := self._posed(movable, times):
             return motion.world(), motion.scale
-        frame, origin = self._placed(node, times)
-        rotation, scale, _, _ = self._base(node, times)
+        frame, origin = self._placed(movable, times)
+        rotation, scale, _, _ = self._base(movable, times)
         return affine(frame @ (quat.to_matrix(rotation) * scale[:, None, :]), origin), scale
 
-    def _point(self, node: Node | None, head_tail: float, times: Floats) -> Floats:
-        if node is None:
+    def _point(self, movable: Movable | None, head_tail: float, times: Floats) -> Floats:
+        if movable is None:
             return np.full(3, np.nan)
-        if not (head_tail and node.bone):
-            return self._placed(node, times)[1]
-        world = self.world(node, times)[0]
-        return world[:, :3, 3] + world[:, :3, :3] @ node.local_point(head_tail)[:]
+        if not (head_tail and movable.bone):
+            return self._placed(movable, times)[1]
+        world = self.world(movable, times)[0]
+        return world[:, :3, 3] + world[:, :3, :3] @ movable.local_point(head_tail)[:]
 
     def inputs(self, stretcher: Stretcher, times: Floats) -> Inputs:
         owner = stretcher.owner

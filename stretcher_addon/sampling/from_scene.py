@@ -1,4 +1,4 @@
-"""Evaluating chosen nodes at any time, hidden ones too, and as little else as is safe."""
+"""Evaluating chosen movables at any time, hidden ones too, and as little else as is safe."""
 
 import math
 from collections.abc import Collection
@@ -11,8 +11,8 @@ from ..model.dependencies import active_constraints
 from ..model.describe import SETTINGS_PATHS
 from ..scene.animation import animated_paths, drivers_of, is_sleep_keyed
 from ..scene.compat import current
-from ..scene.movables import Node
-from ..scene.rollback import Journal
+from ..scene.movables import Movable
+from ..scene.rollback import Rollback
 
 _NAME = "Stretcher Sampling"
 _PULLS_EACH = 32
@@ -27,15 +27,15 @@ def seconds_per_frame(scene: Any) -> float:
     return float(scene.render.fps_base / scene.render.fps)
 
 
-def needs_own_scene(scene: Any, nodes: Collection[Node]) -> bool:
-    """Tell whether these nodes might move differently in a scene that holds nothing else."""
+def needs_own_scene(scene: Any, movables: Collection[Movable]) -> bool:
+    """Tell whether these movables might move differently in a scene that holds nothing else."""
     if time_scale(scene) != 1.0 or is_sleep_keyed(scene):
         return True
-    for node in nodes:
-        on_geometry = node.object.parent and not node.bone and node.offset() is None
-        if node.object.rigid_body or on_geometry or any(map(_reads_the_scene, active_constraints(node))):
+    for movable in movables:
+        on_geometry = movable.object.parent and not movable.bone and movable.offset() is None
+        if movable.object.rigid_body or on_geometry or any(map(_reads_the_scene, active_constraints(movable))):
             return True
-        for curve in [*drivers_of(Node(node.object)), *(drivers_of(node) if node.bone else ())]:
+        for curve in [*drivers_of(Movable(movable.object)), *(drivers_of(movable) if movable.bone else ())]:
             driver = curve.driver
             if driver.type == "SCRIPTED" and not driver.is_simple_expression:
                 return True
@@ -58,33 +58,33 @@ def _reads_the_scene(constraint: Any) -> bool:
     }
 
 
-def _pull(scene: Any, nodes: Collection[Node], journal: Journal) -> None:
-    """Have nodes evaluated even if disabled or in no scene. Blender evaluates what a constraint or driver reads."""
-    for index, node in enumerate(nodes):
+def _pull(scene: Any, movables: Collection[Movable], rollback: Rollback) -> None:
+    """Have movables evaluated even if disabled or in no scene. Blender evaluates what a constraint or driver reads."""
+    for index, movable in enumerate(movables):
         if index % _PULLS_EACH == 0:
             puller: Any = bpy.data.objects.new(_NAME, None)
-            journal.callback(bpy.data.objects.remove, puller)
+            rollback.callback(bpy.data.objects.remove, puller)
             scene.collection.objects.link(puller)
         pull = puller.constraints.new("COPY_LOCATION")
-        pull.target, pull.subtarget, pull.influence = node.object, node.bone, 0.0
-        for path in animated_paths(node) if node.has_settings else ():
+        pull.target, pull.subtarget, pull.influence = movable.object, movable.bone, 0.0
+        for path in animated_paths(movable) if movable.has_settings else ():
             if path.startswith(SETTINGS_PATHS):
                 driver = puller.driver_add("location", 0).driver
                 driver.type, source = "SUM", driver.variables.new().targets[0]
-                source.id, source.data_path = node.object, node.path(path)
+                source.id, source.data_path = movable.object, movable.path(path)
 
 
-class Stepper:
-    def __init__(self, scene: Any, nodes: Collection[Node], journal: Journal) -> None:
-        if needs_own_scene(scene, nodes):
+class SceneStepper:
+    def __init__(self, scene: Any, movables: Collection[Movable], rollback: Rollback) -> None:
+        if needs_own_scene(scene, movables):
             self._scene = scene
-            journal.keep_animated([scene, *scene.objects])
-            journal.callback(scene.frame_set, scene.frame_current, subframe=scene.frame_subframe)
+            rollback.keep_animated([scene, *scene.objects])
+            rollback.callback(scene.frame_set, scene.frame_current, subframe=scene.frame_subframe)
         else:
             self._scene = bpy.data.scenes.new(_NAME)
-            journal.callback(bpy.data.scenes.remove, self._scene)
+            rollback.callback(bpy.data.scenes.remove, self._scene)
             self._scene.stretcher.mute = scene.is_property_set("stretcher") and scene.stretcher.mute
-        _pull(self._scene, nodes, journal)
+        _pull(self._scene, movables, rollback)
         self._layer = current().view_layer if self._scene == current().scene else self._scene.view_layers[0]
         if world := self._scene.rigidbody_world:  # A simulation only advances one whole frame at a time.
             for frame in range(world.point_cache.frame_start, min(world.point_cache.frame_end, scene.frame_end) + 1):

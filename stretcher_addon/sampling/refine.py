@@ -10,47 +10,49 @@ from ..core.motion import Motion
 from ..core.results import Options
 from ..core.steps import Steps, span
 from ..core.timing import finer
-from ..scene.movables import Node
+from ..scene.movables import Movable
 from .sampler import Sampler, Times
 
 
 def trace(
-    sample: Callable[[Times], Steps[dict[Node, Motion]]],
+    sample: Callable[[Times], Steps[dict[Movable, Motion]]],
     times: Times,
-    boxes: Mapping[Node, Floats],
+    boxes: Mapping[Movable, Floats],
     tolerance: float | None,
     options: Options,
-) -> Steps[dict[Node, Motion]]:
-    motions: dict[Node, Motion] = {}
+) -> Steps[dict[Movable, Motion]]:
+    motions: dict[Movable, Motion] = {}
     done = 0.0
     while times:
         found = yield from span(sample(times), done, (1.0 + done) / 2.0)
         done = (1.0 + done) / 2.0
-        motions |= {node: motions[node].merged(new) if node in motions else new for node, new in found.items()}
+        motions |= {
+            movable: motions[movable].merged(new) if movable in motions else new for movable, new in found.items()
+        }
         if tolerance is None or not options.subframes:
             break
         wanted = {}
-        for node in found:
-            motion, box = motions[node], boxes[node]
+        for movable in found:
+            motion, box = motions[movable], boxes[movable]
             threshold = max(tolerance * UNSEEN_SHARE, 2.0 * noise_floor(motion, box))
             if len(motion) > 2 and len(new := finer(motion.times, motion.gauge(box).roughness, threshold)):
-                wanted[node] = new
+                wanted[movable] = new
         times = wanted
     return motions
 
 
-Lookup = Callable[[Node, Floats], tuple[Floats, Floats]]
+Lookup = Callable[[Movable, Floats], tuple[Floats, Floats]]
 
 
-def worlds_together(sampler: Sampler, requests: Iterable[tuple[Node, Floats]]) -> Steps[Lookup]:
-    """Sample nodes that may be asked for more than once. Give a function that answers each request."""
-    wanted: dict[Node, Floats] = {}
-    for node, times in requests:
-        wanted[node] = np.union1d(wanted.get(node, times), times)
+def worlds_together(sampler: Sampler, requests: Iterable[tuple[Movable, Floats]]) -> Steps[Lookup]:
+    """Sample movables that may be asked for more than once. Give a function that answers each request."""
+    wanted: dict[Movable, Floats] = {}
+    for movable, times in requests:
+        wanted[movable] = np.union1d(wanted.get(movable, times), times)
     worlds = yield from sampler.worlds(wanted)
 
-    def lookup(node: Node, times: Floats) -> tuple[Floats, Floats]:
-        rows = np.searchsorted(wanted[node], times)
-        return worlds[node][0][rows], worlds[node][1][rows]
+    def lookup(movable: Movable, times: Floats) -> tuple[Floats, Floats]:
+        rows = np.searchsorted(wanted[movable], times)
+        return worlds[movable][0][rows], worlds[movable][1][rows]
 
     return lookup

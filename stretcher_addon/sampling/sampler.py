@@ -1,4 +1,4 @@
-"""The one sampler: what live stretchers, and the nodes around them, do at any times."""
+"""The one sampler: what live stretchers, and the movables around them, do at any times."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any
@@ -15,190 +15,196 @@ from ..core.samples import Lead, Samples, between_frames, holds, played
 from ..core.solver import Pose, solve
 from ..core.steps import Steps, finish, part
 from ..core.timing import grid, halfway
-from ..model.dependencies import reach
+from ..model.dependencies import dependencies_of
 from ..model.describe import Stretcher, arrange, describe
-from ..model.reading import Reader
+from ..model.reading import InputReader
 from ..model.rig_values import is_rigged
 from ..model.writing import as_held, stored_form
 from ..scene.animation import is_sleep_keyed
 from ..scene.clips import Take
-from ..scene.movables import Node
-from ..scene.rollback import Journal
-from .from_curves import Curves, is_keyed_only
-from .from_scene import Stepper, time_scale
+from ..scene.movables import Movable
+from ..scene.rollback import Rollback
+from .from_curves import CurveReader, is_keyed_only
+from .from_scene import SceneStepper, time_scale
 
-Times = Mapping[Node, Floats]
+Times = Mapping[Movable, Floats]
 _ROWS_AT_ONCE = 2500
 
 
-class Sampler(Journal):
-    """Samples one take. Use it in a `with` block, inside `working()`; the scene is as it was afterwards.
+class Sampler(Rollback):
+    """Samples one take. Use it in a `with` block, inside `without_handlers()`; the scene is as it was afterwards.
 
     `nodes` are all that it will be asked about. With `use_curves` off it always evaluates the scene.
     """
 
-    def __init__(self, scene: Any, take: Take, nodes: Iterable[Node], *, use_curves: bool = True) -> None:
+    def __init__(self, scene: Any, take: Take, movables: Iterable[Movable], *, use_curves: bool = True) -> None:
         super().__init__()
         self.scene, self.take = scene, take
-        self.stretchers: dict[Node, Stretcher] = {}
-        self._sources: dict[Node, set[Node]] = {}
-        self._upstream: dict[Node, set[Node]] = {}
-        waiting = list(nodes)
+        self.stretchers: dict[Movable, Stretcher] = {}
+        self._sources: dict[Movable, set[Movable]] = {}
+        self._upstream: dict[Movable, set[Movable]] = {}
+        waiting = list(movables)
         while waiting:
-            node = waiting.pop()
-            if node in self._sources:
+            movable = waiting.pop()
+            if movable in self._sources:
                 continue
-            found = reach([(node, True)])
-            self._sources[node], self._upstream[node] = found.nodes, found.posed - {node}
-            if node.is_live:
-                stretcher = self.stretchers[node] = describe(node)
-                self._sources[node] |= stretcher.sources
-                self._upstream[node] |= stretcher.upstream
-            waiting += self._upstream[node]
+            found = dependencies_of([(movable, True)])
+            self._sources[movable], self._upstream[movable] = found.movables, found.posed - {movable}
+            if movable.is_live:
+                stretcher = self.stretchers[movable] = describe(movable)
+                self._sources[movable] |= stretcher.sources
+                self._upstream[movable] |= stretcher.upstream
+            waiting += self._upstream[movable]
         check_size(scene.name, take.last - take.first + 1, len(self.stretchers))
         self.problems = arrange(self.stretchers.values())[1]
         """The stretchers that hold their pose throughout, and why."""
-        self._needs = {node: () if node in self.problems else wanted for node, wanted in self._upstream.items()}
+        self._needs = {
+            movable: () if movable in self.problems else wanted for movable, wanted in self._upstream.items()
+        }
         self._asleep = scene.is_property_set("stretcher") and scene.stretcher.mute
         self._use_curves = use_curves and time_scale(scene) == 1.0 and not is_sleep_keyed(scene)
-        self._curves = Curves(self._posed)
-        self._quick: dict[Node, bool] = {}
-        self._stepper: Stepper | None = None
-        self._before = {node: _lead_of(node) for node in self.stretchers}
-        self._whole_frames: dict[Node, Lead] = {}
+        self._curves = CurveReader(self._posed)
+        self._quick: dict[Movable, bool] = {}
+        self._stepper: SceneStepper | None = None
+        self._before = {movable: _lead_of(movable) for movable in self.stretchers}
+        self._whole_frames: dict[Movable, Lead] = {}
 
-    def sources(self, node: Node) -> set[Node]:
-        """Give every node that a node's motion depends on, through other stretchers too."""
-        return set().union(self._sources[node], *map(self._sources.__getitem__, self._posers([node])))
+    def sources(self, movable: Movable) -> set[Movable]:
+        """Give every movable that a movable's motion depends on, through other stretchers too."""
+        return set().union(self._sources[movable], *map(self._sources.__getitem__, self._posers([movable])))
 
-    def is_quick(self, node: Node) -> bool:
-        """Tell whether a node's motion can be had from f-curves alone."""
-        if node not in self._quick:
-            posers = [self.stretchers[other] for other in (node, *self._posers([node])) if other in self.stretchers]
-            self._quick[node] = (
+    def is_quick(self, movable: Movable) -> bool:
+        """Tell whether a movable's motion can be had from f-curves alone."""
+        if movable not in self._quick:
+            posers = [
+                self.stretchers[other] for other in (movable, *self._posers([movable])) if other in self.stretchers
+            ]
+            self._quick[movable] = (
                 self._use_curves
                 and not any(item.settings_move or item.owner in self.problems for item in posers)
-                and all(map(is_keyed_only, self.sources(node)))
+                and all(map(is_keyed_only, self.sources(movable)))
             )
-        return self._quick[node]
+        return self._quick[movable]
 
-    def groups(self, nodes: Collection[Node]) -> list[list[Node]]:
-        """Split work so that memory stays small: quick nodes go a few at a time, and the rest share each evaluation."""
-        quick = [node for node in nodes if self.is_quick(node)]
-        slow = [node for node in nodes if not self.is_quick(node)]
+    def groups(self, movables: Collection[Movable]) -> list[list[Movable]]:
+        """Split work so that memory stays small: quick movables go a few at a time, and the rest share each evaluation."""
+        quick = [movable for movable in movables if self.is_quick(movable)]
+        slow = [movable for movable in movables if not self.is_quick(movable)]
         size = max(1, _ROWS_AT_ONCE // (self.take.last - self.take.first + 1))
         return [quick[start : start + size] for start in range(0, len(quick), size)] + ([slow] if slow else [])
 
-    def first_times(self, node: Node, *, subframes: bool) -> Floats:
-        """Give times that no movement of the node slips between."""
+    def first_times(self, movable: Movable, *, subframes: bool) -> Floats:
+        """Give times that no movement of the movable slips between."""
         first, last = self.take.first, self.take.last
         if not subframes:
             return grid(first, last)
-        found = [self._curves.key_times(source) for source in self.sources(node)]
+        found = [self._curves.key_times(source) for source in self.sources(movable)]
         keys = np.unique(np.concatenate([times for times, _ in found]))
         # An eased move passes through the middle of a straight one, so look at the quarters between keys too.
         keys = keys / time_scale(self.scene)
         for _ in range(2 if (np.diff(keys) < 4.0).any() else 0):
             keys = np.union1d(keys, halfway(keys, np.diff(keys) < 4.0))
-        known = self.is_quick(node) and not any(modified for _, modified in found)
+        known = self.is_quick(movable) and not any(modified for _, modified in found)
         return grid(first, last, 1.0 if known and last - first > 3 else 0.25, keys)
 
-    def samples(self, wanted: Times) -> Steps[dict[Node, Samples]]:
+    def samples(self, wanted: Times) -> Steps[dict[Movable, Samples]]:
         """Sample live stretchers."""
         tables = {
-            node: self._curves.inputs(self.stretchers[node], times).table
-            for node, times in wanted.items()
-            if self.is_quick(node)
+            movable: self._curves.inputs(self.stretchers[movable], times).table
+            for movable, times in wanted.items()
+            if self.is_quick(movable)
         }
         tables |= yield from self._step(
-            {node: wanted[node] for node in wanted if node not in tables}, self._read_inputs
+            {movable: wanted[movable] for movable in wanted if movable not in tables}, self._read_inputs
         )
-        for node, table in tables.items():
-            if self._asleep and not (is_sleep_keyed(self.scene) or is_rigged(node)):
+        for movable, table in tables.items():
+            if self._asleep and not (is_sleep_keyed(self.scene) or is_rigged(movable)):
                 table[:, COLUMN["asleep"]] = 1.0
-            if node in self.problems:
+            if movable in self.problems:
                 table[:, TARGET] = np.nan
         solved = dict(zip(tables, _solve_together(list(tables.values())), strict=True))
 
         whole = grid(self.take.first, self.take.last)
-        holding = [node for node in wanted if holds(*solved[node])]
-        for node in holding:
-            if np.array_equal(wanted[node], whole):
-                self._whole_frames[node] = played(*solved[node], self._before[node])
-        if unknown := [node for node in holding if node not in self._whole_frames]:
-            for node, found in (yield from self.samples(dict.fromkeys(unknown, whole))).items():
-                self._whole_frames[node] = found.lead
+        holding = [movable for movable in wanted if holds(*solved[movable])]
+        for movable in holding:
+            if np.array_equal(wanted[movable], whole):
+                self._whole_frames[movable] = played(*solved[movable], self._before[movable])
+        if unknown := [movable for movable in holding if movable not in self._whole_frames]:
+            for movable, found in (yield from self.samples(dict.fromkeys(unknown, whole))).items():
+                self._whole_frames[movable] = found.lead
         result = {}
-        for node, times in wanted.items():
-            inputs, pose = solved[node]
+        for movable, times in wanted.items():
+            inputs, pose = solved[movable]
             lead = pose.rotation, pose.scale
-            if node in holding:
+            if movable in holding:
                 rows = np.clip(np.floor(times).astype(int) - self.take.first, 0, len(whole) - 1)
-                rotations, scales = self._whole_frames[node]
+                rotations, scales = self._whole_frames[movable]
                 lead = between_frames(inputs, pose, (rotations[rows], scales[rows]))
-            result[node] = Samples(times, inputs, pose, lead)
+            result[movable] = Samples(times, inputs, pose, lead)
         return result
 
-    def worlds(self, wanted: Times) -> Steps[dict[Node, tuple[Floats, Floats]]]:
-        """Give any nodes' world matrices as Blender shows them, with the signs of their local scales."""
-        quick = {node: times for node, times in wanted.items() if self.is_quick(node)}
-        posed = finish(self.samples({node: times for node, times in quick.items() if node in self.stretchers}))
-        motions = {node: samples.motion() for node, samples in posed.items()}
-        found = {node: (motion.world(), motion.scale) for node, motion in motions.items()}
-        found |= {node: self._curves.world(node, times) for node, times in quick.items() if node not in found}
-        slow = {node: times for node, times in wanted.items() if node not in found}
-        for node, rows in (yield from self._step(slow, _read_world, pose_too=True)).items():
-            found[node] = rows[:, :16].reshape(-1, 4, 4), rows[:, 16:]
+    def worlds(self, wanted: Times) -> Steps[dict[Movable, tuple[Floats, Floats]]]:
+        """Give any movables' world matrices as Blender shows them, with the signs of their local scales."""
+        quick = {movable: times for movable, times in wanted.items() if self.is_quick(movable)}
+        posed = finish(self.samples({movable: times for movable, times in quick.items() if movable in self.stretchers}))
+        motions = {movable: samples.motion() for movable, samples in posed.items()}
+        found = {movable: (motion.world(), motion.scale) for movable, motion in motions.items()}
+        found |= {
+            movable: self._curves.world(movable, times) for movable, times in quick.items() if movable not in found
+        }
+        slow = {movable: times for movable, times in wanted.items() if movable not in found}
+        for movable, rows in (yield from self._step(slow, _read_world, pose_too=True)).items():
+            found[movable] = rows[:, :16].reshape(-1, 4, 4), rows[:, 16:]
         return {
-            node: (np.broadcast_to(world, (count, 4, 4)), np.broadcast_to(np.copysign(1.0, scale), (count, 3)))
-            for node, (world, scale) in found.items()
-            for count in [len(wanted[node])]
+            movable: (np.broadcast_to(world, (count, 4, 4)), np.broadcast_to(np.copysign(1.0, scale), (count, 3)))
+            for movable, (world, scale) in found.items()
+            for count in [len(wanted[movable])]
         }
 
-    def _posers(self, nodes: Collection[Node]) -> set[Node]:
-        return upstream_of(nodes, self._needs)
+    def _posers(self, movables: Collection[Movable]) -> set[Movable]:
+        return upstream_of(movables, self._needs)
 
-    def _posed(self, node: Node, times: Floats) -> Motion | None:
-        return finish(self.samples({node: times}))[node].motion() if node in self.stretchers else None
+    def _posed(self, movable: Movable, times: Floats) -> Motion | None:
+        return finish(self.samples({movable: times}))[movable].motion() if movable in self.stretchers else None
 
-    def _read_inputs(self, reader: Reader, node: Node) -> Iterable[float]:
-        stretcher = self.stretchers[node]
+    def _read_inputs(self, reader: InputReader, movable: Movable) -> Iterable[float]:
+        stretcher = self.stretchers[movable]
         settings = reader.settings(stretcher)
         scene: Any = reader.depsgraph.scene_eval
-        if scene.stretcher.mute and not is_rigged(node):
+        if scene.stretcher.mute and not is_rigged(movable):
             settings = settings._replace(asleep=True)
         return (*reader.owner(stretcher), *reader.aim(stretcher), *settings)
 
     def _step(
-        self, wanted: Times, read: Callable[[Reader, Node], Iterable[float]], *, pose_too: bool = False
-    ) -> Steps[dict[Node, Floats]]:
+        self, wanted: Times, read: Callable[[InputReader, Movable], Iterable[float]], *, pose_too: bool = False
+    ) -> Steps[dict[Movable, Floats]]:
         """Evaluate the scene at each time. The poses upstream are solved first and written ahead of it."""
         if not wanted:
             return {}
         if self._stepper is None:
-            for node in self.stretchers:
-                self.keep_pose(node)
-            self._stepper = Stepper(self.scene, set().union(*self._sources.values()), self)
+            for movable in self.stretchers:
+                self.keep_pose(movable)
+            self._stepper = SceneStepper(self.scene, set().union(*self._sources.values()), self)
         times = np.unique(np.concatenate(list(wanted.values())))
         posers = self._posers(wanted) | (wanted.keys() & self.stretchers.keys() if pose_too else set())
         poses = yield from part(self.samples(dict.fromkeys(posers - self.problems.keys(), times)), 0, 2)
-        stored = {node: stored_form(*found.lead, node.pose_mode) for node, found in poses.items()}
-        due: list[list[Node]] = [[] for _ in times]
-        for node, own in wanted.items():
+        stored = {movable: stored_form(*found.lead, movable.pose_mode) for movable, found in poses.items()}
+        due: list[list[Movable]] = [[] for _ in times]
+        for movable, own in wanted.items():
             for index in np.searchsorted(times, own).tolist():
-                due[index].append(node)
-        tables: dict[Node, Floats] = {}
+                due[index].append(movable)
+        tables: dict[Movable, Floats] = {}
         filled = dict.fromkeys(wanted, 0)
         for index, time in enumerate(times.tolist()):
-            for node, rows in stored.items():
-                node.write(*as_held(rows[index].tolist(), node.pose_mode))
-            reader = Reader(self._stepper.at(time))
-            for node in due[index]:
-                row = tuple(read(reader, node))
-                if node not in tables:
-                    tables[node] = np.empty((len(wanted[node]), len(row)))
-                tables[node][filled[node]] = row
-                filled[node] += 1
+            for movable, rows in stored.items():
+                movable.write(*as_held(rows[index].tolist(), movable.pose_mode))
+            reader = InputReader(self._stepper.at(time))
+            for movable in due[index]:
+                row = tuple(read(reader, movable))
+                if movable not in tables:
+                    tables[movable] = np.empty((len(wanted[movable]), len(row)))
+                tables[movable][filled[movable]] = row
+                filled[movable] += 1
             yield (bool(poses) + index / len(times)) / (1 + bool(poses))
         return tables
 
@@ -208,18 +214,18 @@ def _solve_together(tables: list[Floats]) -> list[tuple[Inputs, Pose]]:
     if len(tables) < 2 or sum(map(len, tables)) > 8 * _ROWS_AT_ONCE:
         return [(Inputs(table), solve(Inputs(table))) for table in tables]
     pose, ends = solve(Inputs(np.concatenate(tables))), np.cumsum([len(table) for table in tables]).tolist()
-    return [(Inputs(table), pose.take(slice(end - len(table), end))) for table, end in zip(tables, ends, strict=True)]
+    return [(Inputs(table), pose.subset(slice(end - len(table), end))) for table, end in zip(tables, ends, strict=True)]
 
 
-def _read_world(reader: Reader, original: Node) -> Iterable[float]:
-    node = original.evaluated(reader.depsgraph)
-    world = node.world()
-    return (*world[0][:], *world[1][:], *world[2][:], *world[3][:], *node.shown()[1][:])
+def _read_world(reader: InputReader, original: Movable) -> Iterable[float]:
+    movable = original.evaluated(reader.depsgraph)
+    world = movable.world()
+    return (*world[0][:], *world[1][:], *world[2][:], *world[3][:], *movable.shown()[1][:])
 
 
-def _lead_of(node: Node) -> Lead | None:
-    held = node.held()
+def _lead_of(movable: Movable) -> Lead | None:
+    held = movable.held()
     if held is None:
         return None
     rotation = np.array(held[0])
-    return rotation if len(rotation) == 4 else quat.from_euler(rotation, node.pose_mode), np.array(held[1])
+    return rotation if len(rotation) == 4 else quat.from_euler(rotation, movable.pose_mode), np.array(held[1])

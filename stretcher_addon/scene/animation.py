@@ -1,4 +1,4 @@
-"""Finding out what animates a node."""
+"""Finding out what animates a movable."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 from bpy.types import FCurve
 
 from .compat import curves_of
-from .movables import Node
+from .movables import Movable
 
 
 def strips_of(data: Any) -> Iterator[Any]:
@@ -28,19 +28,19 @@ def all_curves(block: Any) -> Iterator[FCurve]:
         yield from data.drivers
 
 
-def animated_paths(node: Node) -> set[str]:
-    """Give the node's own properties that are keyed or driven."""
-    paths = {node.own_path(curve.data_path) for curve in all_curves(node.object) if not curve.mute}
+def animated_paths(movable: Movable) -> set[str]:
+    """Give the movable's own properties that are keyed or driven."""
+    paths = {movable.own_path(curve.data_path) for curve in all_curves(movable.object) if not curve.mute}
     return {path for path in paths if path is not None}
 
 
-def drivers_of(node: Node, prefixes: tuple[str, ...] = ("",)) -> list[Any]:
-    """Give the working driver f-curves of those of the node's properties whose names start so."""
-    data = node.object.animation_data
+def drivers_of(movable: Movable, prefixes: tuple[str, ...] = ("",)) -> list[Any]:
+    """Give the working driver f-curves of those of the movable's properties whose names start so."""
+    data = movable.object.animation_data
     return [
         curve
         for curve in (data.drivers if data else ())
-        if not curve.mute and (path := node.own_path(curve.data_path)) is not None and path.startswith(prefixes)
+        if not curve.mute and (path := movable.own_path(curve.data_path)) is not None and path.startswith(prefixes)
     ]
 
 

@@ -13,8 +13,8 @@ from ..core.results import Options
 from ..model.describe import scene_objects
 from .actions import switch
 from .animation import all_curves
-from .movables import nodes_of
-from .rollback import Journal
+from .movables import movables_of
+from .rollback import Rollback
 
 BAKED_TRACK = "stretcher_track"
 """The custom property that marks the action of a track that a bake made."""
@@ -41,13 +41,13 @@ def is_baked_track(track: Any) -> bool:
 
 
 def _animated(scene: Scene) -> list[Any]:
-    return [owner for owner in scene_objects(scene) if owner.animation_data]
+    return [obj for obj in scene_objects(scene) if obj.animation_data]
 
 
 def clips_in(scene: Scene) -> list[Take]:
     extents: dict[str, list[float]] = {}
-    for owner in _animated(scene):
-        for track in owner.animation_data.nla_tracks:
+    for obj in _animated(scene):
+        for track in obj.animation_data.nla_tracks:
             if track.strips and not is_baked_track(track) and not track.name.startswith("[Action Stash]"):
                 extents.setdefault(track.name, []).extend([track.strips[0].frame_start, track.strips[-1].frame_end])
     return [Take(name, math.floor(min(ends) + 1e-4), math.ceil(max(ends) - 1e-4)) for name, ends in extents.items()]
@@ -63,35 +63,35 @@ def takes_of(scene: Scene, options: Options) -> list[Take]:
     )
 
 
-def check_not_tweaking(owner: Any) -> None:
-    if owner.animation_data and owner.animation_data.use_tweak_mode:
-        raise StretcherError(f'"{owner.name}" has an NLA strip open for tweaking. Press Tab in the NLA editor first.')
+def check_not_tweaking(obj: Any) -> None:
+    if obj.animation_data and obj.animation_data.use_tweak_mode:
+        raise StretcherError(f'"{obj.name}" has an NLA strip open for tweaking. Press Tab in the NLA editor first.')
 
 
 @contextmanager
 def playing(scene: Any, clip: str | None) -> Iterator[None]:
     """Play one clip alone. What it does not animate is at rest: objects as on the first frame, bones unposed."""
-    with Journal() as journal:
+    with Rollback() as rollback:
         if clip is not None:
             animated = _animated(scene)
-            journal.keep_animated(animated)
-            journal.keep(scene, "frame_subframe", "frame_current")
+            rollback.keep_animated(animated)
+            rollback.keep(scene, "frame_subframe", "frame_current")
             scene.frame_set(scene.frame_start)
-            for owner in animated:
-                _solo(owner, clip, journal)
+            for obj in animated:
+                _solo(obj, clip, rollback)
         yield
 
 
-def _solo(owner: Any, clip: str, journal: Journal) -> None:
-    check_not_tweaking(owner)
-    data = owner.animation_data
-    paths = {curve.data_path for curve in all_curves(owner)}
-    for bone in nodes_of(owner)[1:]:
+def _solo(obj: Any, clip: str, rollback: Rollback) -> None:
+    check_not_tweaking(obj)
+    data = obj.animation_data
+    paths = {curve.data_path for curve in all_curves(obj)}
+    for bone in movables_of(obj)[1:]:
         for name, value in _REST.items():
             if bone.path(name) in paths:
                 setattr(bone.struct, name, value)
-    switch(data, None, "", journal)
-    journal.set(data, "use_nla", True)
+    switch(data, None, "", rollback)
+    rollback.set(data, "use_nla", True)
     for track in data.nla_tracks:
-        journal.set(track, "is_solo", False)
-        journal.set(track, "mute", track.name != clip)
+        rollback.set(track, "is_solo", False)
+        rollback.set(track, "mute", track.name != clip)

@@ -52,12 +52,12 @@ def drop_other_slots(user: Any) -> None:
             user.action.slots.remove(slot)
 
 
-def new_curve(owner: Object, path: str, index: int, group: str) -> Any:
+def new_curve(obj: Object, path: str, index: int, group: str) -> Any:
     """Add an f-curve to the object's active action."""
-    data: Any = owner.animation_data
+    data: Any = obj.animation_data
     if not HAS_SLOTS:
         return data.action.fcurves.new(path, index=index, action_group=group)
-    curve = data.action.fcurve_ensure_for_datablock(owner, path, index=index)
+    curve = data.action.fcurve_ensure_for_datablock(obj, path, index=index)
     if group:
         groups = data.action.layers[0].strips[0].channelbag(data.action_slot).groups
         curve.group = groups.get(group) or groups.new(group)

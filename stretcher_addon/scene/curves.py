@@ -24,7 +24,7 @@ def key_values(curve: Any, name: str = "co") -> Any:
     return values
 
 
-def options_of(struct: Any) -> dict[str, Any]:
+def plain_properties(struct: Any) -> dict[str, Any]:
     """Give every number, switch, choice and name that can be set on a struct."""
     found = {}
     for definition in struct.bl_rna.properties:
@@ -39,8 +39,8 @@ def save_curve(curve: Any) -> CurveData:
     modifiers = [
         {
             "type": modifier.type,
-            "options": options_of(modifier),
-            "points": [options_of(point) for point in getattr(modifier, "control_points", ())],
+            "options": plain_properties(modifier),
+            "points": [plain_properties(point) for point in getattr(modifier, "control_points", ())],
         }
         for modifier in curve.modifiers
     ]
@@ -93,7 +93,7 @@ def digest(curves: Iterable[Any], *others: object) -> str:
     """Sum up what some curves play, and any other plain values. Selection and order do not count."""
     total = hashlib.sha256(repr(others).encode())
     for curve in sorted(curves, key=lambda curve: (curve.data_path, curve.array_index)):
-        modifiers = [options_of(modifier) for modifier in curve.modifiers]
+        modifiers = [plain_properties(modifier) for modifier in curve.modifiers]
         header = [curve.data_path.rpartition(".")[2], curve.array_index, curve.mute, curve.extrapolation, modifiers]
         total.update(repr([*header, curve.driver and curve.driver.expression]).encode())
         for name in (*_KEY_CHOICES, *_KEY_NUMBERS):

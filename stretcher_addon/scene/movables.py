@@ -12,8 +12,8 @@ from ..core.errors import StretcherError
 if TYPE_CHECKING:
     from ..model.settings import Settings
 
-Key = tuple[int, str]
-Held = tuple[Sequence[float], Sequence[float]]
+MovableKey = tuple[int, str]
+HeldPose = tuple[Sequence[float], Sequence[float]]
 """A written pose: Euler angles or a quaternion, and a scale."""
 ROTATION_CHANNELS = {"QUATERNION": "rotation_quaternion", "AXIS_ANGLE": "rotation_axis_angle"}
 _DELTAS = ("delta_rotation_euler", "delta_rotation_quaternion", "delta_scale")
@@ -37,23 +37,23 @@ def own_rotation(struct: Any) -> Quaternion:
     return rotation
 
 
-class Node:
+class Movable:
     """An object. A pose goes into its delta rotation and scale, so the artist's channels stay theirs."""
 
     __slots__ = ("bone", "key", "object")
 
-    def __init__(self, owner: Any, bone: str = "") -> None:
-        self.object: Any = owner
+    def __init__(self, obj: Any, bone: str = "") -> None:
+        self.object: Any = obj
         self.bone = bone
-        self.key: Key = (owner.original.session_uid, bone)
+        self.key: MovableKey = (obj.original.session_uid, bone)
 
     def __hash__(self) -> int:
         return hash(self.key)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Node) and self.key == other.key
+        return isinstance(other, Movable) and self.key == other.key
 
-    def evaluated(self, depsgraph: Depsgraph) -> "Node":
+    def evaluated(self, depsgraph: Depsgraph) -> "Movable":
         twin = object.__new__(type(self))
         twin.object, twin.bone, twin.key = depsgraph.id_eval_get(self.object), self.bone, self.key
         return twin
@@ -86,19 +86,21 @@ class Node:
         return self.is_stretcher and self.settings.state == "LIVE"
 
     def path(self, name: str) -> str:
-        """Give the data path of one of the node's properties, from its object."""
+        """Give the data path of one of the movable's properties, from its object."""
         return name
 
     def own_path(self, path: str) -> str | None:
-        """Undo `path`, or give None for another node's property."""
+        """Undo `path`, or give None for another movable's property."""
         return None if path.startswith("pose.") else path
 
     @property
-    def parent(self) -> "Node | None":
+    def parent(self) -> "Movable | None":
         parent = self.object.parent
         if parent is None:
             return None
-        return find_node(parent, self.object.parent_bone if self.object.parent_type == "BONE" else "") or Node(parent)
+        return find_movable(parent, self.object.parent_bone if self.object.parent_type == "BONE" else "") or Movable(
+            parent
+        )
 
     def world(self) -> Matrix:
         matrix: Matrix = self.object.matrix_world
@@ -112,16 +114,16 @@ class Node:
         return location
 
     def offset(self) -> Matrix | None:
-        """Give the fixed matrix between the parent's world matrix and the node's channels, if that is all there is."""
-        owner, parent = self.object, self.parent
+        """Give the fixed matrix between the parent's world matrix and the movable's channels, if that is all there is."""
+        obj, parent = self.object, self.parent
         if parent is None:
             return Matrix()
-        inverse: Matrix = owner.matrix_parent_inverse
+        inverse: Matrix = obj.matrix_parent_inverse
         if parent.bone:
             relative = parent.struct.bone.use_relative_parent
             return None if relative else Matrix.Translation(parent.local_point(1.0)[:]) @ inverse
         on_path = parent.object.type == "CURVE" and parent.object.data.use_path
-        return inverse.copy() if owner.parent_type in {"OBJECT", "ARMATURE", "LATTICE"} and not on_path else None
+        return inverse.copy() if obj.parent_type in {"OBJECT", "ARMATURE", "LATTICE"} and not on_path else None
 
     def odd_frame(self) -> Matrix:
         """Give the space of the channels where `offset` cannot, or where a constraint acts as a parent."""
@@ -130,17 +132,17 @@ class Node:
 
     def base(self) -> tuple[Quaternion, Vector, Quaternion, Vector]:
         """Give the artist's rotation and scale, then the lead part of each, which a pose replaces."""
-        owner = self.object
-        kept = owner.stretcher if self.has_settings and owner.stretcher.attached else owner
-        mode = owner.rotation_mode
+        obj = self.object
+        kept = obj.stretcher if self.has_settings and obj.stretcher.attached else obj
+        mode = obj.rotation_mode
         if mode in ROTATION_CHANNELS:
             lead = Quaternion(kept.delta_rotation_quaternion).normalized() if mode == "QUATERNION" else Quaternion()
         else:
             lead = Euler(kept.delta_rotation_euler, mode).to_quaternion()
         lead_scale = Vector(kept.delta_scale)
-        return lead @ own_rotation(owner), lead_scale * owner.scale, lead, lead_scale
+        return lead @ own_rotation(obj), lead_scale * obj.scale, lead, lead_scale
 
-    def shown(self, held: Held | None = None) -> tuple[Quaternion, Vector]:
+    def shown(self, held: HeldPose | None = None) -> tuple[Quaternion, Vector]:
         """Give the local rotation and scale that result from a written pose: by default, the present one."""
         rotation, scale, lead, lead_scale = self.base()
         held = held or self.held()
@@ -168,26 +170,26 @@ class Node:
         mode: str = self.object.rotation_mode
         return "QUATERNION" if mode in ROTATION_CHANNELS else mode
 
-    def held(self) -> Held | None:
+    def held(self) -> HeldPose | None:
         """Give the rotation and scale that were last written, or None if the base pose shows through."""
-        owner = self.object
-        rotation = owner.delta_rotation_quaternion if self.pose_mode == "QUATERNION" else owner.delta_rotation_euler
-        return rotation[:], owner.delta_scale[:]
+        obj = self.object
+        rotation = obj.delta_rotation_quaternion if self.pose_mode == "QUATERNION" else obj.delta_rotation_euler
+        return rotation[:], obj.delta_scale[:]
 
     def write(self, rotation: Sequence[float], scale: Sequence[float]) -> None:
-        owner = self.object
+        obj = self.object
         if len(rotation) == 4:
-            owner.delta_rotation_quaternion = rotation
+            obj.delta_rotation_quaternion = rotation
         else:
-            owner.delta_rotation_euler = rotation
-        owner.delta_scale = scale
+            obj.delta_rotation_euler = rotation
+        obj.delta_scale = scale
 
     def clear_pose(self) -> None:
         """Let the base pose show until the next `write`."""
         self.release()
 
 
-class BoneNode(Node):
+class MovableBone(Movable):
     """A pose bone. It has no deltas, so a pose goes into two local limits whose minimum and maximum are equal."""
 
     __slots__ = ()
@@ -208,9 +210,9 @@ class BoneNode(Node):
         return path[len(prefix) :].removeprefix(".") if path.startswith(prefix) else None
 
     @property
-    def parent(self) -> Node:
+    def parent(self) -> Movable:
         parent = self.struct.parent
-        return BoneNode(self.object, parent.name) if parent else Node(self.object)
+        return MovableBone(self.object, parent.name) if parent else Movable(self.object)
 
     def world(self) -> Matrix:
         matrix: Matrix = self.object.matrix_world @ self.struct.matrix
@@ -272,7 +274,7 @@ class BoneNode(Node):
     def pose_mode(self) -> str:
         return "XYZ"
 
-    def held(self) -> Held | None:
+    def held(self) -> HeldPose | None:
         limits = [(limit.min_x, limit.min_y, limit.min_z) for limit in self._limits() if limit.enabled]
         return (limits[0], limits[1]) if len(limits) == 2 else None
 
@@ -291,44 +293,44 @@ class BoneNode(Node):
         return [limit for name in POSE_CONSTRAINTS if (limit := constraints.get(name))]
 
 
-def lineage(node: Node) -> list[Node]:
-    """Give a node and all that it hangs from."""
-    line = [node]
+def lineage(movable: Movable) -> list[Movable]:
+    """Give a movable and all that it hangs from."""
+    line = [movable]
     while parent := line[-1].parent:
         line.append(parent)
     return line
 
 
-def find_node(owner: Any, bone: str = "") -> Node | None:
+def find_movable(obj: Any, bone: str = "") -> Movable | None:
     """Give an object, or its bone if it has one of that name."""
     if not bone:
-        return Node(owner)
-    return BoneNode(owner, bone) if owner.pose and bone in owner.pose.bones else None
+        return Movable(obj)
+    return MovableBone(obj, bone) if obj.pose and bone in obj.pose.bones else None
 
 
-def node_of(owner: Any) -> Node:
+def as_movable(owner: Any) -> Movable:
     """Wrap what a user passed as an owner."""
     if isinstance(owner, PoseBone):
         armature: Any = owner.id_data
-        return BoneNode(armature.original, owner.name)
+        return MovableBone(armature.original, owner.name)
     if isinstance(owner, Object):
-        return Node(owner.original)
+        return Movable(owner.original)
     raise StretcherError(f"{owner!r} cannot own a stretcher. Pass an object or a pose bone.")
 
 
-def nodes_of(owner: Any) -> list[Node]:
+def movables_of(obj: Any) -> list[Movable]:
     """Give an object and each of its bones."""
-    return [Node(owner), *(BoneNode(owner, bone.name) for bone in (owner.pose.bones if owner.pose else ()))]
+    return [Movable(obj), *(MovableBone(obj, bone.name) for bone in (obj.pose.bones if obj.pose else ()))]
 
 
-def configured(owner: Any) -> list[Node]:
+def configured(obj: Any) -> list[Movable]:
     """Give those of an object and its bones that have settings, without giving any to the rest."""
-    found = [Node(owner)] if owner.is_property_set("stretcher") else []
-    if owner.pose:
-        found += [BoneNode(owner, bone.name) for bone in owner.pose.bones if bone.is_property_set("stretcher")]
+    found = [Movable(obj)] if obj.is_property_set("stretcher") else []
+    if obj.pose:
+        found += [MovableBone(obj, bone.name) for bone in obj.pose.bones if bone.is_property_set("stretcher")]
     return found
 
 
-def node_with(settings: Any) -> Node:
+def owner_of(settings: Any) -> Movable:
     """Give the object or bone that a settings group belongs to."""
-    return next(node for node in configured(settings.id_data) if node.settings == settings)
+    return next(movable for movable in configured(settings.id_data) if movable.settings == settings)

@@ -9,7 +9,7 @@ import bpy
 from ..model.activity import paused
 from .animation import all_curves
 from .compat import current
-from .movables import Node
+from .movables import Movable
 
 
 def plain(value: Any) -> Any:
@@ -19,7 +19,7 @@ def plain(value: Any) -> Any:
     return tuple(cast(Any, value)) if isinstance(value, bpy.types.bpy_prop_array) else value
 
 
-class Journal(ExitStack):
+class Rollback(ExitStack):
     """Undoes everything on leaving, unless `commit` came first."""
 
     def __init__(self, *, scratch: bool = True) -> None:
@@ -27,7 +27,7 @@ class Journal(ExitStack):
         self.scratch = scratch
         """It will never be committed, so work on throw-away copies."""
         self.copies: set[Any] = set()
-        """The actions made under this journal. Edits to them need no undoing."""
+        """The actions made under this rollback. Edits to them need no undoing."""
         self._finishers: list[Callable[[], object]] = []
 
     def keep(self, struct: Any, *names: str) -> None:
@@ -39,9 +39,9 @@ class Journal(ExitStack):
             self.keep(struct, name)
             setattr(struct, name, value)
 
-    def keep_pose(self, node: Node) -> None:
-        held = node.held()
-        self.callback(node.clear_pose if held is None else lambda: node.write(*held))
+    def keep_pose(self, movable: Movable) -> None:
+        held = movable.held()
+        self.callback(movable.clear_pose if held is None else lambda: movable.write(*held))
 
     def keep_animated(self, blocks: Iterable[Any]) -> None:
         """Keep the present value of everything that has a curve. A change of frame or of clip overwrites those."""
@@ -78,7 +78,7 @@ def _restore_path(block: Any, path: str, value: Any) -> None:
 
 
 @contextmanager
-def working() -> Iterator[None]:
+def without_handlers() -> Iterator[None]:
     """Have the scene to oneself, and leave it evaluated and posed afterwards."""
     layer = current().view_layer
     layer.update()

@@ -6,51 +6,55 @@ import bpy
 
 from ..core.errors import StretcherError
 from .compat import is_bone_selected, select_bone
-from .movables import Node, configured, node_of
+from .movables import Movable, as_movable, configured
 
 OWNER_MEMBER = "stretcher_owner"
 """The context member through which a panel tells its buttons whose panel it is."""
 
 
-def active_node(context: Any) -> Node | None:
+def active_movable(context: Any) -> Movable | None:
     owner = getattr(context, OWNER_MEMBER, None) or context.active_pose_bone or context.active_object
-    return node_of(owner) if owner else None
+    return as_movable(owner) if owner else None
 
 
-def selected_nodes(context: Any) -> list[Node]:
-    """Give the active node first. An armature in Pose Mode stands for its selected bones."""
-    active = active_node(context)
-    bones = [node_of(bone) for bone in context.selected_pose_bones or ()]
-    objects = [Node(owner) for owner in context.selected_objects if owner.mode != "POSE"]
+def selected_movables(context: Any) -> list[Movable]:
+    """Give the active movable first. An armature in Pose Mode stands for its selected bones."""
+    active = active_movable(context)
+    bones = [as_movable(bone) for bone in context.selected_pose_bones or ()]
+    objects = [Movable(obj) for obj in context.selected_objects if obj.mode != "POSE"]
     found = [*bones, *objects]
     shown = active is not None and (active in found or not found or getattr(context, OWNER_MEMBER, None))
     return list(dict.fromkeys([active, *found] if active and shown else found))
 
 
-def selected_stretchers(context: Any) -> list[Node]:
+def selected_stretchers(context: Any) -> list[Movable]:
     """An armature in Object Mode stands for all of its bones."""
-    nodes = [found for node in selected_nodes(context) for found in ([node] if node.bone else configured(node.object))]
-    return [node for node in dict.fromkeys(nodes) if node.is_stretcher]
+    movables = [
+        found
+        for movable in selected_movables(context)
+        for found in ([movable] if movable.bone else configured(movable.object))
+    ]
+    return [movable for movable in dict.fromkeys(movables) if movable.is_stretcher]
 
 
-def as_end(node: Node) -> Node:
+def as_end(movable: Movable) -> Movable:
     """Give the bone that an armature stands for as one end of a tether: its only selected one."""
-    bones = [bone for bone in node.object.pose.bones if is_bone_selected(bone)] if node.object.pose else []
-    return node_of(bones[0]) if len(bones) == 1 and not node.bone else node
+    bones = [bone for bone in movable.object.pose.bones if is_bone_selected(bone)] if movable.object.pose else []
+    return as_movable(bones[0]) if len(bones) == 1 and not movable.bone else movable
 
 
-def select_only(context: Any, node: Node) -> None:
-    layer, owner = context.view_layer, node.object
-    if owner.name not in layer.objects or not owner.visible_get():
-        raise StretcherError(f"{node.label} is hidden, excluded or instanced. Find it in the Outliner.")
+def select_only(context: Any, movable: Movable) -> None:
+    layer, obj = context.view_layer, movable.object
+    if obj.name not in layer.objects or not obj.visible_get():
+        raise StretcherError(f"{movable.label} is hidden, excluded or instanced. Find it in the Outliner.")
     if context.mode != "OBJECT":
         bpy.ops.object.mode_set(mode="OBJECT")
     for other in context.selected_objects:
         other.select_set(False)
-    owner.select_set(True)
-    layer.objects.active = owner
-    if node.bone and not owner.library:
+    obj.select_set(True)
+    layer.objects.active = obj
+    if movable.bone and not obj.library:
         bpy.ops.object.mode_set(mode="POSE")
-        for bone in owner.pose.bones:
-            select_bone(bone, bone.name == node.bone)
-        owner.data.bones.active = node.struct.bone
+        for bone in obj.pose.bones:
+            select_bone(bone, bone.name == movable.bone)
+        obj.data.bones.active = movable.struct.bone

@@ -14,40 +14,40 @@ from ..core.errors import StretcherError
 from ..core.results import Options
 from ..core.steps import finish
 from ..scene.animation import animated_paths
-from ..scene.movables import Node, own_rotation
+from ..scene.movables import Movable, own_rotation
 from .validate import open_project
 
 
 @dataclass(frozen=True)
 class Repair:
     label: str
-    apply: Callable[[Any, Node], object]
+    apply: Callable[[Any, Movable], object]
 
 
 def millimetre(scene: Any) -> float:
     return float(0.001 / scene.unit_settings.scale_length)
 
 
-def _to_quaternion(_scene: Any, node: Node) -> None:
-    if "rotation_axis_angle" in animated_paths(node):
-        raise StretcherError(f"{node.label} has Axis Angle keys, which would stop playing. Move them to a parent.")
-    rotation = own_rotation(node.struct)
-    node.struct.rotation_mode, node.struct.rotation_quaternion = "QUATERNION", rotation
+def _to_quaternion(_scene: Any, owner: Movable) -> None:
+    if "rotation_axis_angle" in animated_paths(owner):
+        raise StretcherError(f"{owner.label} has Axis Angle keys, which would stop playing. Move them to a parent.")
+    rotation = own_rotation(owner.struct)
+    owner.struct.rotation_mode, owner.struct.rotation_quaternion = "QUATERNION", rotation
 
 
-def _reimport(_scene: Any, node: Node) -> None:
-    project, name = open_project(), node.settings.prefab
-    catalogue = project.catalogue(project.policy(Path(bpy.data.filepath), node.object.name))
+def _reimport(_scene: Any, owner: Movable) -> None:
+    project, name = open_project(), owner.settings.prefab
+    catalogue = project.catalogue(project.policy(Path(bpy.data.filepath), owner.object.name))
     if catalogue is None or name not in catalogue.prefabs:
-        raise StretcherError(f'{node.label}: no script defines "{name}". Use Import Prefab.')
-    editing.use_prefab(node, catalogue.prefabs[name])
+        raise StretcherError(f'{owner.label}: no script defines "{name}". Use Import Prefab.')
+    editing.use_prefab(owner, catalogue.prefabs[name])
 
 
 REPAIRS = {
     "QUATERNION": Repair("Use Quaternion", _to_quaternion),
-    "KEEP_SHAPE": Repair("Keep This Shape", lambda _, node: editing.keep_applied_shape(node)),
-    "FIT_MESH": Repair("Fit to Mesh", lambda _, node: editing.rest_at_mesh(node)),
-    "BAKE": Repair("Bake", lambda scene, node: finish(bake(scene, [node], Options(tolerance=millimetre(scene))))),
-    "REBAKE": Repair("Rebake", lambda scene, node: finish(bake(scene, [node], options_of_bake(node)))),
+    "KEEP_SHAPE": Repair("Keep This Shape", lambda _, owner: editing.keep_applied_shape(owner)),
+    "FIT_MESH": Repair("Fit to Mesh", lambda _, owner: editing.rest_at_mesh(owner)),
+    "BAKE": Repair("Bake", lambda scene, owner: finish(bake(scene, [owner], Options(tolerance=millimetre(scene))))),
+    "REBAKE": Repair("Rebake", lambda scene, owner: finish(bake(scene, [owner], options_of_bake(owner)))),
     "PREFAB": Repair("Import Prefab", _reimport),
 }

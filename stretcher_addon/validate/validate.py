@@ -8,7 +8,7 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ..bake.bake import box_of
+from ..bake.bake import owner_box
 from ..bake.keys import as_live, options_of_bake, record_of
 from ..core.arrays import Floats
 from ..core.errors import StretcherError
@@ -27,8 +27,8 @@ from ..rules.project import Project
 from ..sampling.sampler import Sampler
 from ..scene.animation import drivers_of, is_sleep_keyed
 from ..scene.clips import Take, clips_in, playing, takes_of
-from ..scene.movables import Node
-from ..scene.rollback import working
+from ..scene.movables import Movable
+from ..scene.rollback import without_handlers
 
 Repairable = tuple[Finding, str]
 """A finding, and the name of its safe repair if it has one."""
@@ -56,24 +56,24 @@ def validate_open_file(scene: Any) -> list[Repairable]:
 def validate(scene: Any, project: Project, blend: Path | None, *, plots: bool = False) -> Validation:
     """Check the scene's range, then each clip. A rule reports each stretcher once, in the first take that fails."""
     result = Validation()
-    nodes = owners_in(scene)
-    if not nodes:
+    owners = owners_in(scene)
+    if not owners:
         return result
     reported = set()
-    with working():
-        nodes = [node for node in nodes if node.is_stretcher]
-        states = {node: node.settings.state for node in nodes}
-        bakes = _play_bakes(scene, nodes)
-        with as_live(nodes):
+    with without_handlers():
+        owners = [owner for owner in owners if owner.is_stretcher]
+        states = {owner: owner.settings.state for owner in owners}
+        bakes = _play_bakes(scene, owners)
+        with as_live(owners):
             drifts = _drifts(scene, bakes)
             for take in (*takes_of(scene, Options()), *clips_in(scene)):
-                for node, facts in _collect(scene, take, nodes, project, blend):
-                    facts = replace(facts, state=states[node], drift=drifts.get((node, take.clip)))
-                    where = {"scene": scene.name, "object": node.object.name, "bone": node.bone or None}
+                for owner, facts in _collect(scene, take, owners, project, blend):
+                    facts = replace(facts, state=states[owner], drift=drifts.get((owner, take.clip)))
+                    where = {"scene": scene.name, "object": owner.object.name, "bone": owner.bone or None}
                     for rule, hit in hits(facts):
                         found = finding(rule, hit, facts.policy, clip=take.clip, **where)
-                        if found and (node, rule) not in reported:
-                            reported.add((node, rule))
+                        if found and (owner, rule) not in reported:
+                            reported.add((owner, rule))
                             result.findings.append((found, hit.fix))
                     if plots:
                         result.plots.append(_plot(facts, clip=take.clip, **where))
@@ -81,93 +81,93 @@ def validate(scene: Any, project: Project, blend: Path | None, *, plots: bool = 
 
 
 def _collect(
-    scene: Any, take: Take, nodes: Sequence[Node], project: Project, blend: Path | None
-) -> Iterator[tuple[Node, Facts]]:
+    scene: Any, take: Take, owners: Sequence[Movable], project: Project, blend: Path | None
+) -> Iterator[tuple[Movable, Facts]]:
     times = grid(take.first, take.last)
     family = children_in(scene)
-    children = {node: [child for child in family.get(node, ()) if not child.is_stretcher] for node in nodes}
-    everyone = [*nodes, *(child for group in children.values() for child in group)]
+    children = {owner: [child for child in family.get(owner, ()) if not child.is_stretcher] for owner in owners}
+    everyone = [*owners, *(child for group in children.values() for child in group)]
     with playing(scene, take.clip), Sampler(scene, take, everyone) as sampler:
         if take.clip is not None:
-            nodes = [node for node in nodes if _plays_in(sampler.sources(node), take.clip)]
-        for group in sampler.groups(nodes):
+            owners = [owner for owner in owners if _plays_in(sampler.sources(owner), take.clip)]
+        for group in sampler.groups(owners):
             samples = finish(sampler.samples(dict.fromkeys(group, times)))
-            others = [node for node in group if active_constraints(node)]
-            others += [child for node in group for child in children[node]]
+            others = [owner for owner in group if active_constraints(owner)]
+            others += [child for owner in group for child in children[owner]]
             worlds = finish(sampler.worlds(dict.fromkeys(others, times)))
-            for node in group:
-                policy = project.policy(blend, node.object.name)
-                own = samples[node]
+            for owner in group:
+                policy = project.policy(blend, owner.object.name)
+                own = samples[owner]
                 facts = Facts(
                     "LIVE",
                     policy,
                     own,
-                    worlds[node][0] if node in worlds else own.motion().world(),
-                    sampler.problems.get(node),
-                    tip_reach(node, int(own.inputs.axis[0])),
-                    {child.label: worlds[child][0] for child in children[node]},
-                    sampler.stretchers[node].sleep_keyed or is_sleep_keyed(scene),
-                    _blocked_driver(sampler.sources(node)),
-                    node.settings.prefab,
-                    project.catalogue(policy) if node.settings.prefab else None,
+                    worlds[owner][0] if owner in worlds else own.motion().world(),
+                    sampler.problems.get(owner),
+                    tip_reach(owner, int(own.inputs.axis[0])),
+                    {child.label: worlds[child][0] for child in children[owner]},
+                    sampler.stretchers[owner].sleep_keyed or is_sleep_keyed(scene),
+                    _blocked_driver(sampler.sources(owner)),
+                    owner.settings.prefab,
+                    project.catalogue(policy) if owner.settings.prefab else None,
                 )
-                yield node, facts
+                yield owner, facts
 
 
-def _plays_in(sources: set[Node], clip: str) -> bool:
-    return any(node.object.animation_data and clip in node.object.animation_data.nla_tracks for node in sources)
+def _plays_in(sources: set[Movable], clip: str) -> bool:
+    return any(owner.object.animation_data and clip in owner.object.animation_data.nla_tracks for owner in sources)
 
 
 def check_trusted(scene: Any) -> None:
     """Refuse a scene whose stretchers would move wrongly because a script was not allowed to run."""
     bpy.context.evaluated_depsgraph_get()
-    for node in owners_in(scene):
-        if driver := _blocked_driver(describe(node).sources):
+    for owner in owners_in(scene):
+        if driver := _blocked_driver(describe(owner).sources):
             raise StretcherError(f"The driver on {driver} needs Python. Pass --trust-scripts if you trust the file.")
 
 
-def _blocked_driver(sources: set[Node]) -> str:
+def _blocked_driver(sources: set[Movable]) -> str:
     if bpy.app.autoexec_fail:
-        for node in sorted(sources, key=lambda node: node.label):
-            for curve in drivers_of(node):
+        for owner in sorted(sources, key=lambda owner: owner.label):
+            for curve in drivers_of(owner):
                 driver = curve.driver
                 if driver.type == "SCRIPTED" and not driver.is_simple_expression and not driver.is_valid:
-                    return f"{node.label} {node.own_path(curve.data_path)}"
+                    return f"{owner.label} {owner.own_path(curve.data_path)}"
     return ""
 
 
-Played = Mapping[Take, Mapping[Node, tuple[Floats, float]]]
+Played = Mapping[Take, Mapping[Movable, tuple[Floats, float]]]
 """What baked keys do on whole frames, and how far off they may be."""
 
 
-def _play_bakes(scene: Any, nodes: Sequence[Node]) -> Played:
-    wanted: dict[Take, dict[Node, float]] = {}
-    for node in nodes:
-        if node.settings.bake:
-            options = options_of_bake(node)
-            allowed = max(options.tolerance or _EXACT_BAKE, record_of(node)["max_error"] or 0.0)
+def _play_bakes(scene: Any, owners: Sequence[Movable]) -> Played:
+    wanted: dict[Take, dict[Movable, float]] = {}
+    for owner in owners:
+        if owner.settings.bake:
+            options = options_of_bake(owner)
+            allowed = max(options.tolerance or _EXACT_BAKE, record_of(owner)["max_error"] or 0.0)
             for take in clips_in(scene) if options.clips else takes_of(scene, options):
-                wanted.setdefault(take, {})[node] = allowed
+                wanted.setdefault(take, {})[owner] = allowed
     return {
-        take: {node: (world, group[node]) for node, world in _whole_frames(scene, take, list(group)).items()}
+        take: {owner: (world, group[owner]) for owner, world in _whole_frames(scene, take, list(group)).items()}
         for take, group in wanted.items()
     }
 
 
-def _whole_frames(scene: Any, take: Take, nodes: Sequence[Node]) -> dict[Node, Floats]:
-    with playing(scene, take.clip), Sampler(scene, take, nodes) as sampler:
-        found = finish(sampler.worlds(dict.fromkeys(nodes, grid(take.first, take.last))))
-        return {node: world for node, (world, _) in found.items() if node not in sampler.problems}
+def _whole_frames(scene: Any, take: Take, owners: Sequence[Movable]) -> dict[Movable, Floats]:
+    with playing(scene, take.clip), Sampler(scene, take, owners) as sampler:
+        found = finish(sampler.worlds(dict.fromkeys(owners, grid(take.first, take.last))))
+        return {owner: world for owner, (world, _) in found.items() if owner not in sampler.problems}
 
 
-def _drifts(scene: Any, bakes: Played) -> dict[tuple[Node, str | None], Drift]:
+def _drifts(scene: Any, bakes: Played) -> dict[tuple[Movable, str | None], Drift]:
     drifts = {}
     for take, group in bakes.items():
-        for node, live in _whole_frames(scene, take, list(group)).items():
-            keyed, allowed = group[node]
+        for owner, live in _whole_frames(scene, take, list(group)).items():
+            keyed, allowed = group[owner]
             rounding = 1e-6 * float(np.abs(live).max())
-            error, frame = worst(grid(take.first, take.last), apart(live, keyed, box_of(node)))
-            drifts[node, take.clip] = Drift(error, frame, allowed + rounding)
+            error, frame = worst(grid(take.first, take.last), apart(live, keyed, owner_box(owner)))
+            drifts[owner, take.clip] = Drift(error, frame, allowed + rounding)
     return drifts
 
 

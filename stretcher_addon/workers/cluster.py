@@ -13,7 +13,7 @@ from itertools import islice
 from typing import Any
 
 from ..core.errors import StretcherError
-from .messages import Failure, Job
+from .messages import Assignment, Failure
 
 CONNECT_SECONDS = 5
 NO_WORKERS_SECONDS = 120
@@ -23,7 +23,7 @@ _NODE = f"{__package__}.on_cluster"
 
 
 def run_on_cluster(
-    job: Job, paths: Sequence[str], address: str, jobs: int | None
+    job: Assignment, paths: Sequence[str], address: str, jobs: int | None
 ) -> Generator[tuple[int, bytes], None, None]:
     """Yield each file's index and pickled outcome as it finishes, with at most `jobs` files under way."""
     distributed = _import_distributed()

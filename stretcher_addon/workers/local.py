@@ -4,14 +4,14 @@ import queue
 from collections.abc import Generator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 
-from .messages import Job
+from .messages import Assignment
 from .pool import Pool
 
 # On Windows, Ctrl+C does not break into a wait.
 _WAKE_SECONDS = 0.2
 
 
-def run_locally(job: Job, paths: Sequence[str], jobs: int) -> Generator[tuple[int, bytes], None, None]:
+def run_locally(job: Assignment, paths: Sequence[str], jobs: int) -> Generator[tuple[int, bytes], None, None]:
     """Yield each file's index and pickled outcome as it finishes. Closing the generator ends the workers."""
     pool = Pool(job)
     threads = ThreadPoolExecutor(jobs)

@@ -19,7 +19,7 @@ class Failure:
 
 
 @dataclass(frozen=True)
-class Job:
+class Assignment:
     """What is done to every file. The argument stays pickled until it reaches the task."""
 
     task: str

@@ -3,7 +3,7 @@
 import threading
 from dataclasses import dataclass
 
-from .messages import Job
+from .messages import Assignment
 from .pool import Pool
 
 # A client that was killed never says that its run is over.
@@ -25,7 +25,7 @@ def run_file(run_id: str, task: str, argument: bytes, timeout: float, path: str)
     """One file's pickled outcome, from the workers that this node keeps for the run."""
     with _lock:
         if run_id not in _runs:
-            _runs[run_id] = _Run(Pool(Job(task, argument, timeout)))
+            _runs[run_id] = _Run(Pool(Assignment(task, argument, timeout)))
         run = _runs[run_id]
         run.busy += 1
         if run.expiry is not None:

@@ -4,14 +4,14 @@ import pickle
 import threading
 
 from ..core.errors import StretcherError
-from .messages import Failure, Job
+from .messages import Assignment, Failure
 from .worker import Worker
 
 
 class Pool:
     """Holds as many workers as there have been threads in `run` at once."""
 
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Assignment) -> None:
         self._job = job
         self._lock = threading.Lock()
         self._workers: set[Worker] = set()

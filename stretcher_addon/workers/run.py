@@ -12,7 +12,7 @@ from ..core.errors import StretcherError
 from .cluster import run_on_cluster
 from .local import run_locally
 from .machine import usable_cores
-from .messages import Failure, Job
+from .messages import Assignment, Failure
 
 __all__ = ["Failure", "run_files"]
 
@@ -42,7 +42,7 @@ def run_files(
     if not paths:
         return []
     _take_over_interrupts()
-    job = Job(task, pickle.dumps(argument), timeout)
+    job = Assignment(task, pickle.dumps(argument), timeout)
     absolute = [str(path.absolute()) for path in paths]
     if scheduler is None:
         outcomes = run_locally(job, absolute, min(jobs or usable_cores(), len(paths)))

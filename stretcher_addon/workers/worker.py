@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO, Any, cast
 
 from ..core.errors import StretcherError
-from .messages import OPENING, Failure, Greeting, Job, Reply, receive, send
+from .messages import OPENING, Assignment, Failure, Greeting, Reply, receive, send
 
 START_SECONDS = 300
 MAX_FILES = 300
@@ -38,7 +38,7 @@ def _command(task: str) -> list[str]:
 class Worker:
     """A Blender that takes one file at a time. One thread drives it, and any thread may dismiss it."""
 
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Assignment) -> None:
         self._job = job
         self._files = 0
         self._memory_limit = 0
