@@ -5,17 +5,24 @@ without it.
 """
 
 import atexit
+import importlib
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from types import ModuleType
+from typing import TYPE_CHECKING
 
 from .stretcher_addon.core.errors import StretcherError
+from .stretcher_addon.core.results import Options, Result
 
 if TYPE_CHECKING:
+    from bpy.types import Object, PoseBone
+
+    from .stretcher_addon import api as _api
     from .stretcher_addon.core.findings import Finding
-    from .stretcher_addon.core.results import Result
     from .stretcher_addon.lua.prefabs import Prefab
+    from .stretcher_addon.model.owners import Owners
+    from .stretcher_addon.properties import StretcherSettings
 
 __all__ = [
     "StretcherError",
@@ -33,7 +40,18 @@ __all__ = [
     "verify",
 ]
 
-_registered: list[Any] = []
+if not TYPE_CHECKING:
+
+    class _Api:
+        """Stands for the `api` module, and switches the add-on on at first use."""
+
+        def __getattr__(self, name: str) -> object:
+            register()
+            return getattr(importlib.import_module(".stretcher_addon.api", __package__), name)
+
+    _api = _Api()
+
+_registered: list[ModuleType] = []
 
 
 def register() -> None:
@@ -63,39 +81,33 @@ def unregister() -> None:
         _registered.pop().unregister()
 
 
-def _api() -> Any:
-    register()
-    from .stretcher_addon import api
-
-    return api
-
-
-def add(owner: Any, target: Any = None, **settings: Any) -> Any:
+def add(
+    owner: "Object | PoseBone", target: "Object | PoseBone | None" = None, **settings: object
+) -> "StretcherSettings":
     """Give an object or pose bone a stretcher, or change the one it has. Poses it, and returns its settings."""
-    return _api().add(owner, target, settings)
+    return _api.add(owner, target, settings)
 
 
-def remove(owner: Any) -> None:
+def remove(owner: "Object | PoseBone") -> None:
     """Take a stretcher away, with its bake or rig, and leave the owner as it was before."""
-    _api().remove(owner)
+    _api.remove(owner)
 
 
 def bake(
-    owners: Any = None,
+    owners: "Owners" = None,
     *,
     frames: tuple[int, int] | None = None,
     tolerance: float | None = 0.001,
     subframes: bool = True,
     clips: bool = False,
-) -> "Result":
+) -> Result:
     """Write ordinary rotation and scale keys, as few as keep each stretcher within the tolerance."""
-    result: Result = _api().bake(owners, frames, tolerance, subframes, clips)
-    return result
+    return _api.bake(owners, Options.checked(frames, tolerance, subframes, clips))
 
 
-def clear_bake(owners: Any = None) -> None:
+def clear_bake(owners: "Owners" = None) -> None:
     """Take baked keys off, and give back the artist's own."""
-    _api().clear_bake(owners)
+    _api.clear_bake(owners)
 
 
 def export(
@@ -106,41 +118,38 @@ def export(
     subframes: bool = True,
     clips: bool = False,
     selected: bool = False,
-    options: Mapping[str, Any] | None = None,
-) -> "Result":
+    options: Mapping[str, object] | None = None,
+) -> Result:
     """Write the scene as glTF, FBX, USD or Alembic, then verify the file. The open scene stays as it is."""
-    result: Result = _api().export(path, frames, tolerance, subframes, clips, selected, options or {})
-    return result
+    return _api.export(path, Options.checked(frames, tolerance, subframes, clips), selected, options or {})
 
 
 def verify(
     path: str | PathLike[str],
-    owners: Any = None,
+    owners: "Owners" = None,
     *,
     frames: tuple[int, int] | None = None,
     tolerance: float | None = 0.001,
     subframes: bool = True,
     clips: bool = False,
-) -> "Result":
+) -> Result:
     """Play an exported file as an engine would, and compare it with the scene's live stretchers."""
-    result: Result = _api().verify(path, owners, frames, tolerance, subframes, clips)
-    return result
+    return _api.verify(path, owners, Options.checked(frames, tolerance, subframes, clips))
 
 
-def convert_to_rig(owners: Any = None) -> None:
+def convert_to_rig(owners: "Owners" = None) -> None:
     """Replace the add-on's handler with constraints and drivers that work without it."""
-    _api().convert_to_rig(owners)
+    _api.convert_to_rig(owners)
 
 
-def convert_to_live(owners: Any = None) -> None:
+def convert_to_live(owners: "Owners" = None) -> None:
     """Take a rig, or a bake, away again."""
-    _api().convert_to_live(owners)
+    _api.convert_to_live(owners)
 
 
 def validate() -> "list[Finding]":
     """Check every stretcher in the scene over its whole frame range."""
-    findings: list[Finding] = _api().validate()
-    return findings
+    return _api.validate()
 
 
 def read_prefabs(path: str | PathLike[str]) -> "dict[str, Prefab]":

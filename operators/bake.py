@@ -1,25 +1,28 @@
 """Baking, and clearing bakes."""
 
-from typing import Any
+from bpy.types import Event, Scene
 
-from ..stretcher_addon.bake.bake import bake, clear_bake
-from ..stretcher_addon.bake.keys import options_of_bake
+from ..stretcher_addon.bake.bake import bake
+from ..stretcher_addon.bake.record import record_of
 from ..stretcher_addon.core.results import Options, Result, Row
 from ..stretcher_addon.core.steps import Steps, part
+from ..stretcher_addon.editing import clear_bake
 from ..stretcher_addon.live.readout import last_results
+from ..stretcher_addon.model.owners import selected_stretchers
+from ..stretcher_addon.model.state import is_baked
+from ..stretcher_addon.scene.compat import Context
 from ..stretcher_addon.scene.movables import Movable
-from ..stretcher_addon.scene.selection import selected_stretchers
 from .base import ReportingOperator
 from .job import LongOperator, MeasuredOperator
 
 
-def _baked(context: Any) -> list[Movable]:
-    return [owner for owner in selected_stretchers(context) if owner.settings.bake]
+def _baked(context: Context) -> list[Movable]:
+    return [owner for owner in selected_stretchers(context) if is_baked(owner)]
 
 
 class _OnBaked(ReportingOperator):
     @classmethod
-    def objection(cls, context: Any) -> str:
+    def objection(cls, context: Context) -> str:
         return "" if _baked(context) else "Select a baked stretcher"
 
 
@@ -28,13 +31,13 @@ class STRETCHER_OT_bake(MeasuredOperator):
 
     bl_idname, bl_label = "stretcher.bake", "Bake Stretchers"
 
-    def invoke(self, context: Any, _event: Any) -> set[str]:
+    def invoke(self, context: Context, _event: Event) -> set[str]:
         self.propose(context)
         if not self.properties.is_property_set("scope", ghost=False):
             self.scope = "SELECTED" if selected_stretchers(context) else "SCENE"
-        return set(context.window_manager.invoke_props_dialog(self, confirm_text="Bake"))
+        return set(context.window_manager.invoke_props_dialog(self.as_blender(), confirm_text="Bake"))
 
-    def steps(self, context: Any) -> Steps[Result]:
+    def steps(self, context: Context) -> Steps[Result]:
         return bake(context.scene, self.owners_in_scope(context), self.chosen_options(context))
 
 
@@ -44,14 +47,14 @@ class STRETCHER_OT_rebake(_OnBaked, LongOperator):
     bl_idname, bl_label = "stretcher.rebake", "Rebake"
     bl_options = {"UNDO"}
 
-    def steps(self, context: Any) -> Steps[Result]:
+    def steps(self, context: Context) -> Steps[Result]:
         groups: dict[Options, list[Movable]] = {}
         for owner in _baked(context):
-            groups.setdefault(options_of_bake(owner), []).append(owner)
+            groups.setdefault(record_of(owner).options, []).append(owner)
         return _bake_each(context.scene, groups)
 
 
-def _bake_each(scene: Any, groups: dict[Options, list[Movable]]) -> Steps[Result]:
+def _bake_each(scene: Scene, groups: dict[Options, list[Movable]]) -> Steps[Result]:
     rows: list[Row] = []
     for index, (options, owners) in enumerate(groups.items()):
         rows += (yield from part(bake(scene, owners, options), index, len(groups))).rows
@@ -63,7 +66,7 @@ class STRETCHER_OT_clear_bake(_OnBaked):
 
     bl_idname, bl_label = "stretcher.clear_bake", "Clear Bake"
 
-    def run(self, context: Any) -> None:
+    def run(self, context: Context) -> None:
         clear_bake(_baked(context))
         last_results.result = None
 

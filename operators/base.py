@@ -1,30 +1,51 @@
 """What the operators share."""
 
+import inspect
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Literal, cast
 
 import bpy
 from bpy.props import StringProperty
+from bpy.types import UILayout
 
 from ..stretcher_addon.core.errors import StretcherError
 from ..stretcher_addon.model.activity import activity
+from ..stretcher_addon.model.owners import selected_stretchers
+from ..stretcher_addon.model.state import is_stretcher
+from ..stretcher_addon.scene.compat import Context
 from ..stretcher_addon.scene.movables import Movable, find_movable
-from ..stretcher_addon.scene.selection import active_movable, selected_stretchers
+from ..stretcher_addon.scene.selection import active_movable
 
 if TYPE_CHECKING:
 
-    class Operator:
-        """The stubs cannot know an operator's own properties."""
+    class _Operator:
+        """The stubs' own operator wants a context whose members are all optional."""
 
-        def __getattr__(self, name: str) -> Any: ...
+        has_reports: bool
+        layout: UILayout
+        options: bpy.types.OperatorOptions
+        properties: bpy.types.OperatorProperties
+        bl_label: str
 
-        def __setattr__(self, name: str, value: Any) -> None: ...
+        def report(self, kind: set[Literal["INFO", "WARNING", "ERROR"]], message: str) -> None: ...
 
         @classmethod
         def poll_message_set(cls, message: str) -> None: ...
 
 else:
-    Operator = bpy.types.Operator
+    _Operator = bpy.types.Operator
+
+
+class Operator(_Operator):
+    """Lets a property be declared as `name: Annotated[type, SomeProperty(...)]`, which mypy can check."""
+
+    def __init_subclass__(cls) -> None:
+        hints = inspect.get_annotations(cls)
+        cls.__annotations__ = {name: getattr(hint, "__metadata__", [hint])[0] for name, hint in hints.items()}
+
+    def as_blender(self) -> bpy.types.Operator:
+        return cast(bpy.types.Operator, self)
+
 
 NO_STRETCHER = "The active object or bone has no stretcher"
 LINKED = "It is linked. Make a library override first"
@@ -36,24 +57,24 @@ class ReportingOperator(Operator):
     bl_options = {"REGISTER", "UNDO"}
 
     @classmethod
-    def objection(cls, _context: Any) -> str:
+    def objection(cls, _context: Context) -> str:
         """Say why the button is grey."""
         return ""
 
     @classmethod
-    def poll(cls, context: Any) -> bool:
+    def poll(cls, context: Context) -> bool:
         reason = "Leave Edit Mode first" if context.mode.startswith("EDIT") else cls.objection(context)
         if reason:
             cls.poll_message_set(reason)
         return not reason
 
-    def run(self, context: Any) -> None:
+    def run(self, context: Context) -> None:
         raise NotImplementedError
 
-    def execute(self, context: Any) -> set[str]:
+    def execute(self, context: Context) -> set[str]:
         return self.guarded(context, lambda: self.run(context))
 
-    def guarded(self, context: Any, work: Callable[[], set[str] | None]) -> set[str]:
+    def guarded(self, context: Context, work: Callable[[], set[str] | None]) -> set[str]:
         try:
             return work() or {"FINISHED"}
         except StretcherError as error:
@@ -67,24 +88,24 @@ class ReportingOperator(Operator):
 
 class OnActive(ReportingOperator):
     @classmethod
-    def objection(cls, context: Any) -> str:
+    def objection(cls, context: Context) -> str:
         owner = active_movable(context)
-        if owner is None or not owner.is_stretcher:
+        if owner is None or not is_stretcher(owner):
             return NO_STRETCHER
         return LINKED if owner.object.library else ""
 
-    def run(self, context: Any) -> None:
+    def run(self, context: Context) -> None:
         owner = active_movable(context)
         assert owner is not None
         self.run_on(context, owner)
 
-    def run_on(self, context: Any, owner: Movable) -> None:
+    def run_on(self, context: Context, owner: Movable) -> None:
         raise NotImplementedError
 
 
 class OnSelected(ReportingOperator):
     @classmethod
-    def objection(cls, context: Any) -> str:
+    def objection(cls, context: Context) -> str:
         return "" if selected_stretchers(context) else "Select an object or bone that has a stretcher"
 
 
@@ -92,13 +113,14 @@ class OnNamed(ReportingOperator):
     """A button in a list, which names its owner."""
 
     bl_options = {"UNDO", "INTERNAL"}
-    if not TYPE_CHECKING:
-        object: StringProperty(name="Object", description="The owner, or its armature", options={"SKIP_SAVE"})
-        bone: StringProperty(name="Bone", description="The owner, if it is a bone", options={"SKIP_SAVE"})
+    object: Annotated[
+        str, StringProperty(name="Object", description="The owner, or its armature", options={"SKIP_SAVE"})
+    ]
+    bone: Annotated[str, StringProperty(name="Bone", description="The owner, if it is a bone", options={"SKIP_SAVE"})]
 
-    def owner(self, context: Any) -> Movable:
+    def owner(self, context: Context) -> Movable:
         obj = context.scene.objects.get(self.object) or bpy.data.objects.get(self.object)
-        owner = obj and find_movable(obj, self.bone)
-        if not isinstance(owner, Movable):
+        owner = find_movable(obj, self.bone) if obj else None
+        if owner is None:
             raise StretcherError(f'"{self.bone or self.object}" was renamed or deleted. Validate again.')
         return owner

@@ -1,12 +1,12 @@
 """Converting between live stretchers, rigs and Stretch To."""
 
-from typing import Any
-
 from ..stretcher_addon.core.errors import StretcherError
+from ..stretcher_addon.model.owners import selected_stretchers
 from ..stretcher_addon.rig import convert as rigging
 from ..stretcher_addon.rig import from_stretch_to as stretch_to
+from ..stretcher_addon.scene.compat import Context
 from ..stretcher_addon.scene.movables import Movable, movables_of
-from ..stretcher_addon.scene.selection import selected_movables, selected_stretchers
+from ..stretcher_addon.scene.selection import selected_movables
 from .base import OnSelected, ReportingOperator
 
 
@@ -15,7 +15,7 @@ class STRETCHER_OT_convert_to_rig(OnSelected):
 
     bl_idname, bl_label = "stretcher.convert_to_rig", "Convert to Rig"
 
-    def run(self, context: Any) -> None:
+    def run(self, context: Context) -> None:
         rigging.convert_to_rig(context.scene, selected_stretchers(context))
 
 
@@ -24,11 +24,11 @@ class STRETCHER_OT_convert_to_live(OnSelected):
 
     bl_idname, bl_label = "stretcher.convert_to_live", "Convert to Live"
 
-    def run(self, context: Any) -> None:
+    def run(self, context: Context) -> None:
         rigging.convert_to_live(selected_stretchers(context))
 
 
-def _constrained(context: Any) -> list[Movable]:
+def _constrained(context: Context) -> list[Movable]:
     owners = [
         found
         for owner in selected_movables(context)
@@ -43,10 +43,10 @@ class STRETCHER_OT_convert_from_stretch_to(ReportingOperator):
     bl_idname, bl_label = "stretcher.convert_from_stretch_to", "Convert from Stretch To"
 
     @classmethod
-    def objection(cls, context: Any) -> str:
+    def objection(cls, context: Context) -> str:
         return "" if _constrained(context) else "Select an object or bone with a Stretch To constraint"
 
-    def run(self, context: Any) -> None:
+    def run(self, context: Context) -> None:
         converted = 0
         for owner in _constrained(context):
             try:

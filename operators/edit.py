@@ -1,19 +1,16 @@
 """Adding, adjusting and removing stretchers."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Annotated
 
 from bpy.props import EnumProperty, FloatProperty
 
 from ..stretcher_addon import editing
 from ..stretcher_addon.core.errors import StretcherError
+from ..stretcher_addon.model.owners import selected_stretchers
+from ..stretcher_addon.model.settings import has_settings, settings_of
+from ..stretcher_addon.scene.compat import Context
 from ..stretcher_addon.scene.movables import Movable
-from ..stretcher_addon.scene.selection import (
-    active_movable,
-    as_end,
-    select_only,
-    selected_movables,
-    selected_stretchers,
-)
+from ..stretcher_addon.scene.selection import active_movable, as_end, select_only, selected_movables
 from ..stretcher_addon.tether import add_tether
 from .base import LINKED, NO_STRETCHER, OnActive, OnSelected, ReportingOperator
 
@@ -24,13 +21,13 @@ class STRETCHER_OT_add(ReportingOperator):
     bl_idname, bl_label = "stretcher.add", "Add Stretcher"
 
     @classmethod
-    def objection(cls, context: Any) -> str:
+    def objection(cls, context: Context) -> str:
         owner = active_movable(context)
         if owner is None:
             return "Select the target, then the object to stretch"
         return LINKED if owner.object.library else ""
 
-    def run(self, context: Any) -> None:
+    def run(self, context: Context) -> None:
         owner = active_movable(context)
         assert owner is not None
         others = [movable for movable in selected_movables(context) if movable != owner]
@@ -43,23 +40,26 @@ class STRETCHER_OT_add_tether(ReportingOperator):
     """Make a mesh that hangs from the active object or bone and stretches to the other selected one"""
 
     bl_idname, bl_label = "stretcher.add_tether", "Add Tether"
-    if not TYPE_CHECKING:
-        shape: EnumProperty(
+    shape: Annotated[
+        str,
+        EnumProperty(
             name="Shape",
             description="The tether's cross-section",
             items=[("ROPE", "Rope", "A round rope"), ("RIBBON", "Ribbon", "A flat ribbon")],
-        )
-        thickness: FloatProperty(
-            name="Thickness", description="At 0, a fiftieth of its length", min=0.0, subtype="DISTANCE"
-        )
+        ),
+    ]
+    thickness: Annotated[
+        float,
+        FloatProperty(name="Thickness", description="At 0, a fiftieth of its length", min=0.0, subtype="DISTANCE"),
+    ]
 
     @classmethod
-    def objection(cls, context: Any) -> str:
+    def objection(cls, context: Context) -> str:
         return (
             "" if len(selected_movables(context)) == 2 else "Select two objects or bones: the target, then the anchor"
         )
 
-    def run(self, context: Any) -> None:
+    def run(self, context: Context) -> None:
         start, target = map(as_end, selected_movables(context))
         select_only(context, add_tether(start, target, self.shape, self.thickness))
 
@@ -70,11 +70,11 @@ class STRETCHER_OT_remove(ReportingOperator):
     bl_idname, bl_label = "stretcher.remove", "Remove Stretcher"
 
     @classmethod
-    def objection(cls, context: Any) -> str:
+    def objection(cls, context: Context) -> str:
         owner = active_movable(context)
-        return "" if owner and owner.has_settings else NO_STRETCHER
+        return "" if owner and has_settings(owner) else NO_STRETCHER
 
-    def run(self, context: Any) -> None:
+    def run(self, context: Context) -> None:
         editing.remove([owner for owner in [active_movable(context)] if owner])
 
 
@@ -83,7 +83,7 @@ class STRETCHER_OT_copy_to_selected(OnActive):
 
     bl_idname, bl_label = "stretcher.copy_to_selected", "Copy to Selected"
 
-    def run_on(self, context: Any, owner: Movable) -> None:
+    def run_on(self, context: Context, owner: Movable) -> None:
         others = [other for other in selected_movables(context) if other != owner]
         if not others:
             raise StretcherError(f"Select the others first, then {owner.label}.")
@@ -96,7 +96,7 @@ class STRETCHER_OT_rest_from_distance(OnActive):
 
     bl_idname, bl_label = "stretcher.rest_from_distance", "From Distance"
 
-    def run_on(self, _context: Any, owner: Movable) -> None:
+    def run_on(self, _context: Context, owner: Movable) -> None:
         editing.rest_at_distance(owner)
 
 
@@ -105,7 +105,7 @@ class STRETCHER_OT_rest_from_mesh(OnActive):
 
     bl_idname, bl_label = "stretcher.rest_from_mesh", "From Mesh"
 
-    def run_on(self, _context: Any, owner: Movable) -> None:
+    def run_on(self, _context: Context, owner: Movable) -> None:
         editing.rest_at_mesh(owner)
 
 
@@ -114,9 +114,9 @@ class STRETCHER_OT_sleep(OnSelected):
 
     bl_idname, bl_label = "stretcher.sleep", "Sleep"
 
-    def run(self, context: Any) -> None:
+    def run(self, context: Context) -> None:
         for owner in selected_stretchers(context):
-            owner.settings.mute = True
+            settings_of(owner).mute = True
 
 
 class STRETCHER_OT_wake(OnSelected):
@@ -124,9 +124,9 @@ class STRETCHER_OT_wake(OnSelected):
 
     bl_idname, bl_label = "stretcher.wake", "Wake"
 
-    def run(self, context: Any) -> None:
+    def run(self, context: Context) -> None:
         for owner in selected_stretchers(context):
-            owner.settings.mute = False
+            settings_of(owner).mute = False
 
 
 CLASSES = (

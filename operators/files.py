@@ -1,34 +1,36 @@
 """Exporting and verifying files."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Annotated
 
 import bpy
 from bpy.props import BoolProperty, EnumProperty, StringProperty
+from bpy.types import Event
 
 from ..stretcher_addon.core.results import Result
 from ..stretcher_addon.core.steps import Steps
 from ..stretcher_addon.export.export import export
 from ..stretcher_addon.export.verify import verify
 from ..stretcher_addon.players import SUFFIXES
+from ..stretcher_addon.scene.compat import Context
 from .job import MeasuredOperator
 
 
 class _FileOperator(MeasuredOperator):
     bl_options = set()
-    if TYPE_CHECKING:
-        filepath: str
-    else:
-        filepath: StringProperty(name="File Path", description="The exported file", subtype="FILE_PATH")
-        filter_glob: StringProperty(
+    filepath: Annotated[str, StringProperty(name="File Path", description="The exported file", subtype="FILE_PATH")]
+    filter_glob: Annotated[
+        str,
+        StringProperty(
             description="The files to show", default=";".join(f"*{suffix}" for suffix in SUFFIXES), options={"HIDDEN"}
-        )
+        ),
+    ]
 
-    def invoke(self, context: Any, _event: Any) -> set[str]:
+    def invoke(self, context: Context, _event: Event) -> set[str]:
         self.propose(context)
         if not self.filepath:
             self.filepath = str(Path(bpy.data.filepath or "untitled").with_suffix(".glb"))
-        context.window_manager.fileselect_add(self)
+        context.window_manager.fileselect_add(self.as_blender())
         return {"RUNNING_MODAL"}
 
     @property
@@ -36,7 +38,7 @@ class _FileOperator(MeasuredOperator):
         return Path(bpy.path.abspath(self.filepath))
 
 
-def _rename(operator: Any, context: Any) -> None:
+def _rename(operator: "STRETCHER_OT_export", context: Context) -> None:
     browser = getattr(context.space_data, "params", None)
     if browser and browser.filename:
         browser.filename = str(Path(browser.filename).with_suffix(operator.format))
@@ -46,20 +48,22 @@ class STRETCHER_OT_export(_FileOperator):
     """Write glTF, FBX, USD or Alembic with the tethers right, then verify the file. The scene stays as it is"""
 
     bl_idname, bl_label = "stretcher.export", "Export and Verify"
-    if not TYPE_CHECKING:
-        format: EnumProperty(
+    format: Annotated[
+        str,
+        EnumProperty(
             name="Format",
             description="The ending for a file name that has none",
             items=[(suffix, suffix, f"Write a {suffix} file") for suffix in SUFFIXES],
             update=_rename,
-        )
-        check_existing: BoolProperty(description="Warn of overwriting", default=True, options={"HIDDEN"})
+        ),
+    ]
+    check_existing: Annotated[bool, BoolProperty(description="Warn of overwriting", default=True, options={"HIDDEN"})]
 
-    def draw(self, context: Any) -> None:
+    def draw(self, context: Context) -> None:
         super().draw(context)
         self.layout.prop(self, "format")
 
-    def steps(self, context: Any) -> Steps[Result]:
+    def steps(self, context: Context) -> Steps[Result]:
         path = self.path if self.path.suffix.lower() in SUFFIXES else Path(f"{self.path}{self.format}")
         return export(context.scene, path, self.chosen_options(context), selected=self.scope == "SELECTED")
 
@@ -69,7 +73,7 @@ class STRETCHER_OT_verify(_FileOperator):
 
     bl_idname, bl_label = "stretcher.verify", "Verify File"
 
-    def steps(self, context: Any) -> Steps[Result]:
+    def steps(self, context: Context) -> Steps[Result]:
         return verify(context.scene, self.path, self.owners_in_scope(context), self.chosen_options(context))
 
 

@@ -1,21 +1,25 @@
 """Taking numbers from the game's Lua, and giving them back."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Annotated
 
 import bpy
 from bpy.props import StringProperty
+from bpy.types import Event
 
 from ..stretcher_addon.editing import choose_prefab, use_prefab
 from ..stretcher_addon.lua.prefabs import scan_prefabs
 from ..stretcher_addon.lua.snippet import setup_lines
 from ..stretcher_addon.model.rig_values import values_of
+from ..stretcher_addon.model.settings import settings_of
+from ..stretcher_addon.model.state import is_stretcher
+from ..stretcher_addon.scene.compat import Context
 from ..stretcher_addon.scene.movables import Movable
 from ..stretcher_addon.scene.selection import active_movable
 from .base import NO_STRETCHER, OnActive
 
 
-def _names(operator: Any, context: Any, _typed: str) -> list[str]:
+def _names(operator: "STRETCHER_OT_import_prefab", context: Context, _typed: str) -> list[str]:
     """Offer the prefabs of the script that is chosen in the file browser."""
     browser = getattr(context.space_data, "params", None)
     path = Path(browser.directory.decode(), browser.filename) if browser else Path(operator.filepath)
@@ -27,19 +31,23 @@ class STRETCHER_OT_import_prefab(OnActive):
 
     bl_idname, bl_label = "stretcher.import_prefab", "Import Prefab"
     bl_options = {"UNDO"}
-    if not TYPE_CHECKING:
-        filepath: StringProperty(name="File Path", description="A Lua script or a mod's folder", subtype="FILE_PATH")
-        filter_glob: StringProperty(description="The files to show", default="*.lua", options={"HIDDEN"})
-        prefab: StringProperty(
+    filepath: Annotated[
+        str, StringProperty(name="File Path", description="A Lua script or a mod's folder", subtype="FILE_PATH")
+    ]
+    filter_glob: Annotated[str, StringProperty(description="The files to show", default="*.lua", options={"HIDDEN"})]
+    prefab: Annotated[
+        str,
+        StringProperty(
             name="Prefab", description="Which prefab, if there are several", search=_names, options={"SKIP_SAVE"}
-        )
+        ),
+    ]
 
-    def invoke(self, context: Any, _event: Any) -> set[str]:
-        context.window_manager.fileselect_add(self)
+    def invoke(self, context: Context, _event: Event) -> set[str]:
+        context.window_manager.fileselect_add(self.as_blender())
         return {"RUNNING_MODAL"}
 
-    def run_on(self, _context: Any, owner: Movable) -> None:
-        prefab = choose_prefab(Path(bpy.path.abspath(self.filepath)), self.prefab, owner.settings.prefab)
+    def run_on(self, _context: Context, owner: Movable) -> None:
+        prefab = choose_prefab(Path(bpy.path.abspath(self.filepath)), self.prefab, settings_of(owner).prefab)
         use_prefab(owner, prefab)
         self.report({"INFO"}, f'{owner.label} now follows "{prefab.name}"')
 
@@ -51,11 +59,11 @@ class STRETCHER_OT_copy_as_lua(OnActive):
     bl_options = set()
 
     @classmethod
-    def objection(cls, context: Any) -> str:
+    def objection(cls, context: Context) -> str:
         owner = active_movable(context)
-        return "" if owner and owner.is_stretcher else NO_STRETCHER
+        return "" if owner and is_stretcher(owner) else NO_STRETCHER
 
-    def run_on(self, context: Any, owner: Movable) -> None:
+    def run_on(self, context: Context, owner: Movable) -> None:
         values = values_of(owner)
         context.window_manager.clipboard = setup_lines(values.resting_length, values.width_ratio)
         if values.width_mode != "LINEAR":

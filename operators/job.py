@@ -1,18 +1,19 @@
 """Long operators: their options, their progress, and Esc."""
 
 import time
-from typing import TYPE_CHECKING, Any
+from typing import Annotated
 
 import bpy
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty
+from bpy.types import Event
 
 from ..stretcher_addon.core.errors import StretcherError
 from ..stretcher_addon.core.results import Options, Result
 from ..stretcher_addon.core.steps import Steps, finish
 from ..stretcher_addon.live.readout import last_results
-from ..stretcher_addon.model.describe import owners_in
+from ..stretcher_addon.model.owners import owners_in, selected_stretchers
+from ..stretcher_addon.scene.compat import Context
 from ..stretcher_addon.scene.movables import Movable
-from ..stretcher_addon.scene.selection import selected_stretchers
 from ..stretcher_addon.validate.repairs import millimetre
 from .base import ReportingOperator
 
@@ -24,28 +25,28 @@ class LongOperator(ReportingOperator):
 
     bl_options = {"UNDO"}
 
-    def steps(self, context: Any) -> Steps[Result]:
+    def steps(self, context: Context) -> Steps[Result]:
         raise NotImplementedError
 
-    def execute(self, context: Any) -> set[str]:
+    def execute(self, context: Context) -> set[str]:
         return self.guarded(context, lambda: self._start(context))
 
-    def invoke(self, context: Any, _event: Any) -> set[str]:
+    def invoke(self, context: Context, _event: Event) -> set[str]:
         return self.execute(context)
 
-    def _start(self, context: Any) -> set[str]:
+    def _start(self, context: Context) -> set[str]:
         if not (self.options.is_invoke and context.window):
             return self._show(finish(self.steps(context)))
         self._steps = self.steps(context)
-        if context.screen.is_animation_playing:
+        if context.screen and context.screen.is_animation_playing:
             bpy.ops.screen.animation_cancel(restore_frame=False)
         manager = context.window_manager
         self._timer = manager.event_timer_add(0.001, window=context.window)
         manager.progress_begin(0, 100)
-        manager.modal_handler_add(self)
+        manager.modal_handler_add(self.as_blender())
         return {"RUNNING_MODAL"}
 
-    def modal(self, context: Any, event: Any) -> set[str]:
+    def modal(self, context: Context, event: Event) -> set[str]:
         """Take every event, so that nothing edits the scene while the job has it."""
         status = {"CANCELLED"}
         try:
@@ -58,7 +59,7 @@ class LongOperator(ReportingOperator):
                 self.cancel(context)
         return status
 
-    def _advance(self, context: Any) -> set[str]:
+    def _advance(self, context: Context) -> set[str]:
         deadline = time.monotonic() + _SLICE_SECONDS
         try:
             done = next(self._steps)
@@ -70,7 +71,7 @@ class LongOperator(ReportingOperator):
         context.workspace.status_text_set(f"{self.bl_label}: {done:.0%}. Esc to cancel")
         return {"RUNNING_MODAL"}
 
-    def cancel(self, context: Any) -> None:
+    def cancel(self, context: Context) -> None:
         if timer := vars(self).pop("_timer", None):
             self._steps.close()
             context.window_manager.event_timer_remove(timer)
@@ -90,13 +91,17 @@ class LongOperator(ReportingOperator):
 class MeasuredOperator(LongOperator):
     """A job with a scope, a range and a tolerance."""
 
-    if not TYPE_CHECKING:
-        scope: EnumProperty(
+    scope: Annotated[
+        str,
+        EnumProperty(
             name="Stretchers",
             description="Which stretchers to work on",
             items=[("SCENE", "Scene", "All in the scene"), ("SELECTED", "Selected", "Those of the selection")],
-        )
-        frames: EnumProperty(
+        ),
+    ]
+    frames: Annotated[
+        str,
+        EnumProperty(
             name="Range",
             description="Which frames to work on",
             items=[
@@ -105,11 +110,16 @@ class MeasuredOperator(LongOperator):
                 ("CUSTOM", "Custom", "The range given here"),
                 ("CLIPS", "Clips", "Each NLA track name on its own, over the extent of its strips"),
             ],
-        )
-        frame_start: IntProperty(name="Start", description="The first frame of a custom range", default=1)
-        frame_end: IntProperty(name="End", description="The last frame of a custom range", default=250)
-        every_frame: BoolProperty(name="Every Frame", description="Put one key on every frame, with no tolerance")
-        tolerance: FloatProperty(
+        ),
+    ]
+    frame_start: Annotated[int, IntProperty(name="Start", description="The first frame of a custom range", default=1)]
+    frame_end: Annotated[int, IntProperty(name="End", description="The last frame of a custom range", default=250)]
+    every_frame: Annotated[
+        bool, BoolProperty(name="Every Frame", description="Put one key on every frame, with no tolerance")
+    ]
+    tolerance: Annotated[
+        float,
+        FloatProperty(
             name="Tolerance",
             description="The largest distance allowed between the keys and the live stretcher. Unset, it is 1 mm",
             default=0.001,
@@ -117,21 +127,25 @@ class MeasuredOperator(LongOperator):
             precision=4,
             step=0.01,
             subtype="DISTANCE",
-        )
-        subframes: BoolProperty(
+        ),
+    ]
+    subframes: Annotated[
+        bool,
+        BoolProperty(
             name="Between Frames",
             description="MovableKey and measure between frames too. Switch off for an engine that resamples",
             default=True,
-        )
+        ),
+    ]
 
-    def propose(self, context: Any) -> None:
+    def propose(self, context: Context) -> None:
         scene = context.scene
         proposals = {"tolerance": millimetre(scene), "frame_start": scene.frame_start, "frame_end": scene.frame_end}
         for name, value in proposals.items():
             if not self.properties.is_property_set(name):
                 setattr(self, name, value)
 
-    def draw(self, _context: Any) -> None:
+    def draw(self, _context: Context) -> None:
         layout = self.layout
         layout.use_property_split, layout.use_property_decorate = True, False
         layout.row().prop(self, "scope", expand=True)
@@ -146,7 +160,7 @@ class MeasuredOperator(LongOperator):
         column.prop(self, "tolerance")
         column.prop(self, "subframes")
 
-    def chosen_options(self, context: Any) -> Options:
+    def chosen_options(self, context: Context) -> Options:
         self.propose(context)
         scene = context.scene
         preview = (scene.frame_preview_start, scene.frame_preview_end) if scene.use_preview_range else None
@@ -155,7 +169,7 @@ class MeasuredOperator(LongOperator):
             frames, None if self.every_frame else self.tolerance, self.subframes, self.frames == "CLIPS"
         )
 
-    def owners_in_scope(self, context: Any) -> list[Movable]:
+    def owners_in_scope(self, context: Context) -> list[Movable]:
         owners = selected_stretchers(context) if self.scope == "SELECTED" else owners_in(context.scene)
         if not owners:
             raise StretcherError(f"The {'selection' if self.scope == 'SELECTED' else 'scene'} has no stretcher.")

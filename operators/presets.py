@@ -2,6 +2,7 @@
 
 from bl_operators.presets import AddPresetBase
 
+from ..stretcher_addon.core.settings import SETTINGS
 from .base import Operator
 
 
@@ -15,13 +16,7 @@ class STRETCHER_OT_preset_add(AddPresetBase, Operator):
         'owner = getattr(bpy.context, "stretcher_owner", None) or bpy.context.active_pose_bone or bpy.context.object',
         "settings = owner.stretcher",
     ]
-    preset_values = [
-        f"settings.{name}"
-        for name in (
-            *("resting_length", "width_ratio", "width_mode", "axis", "facing", "flat"),
-            *(f"{use}{end}_{what}" for use in ("use_", "") for end in ("min", "max") for what in ("stretch", "width")),
-        )
-    ]
+    preset_values = [f"settings.{name}" for name, setting in SETTINGS.items() if setting.preset]
 
 
 CLASSES = (STRETCHER_OT_preset_add,)

@@ -1,12 +1,13 @@
 """Validating the scene, and acting on what it finds."""
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Annotated
 
 from bpy.props import BoolProperty, EnumProperty, FloatProperty
 
 from ..stretcher_addon.bake.keys import check_editable
 from ..stretcher_addon.live.readout import last_results
+from ..stretcher_addon.scene.compat import Context
 from ..stretcher_addon.scene.selection import select_only
 from ..stretcher_addon.validate.repairs import REPAIRS
 from ..stretcher_addon.validate.validate import validate_open_file
@@ -19,7 +20,7 @@ class STRETCHER_OT_validate(ReportingOperator):
     bl_idname, bl_label = "stretcher.validate", "Validate Scene"
     bl_options = set()
 
-    def run(self, context: Any) -> None:
+    def run(self, context: Context) -> None:
         last_results.findings = validate_open_file(context.scene)
         faults = sum(finding.severity != "info" for finding, _ in last_results.findings)
         self.report({"WARNING" if faults else "INFO"}, f"Errors and warnings: {faults}")
@@ -29,11 +30,10 @@ class STRETCHER_OT_select(OnNamed):
     """Select this stretcher, and go to the frame of its finding if it has one"""
 
     bl_idname, bl_label = "stretcher.select", "Select Stretcher"
-    if not TYPE_CHECKING:
-        use_frame: BoolProperty(name="Use Frame", description="Go to the frame", options={"SKIP_SAVE"})
-        frame: FloatProperty(name="Frame", description="The frame to go to", options={"SKIP_SAVE"})
+    use_frame: Annotated[bool, BoolProperty(name="Use Frame", description="Go to the frame", options={"SKIP_SAVE"})]
+    frame: Annotated[float, FloatProperty(name="Frame", description="The frame to go to", options={"SKIP_SAVE"})]
 
-    def run(self, context: Any) -> None:
+    def run(self, context: Context) -> None:
         if self.use_frame:
             context.scene.frame_set(math.floor(self.frame), subframe=self.frame % 1.0)
         select_only(context, self.owner(context))
@@ -43,14 +43,16 @@ class STRETCHER_OT_fix(OnNamed):
     """Apply the cure"""
 
     bl_idname, bl_label = "stretcher.fix", "Fix"
-    if not TYPE_CHECKING:
-        repair: EnumProperty(
+    repair: Annotated[
+        str,
+        EnumProperty(
             name="Repair",
             description="The cure to apply",
             items=[(name, repair.label, repair.label) for name, repair in REPAIRS.items()],
-        )
+        ),
+    ]
 
-    def run(self, context: Any) -> None:
+    def run(self, context: Context) -> None:
         owner = self.owner(context)
         check_editable(owner)
         REPAIRS[self.repair].apply(context.scene, owner)

@@ -1,28 +1,29 @@
 """Entries in Blender's own menus."""
 
-from typing import Any
-
 import bpy
 
+from ..stretcher_addon.model.settings import scene_settings
+from ..stretcher_addon.scene.compat import Context
+from .widgets import Menu, Panel
 
-class STRETCHER_MT_tether(bpy.types.Menu):
+
+class STRETCHER_MT_tether(Menu):
     bl_label = "Tether"
 
-    def draw(self, _context: Any) -> None:
-        layout: Any = self.layout
-        layout.operator_enum("stretcher.add_tether", "shape")
+    def draw(self, _context: Context) -> None:
+        self.layout.operator_enum("stretcher.add_tether", "shape")
 
 
-def _add(menu: Any, _context: Any) -> None:
+def _add(menu: Panel, _context: Context) -> None:
     menu.layout.menu("STRETCHER_MT_tether", icon="CON_STRETCHTO")
 
 
-def _export(menu: Any, _context: Any) -> None:
+def _export(menu: Panel, _context: Context) -> None:
     menu.layout.operator("stretcher.export", text="Verified Tethers (.glb/.fbx/.usd/.abc)")
 
 
-def _overlays(panel: Any, context: Any) -> None:
-    panel.layout.prop(context.scene.stretcher, "show_overlay", text="Stretchers")
+def _overlays(panel: Panel, context: Context) -> None:
+    panel.layout.prop(scene_settings(context.scene), "show_overlay", text="Stretchers")
 
 
 CLASSES = (STRETCHER_MT_tether,)

@@ -1,36 +1,39 @@
 """The viewport overlay: each tether's line, a mark at its resting length, and its stretch as a number."""
 
-from typing import Any
+from typing import Any, cast
 
 import blf
 import bpy
 import numpy as np
+from bpy.types import Region, RegionView3D, SpaceView3D
 
 from ..stretcher_addon.core.arrays import Floats
-from ..stretcher_addon.live.readout import known, solve_shown
+from ..stretcher_addon.live.readout import known, shown_depsgraph, solve_shown
+from ..stretcher_addon.model.settings import scene_settings
+from ..stretcher_addon.scene.compat import Context, current
 
 SQUASHED, AT_REST, STRETCHED, ASLEEP = range(4)
 COLOURS = np.array([(0.25, 0.6, 1.0, 1.0), (0.3, 1.0, 0.4, 1.0), (1.0, 0.6, 0.1, 1.0), (0.7, 0.7, 0.7, 1.0)])
 _FAINT = (1.0, 1.0, 1.0, 0.25)
 _REST_BAND = 0.02
 _MARK_PIXELS, _TEXT_PIXELS = 7.0, 12.0
-_handles: list[Any] = []
+_handles: list[object] = []
 
 
 def _draw() -> None:
-    context: Any = bpy.context
-    space, (stretchers, stopped) = context.space_data, known()
-    if not (stretchers and space.overlay.show_overlays and context.scene.stretcher.show_overlay):
+    context = current()
+    space, (stretchers, stopped) = cast(SpaceView3D, context.space_data), known()
+    if not (stretchers and space.overlay.show_overlays and scene_settings(context.scene).show_overlay):
         return
     shown = [
         item for owner, item in stretchers.items() if owner not in stopped and owner.object.visible_get(viewport=space)
     ]
     if not shown:
         return
-    inputs, pose = solve_shown(context.view_layer.depsgraph, shown)
+    inputs, pose = solve_shown(shown_depsgraph(context), shown)
     kinds = np.select(
         [
-            inputs.flag("asleep") | context.scene.stretcher.mute,
+            inputs.flag("mute") | scene_settings(context.scene).mute,
             pose.length < 1 - _REST_BAND,
             pose.length > 1 + _REST_BAND,
         ],
@@ -53,16 +56,16 @@ def _draw() -> None:
     _numbers(((start + end) / 2.0)[rows] + 6.0 * scale, pose.length[rows], colours, _TEXT_PIXELS * scale)
 
 
-def _on_screen(context: Any, points: Floats) -> Floats:
+def _on_screen(context: Context, points: Floats) -> Floats:
     """Give pixels, or NaN for points behind the eye."""
-    matrix = np.array(context.region_data.perspective_matrix)
+    matrix = np.array(cast(RegionView3D, context.region_data).perspective_matrix)
     clip = points @ matrix[:, :3].T + matrix[:, 3]
     depth = np.where(clip[:, 3:] > 1e-6, clip[:, 3:], np.nan)
     pixels: Floats = (clip[:, :2] / depth + 1.0) / 2.0 * (context.region.width, context.region.height)
     return pixels
 
 
-def _lines(region: Any, lines: Floats, colours: Floats, width: float) -> None:
+def _lines(region: Region, lines: Floats, colours: Floats, width: float) -> None:
     import gpu
     from gpu_extras.batch import batch_for_shader
 

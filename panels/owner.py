@@ -1,10 +1,12 @@
 """One stretcher's panel and its sub-panels, in the sidebar and in Object and Bone properties."""
 
 from collections.abc import Callable
-from typing import Any
 
 from bl_ui.utils import PresetPanel
+from bpy.types import UILayout
 
+from ..stretcher_addon.model.settings import group_of, has_settings, settings_of
+from ..stretcher_addon.scene.compat import Context
 from ..stretcher_addon.scene.movables import Movable, find_movable
 from ..stretcher_addon.scene.selection import OWNER_MEMBER, active_movable
 from . import settings
@@ -20,11 +22,11 @@ _SECTIONS = {
 }
 
 
-def _object(context: Any) -> Movable | None:
+def _object(context: Context) -> Movable | None:
     return Movable(context.object) if context.object else None
 
 
-def _bone(context: Any) -> Movable | None:
+def _bone(context: Context) -> Movable | None:
     return find_movable(context.object, context.bone.name) if context.object and context.bone else None
 
 
@@ -36,14 +38,18 @@ class STRETCHER_PT_presets(PresetPanel, Panel):
 
 
 class _OwnerPanel(Panel):
-    find: Callable[[Any], Movable | None]
+    find: Callable[[Context], Movable | None]
 
     @classmethod
-    def configured(cls, context: Any) -> Movable | None:
+    def configured(cls, context: Context) -> Movable | None:
         owner = cls.find(context)
-        return owner if owner and owner.has_settings and (owner.settings.enabled or owner.settings.version) else None
+        return (
+            owner
+            if owner and has_settings(owner) and (settings_of(owner).enabled or settings_of(owner).version)
+            else None
+        )
 
-    def prepared(self, owner: Movable) -> Any:
+    def prepared(self, owner: Movable) -> UILayout:
         self.layout.context_pointer_set(OWNER_MEMBER, owner.struct)
         self.layout.use_property_split = True
         return self.layout
@@ -53,21 +59,21 @@ class _Main(_OwnerPanel):
     bl_label = "Stretcher"
 
     @classmethod
-    def poll(cls, context: Any) -> bool:
-        return context.area.type == "VIEW_3D" or cls.find(context) is not None
+    def poll(cls, context: Context) -> bool:
+        return (context.area is not None and context.area.type == "VIEW_3D") or cls.find(context) is not None
 
-    def draw_header(self, context: Any) -> None:
+    def draw_header(self, context: Context) -> None:
         if owner := self.configured(context):
-            self.layout.prop(owner.settings, "enabled", text="")
+            self.layout.prop(group_of(owner), "enabled", text="")
 
-    def draw_header_preset(self, context: Any) -> None:
+    def draw_header_preset(self, context: Context) -> None:
         if owner := self.configured(context):
             self.layout.context_pointer_set(OWNER_MEMBER, owner.struct)
             STRETCHER_PT_presets.draw_panel_header(self.layout)
 
-    def draw(self, context: Any) -> None:
+    def draw(self, context: Context) -> None:
         if owner := self.configured(context):
-            self.layout.active = owner.settings.enabled
+            self.layout.active = settings_of(owner).enabled
             settings.draw_main(self.prepared(owner), context, owner)
         else:
             owner = type(self).find(context)
@@ -76,19 +82,19 @@ class _Main(_OwnerPanel):
 
 class _Section(_OwnerPanel):
     bl_options = {"DEFAULT_CLOSED"}
-    section: Callable[[Any, Any, Movable], None]
+    section: Callable[[UILayout, Context, Movable], None]
 
     @classmethod
-    def poll(cls, context: Any) -> bool:
+    def poll(cls, context: Context) -> bool:
         return cls.configured(context) is not None
 
-    def draw(self, context: Any) -> None:
+    def draw(self, context: Context) -> None:
         if owner := self.configured(context):
-            self.layout.active = owner.settings.enabled
+            self.layout.active = settings_of(owner).enabled
             type(self).section(self.prepared(owner), context, owner)
 
 
-def _family(home: str, find: Callable[[Any], Movable | None], place: dict[str, str]) -> list[type]:
+def _family(home: str, find: Callable[[Context], Movable | None], place: dict[str, str]) -> list[type]:
     """Blender needs a class for each panel in each place."""
     name, shared = f"STRETCHER_PT_{home}", {**place, "find": find}
     sections = [

@@ -1,15 +1,18 @@
 """The sidebar's panels about the whole scene."""
 
 import math
-from typing import Any
+
+from bpy.types import UILayout
 
 from ..stretcher_addon.bake.staleness import is_stale
 from ..stretcher_addon.core.results import CURES, Result
 from ..stretcher_addon.live.readout import known, last_results
-from ..stretcher_addon.model.describe import scene_objects
-from ..stretcher_addon.scene.movables import Movable
+from ..stretcher_addon.model.settings import scene_settings, settings_of
+from ..stretcher_addon.model.state import State, state_of
+from ..stretcher_addon.scene.compat import Context
+from ..stretcher_addon.scene.movables import Movable, scene_objects
 from ..stretcher_addon.scene.selection import active_movable
-from .widgets import SIDEBAR, Panel, distance, fix_button, paragraph, select_button
+from .widgets import SIDEBAR, Icon, Panel, distance, fix_button, paragraph, select_button
 
 _SEVERITY_ICONS = {"error": "CANCEL", "warning": "ERROR", "info": "INFO"}
 _MOST_SHOWN = 50
@@ -22,8 +25,8 @@ class _ScenePanel(Panel):
 class STRETCHER_PT_scene(_ScenePanel):
     bl_label = "Scene"
 
-    def draw(self, context: Any) -> None:
-        layout, settings = self.layout, context.scene.stretcher
+    def draw(self, context: Context) -> None:
+        layout, settings = self.layout, scene_settings(context.scene)
         row = layout.row()
         row.prop(settings, "mute")
         row.prop(settings, "show_overlay")
@@ -34,25 +37,27 @@ class STRETCHER_PT_scene(_ScenePanel):
         present, active = set(scene_objects(context.scene) if stretchers else ()), active_movable(context)
         column = layout.column(align=True)
         for owner in sorted((owner for owner in stretchers if owner.object in present), key=lambda owner: owner.label):
-            text, icon = ("Stopped", "ERROR") if owner in stopped else _state(owner, context)
+            text, icon = _state(owner, context, stopped=owner in stopped)
             row = column.split(factor=0.65)
             select_button(row, owner.object.name, owner.bone, depress=owner == active)
             row.label(text=text, icon=icon)
 
 
-def _state(owner: Movable, context: Any) -> tuple[str, str]:
-    match owner.settings.state:
-        case "BAKED":
+def _state(owner: Movable, context: Context, *, stopped: bool) -> tuple[str, Icon]:
+    if stopped:
+        return "Stopped", "ERROR"
+    match state_of(owner):
+        case State.BAKED:
             return ("Stale", "ERROR") if is_stale(owner) else ("Baked", "KEYFRAME_HLT")
-        case "RIG":
+        case State.RIG:
             return "Rig", "CONSTRAINT"
-    return ("Asleep", "PAUSE") if owner.settings.mute or context.scene.stretcher.mute else ("Live", "PLAY")
+    return ("Asleep", "PAUSE") if settings_of(owner).mute or scene_settings(context.scene).mute else ("Live", "PLAY")
 
 
 class STRETCHER_PT_output(_ScenePanel):
     bl_label = "Bake and Export"
 
-    def draw(self, context: Any) -> None:
+    def draw(self, context: Context) -> None:
         row = self.layout.row(align=True)
         row.operator("stretcher.bake", text="Bake...", icon="KEYFRAME_HLT")
         row.operator("stretcher.clear_bake")
@@ -63,7 +68,7 @@ class STRETCHER_PT_output(_ScenePanel):
             _draw_result(self.layout.box(), context, *last_results.result)
 
 
-def _draw_result(box: Any, context: Any, heading: str, result: Result) -> None:
+def _draw_result(box: UILayout, context: Context, heading: str, result: Result) -> None:
     box.label(text=heading, icon="CHECKMARK" if result.ok else "ERROR")
     text = f"{sum(row.keys for row in result.rows):,} keys."
     if result.max_error is not None and math.isfinite(result.max_error):
@@ -77,7 +82,7 @@ def _draw_result(box: Any, context: Any, heading: str, result: Result) -> None:
 class STRETCHER_PT_validate(_ScenePanel):
     bl_label = "Validate"
 
-    def draw(self, context: Any) -> None:
+    def draw(self, context: Context) -> None:
         layout = self.layout
         layout.operator("stretcher.validate", icon="VIEWZOOM")
         if last_results.findings is None:

@@ -1,11 +1,12 @@
-"""The public functions' loose arguments, checked and handed to the workflows."""
+"""What the public functions run, once Blender is imported."""
 
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import cast
 
 import bpy
+from bpy.types import Object, PoseBone
 
 from . import editing
 from .bake import bake as baking
@@ -14,54 +15,57 @@ from .core.results import Options, Result
 from .core.steps import finish
 from .export import export as exporting
 from .export import verify as verifying
-from .model.describe import chosen_owners
-from .rig import convert as rigging
+from .live import changes
+from .model.owners import Owners, chosen_owners
+from .model.settings import settings_of
+from .properties import StretcherSettings
+from .rig import convert
+from .scene.compat import current
 from .scene.movables import as_movable
-from .validate import validate as validating
+from .validate.validate import validate_open_file
 
 
-def _path(path: Any) -> Path:
+def _path(path: str | os.PathLike[str]) -> Path:
     """Take a leading // to mean the folder of the open file, as Blender does."""
     text = os.fspath(path)
     return Path(bpy.path.abspath(text) if bpy.data.filepath else text)
 
 
-def add(owner: Any, target: Any, settings: dict[str, Any]) -> Any:
+def add(
+    owner: Object | PoseBone, target: Object | PoseBone | None, settings: Mapping[str, object]
+) -> StretcherSettings:
     movable = as_movable(owner)
-    editing.add(movable, settings if target is None else {"target": target, **settings})
-    return movable.settings
+    changes.add(movable, settings if target is None else {"target": target, **settings})
+    return cast(StretcherSettings, settings_of(movable))
 
 
-def remove(owner: Any) -> None:
+def remove(owner: Object | PoseBone) -> None:
     editing.remove([as_movable(owner)])
 
 
-def bake(owners: Any, *options: Any) -> Result:
-    return finish(baking.bake(bpy.context.scene, chosen_owners(owners), Options.checked(*options)))
+def bake(owners: Owners, options: Options) -> Result:
+    return finish(baking.bake(current().scene, chosen_owners(owners), options))
 
 
-def clear_bake(owners: Any) -> None:
-    baking.clear_bake(chosen_owners(owners))
+def clear_bake(owners: Owners) -> None:
+    editing.clear_bake(chosen_owners(owners))
 
 
-def export(
-    path: Any, frames: Any, tolerance: Any, subframes: bool, clips: bool, selected: bool, extra: Mapping[str, Any]
-) -> Result:
-    options = Options.checked(frames, tolerance, subframes, clips)
-    return finish(exporting.export(bpy.context.scene, _path(path), options, selected=selected, extra=extra))
+def export(path: str | os.PathLike[str], options: Options, selected: bool, extra: Mapping[str, object]) -> Result:
+    return finish(exporting.export(current().scene, _path(path), options, selected=selected, extra=extra))
 
 
-def verify(path: Any, owners: Any, *options: Any) -> Result:
-    return finish(verifying.verify(bpy.context.scene, _path(path), chosen_owners(owners), Options.checked(*options)))
+def verify(path: str | os.PathLike[str], owners: Owners, options: Options) -> Result:
+    return finish(verifying.verify(current().scene, _path(path), chosen_owners(owners), options))
 
 
-def convert_to_rig(owners: Any) -> None:
-    rigging.convert_to_rig(bpy.context.scene, chosen_owners(owners))
+def convert_to_rig(owners: Owners) -> None:
+    convert.convert_to_rig(current().scene, chosen_owners(owners))
 
 
-def convert_to_live(owners: Any) -> None:
-    rigging.convert_to_live(chosen_owners(owners))
+def convert_to_live(owners: Owners) -> None:
+    convert.convert_to_live(chosen_owners(owners))
 
 
 def validate() -> list[Finding]:
-    return [finding for finding, _fix in validating.validate_open_file(bpy.context.scene)]
+    return [finding for finding, _fix in validate_open_file(current().scene)]

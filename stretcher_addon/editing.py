@@ -1,36 +1,36 @@
 """Adding, measuring, copying and removing stretchers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
 
 import bpy
+from bpy.types import FCurve
 
+from .bake.bake import remove_bakes
 from .core import problems
 from .core.errors import StretcherError
-from .core.inputs import AXES
 from .core.quaternions import norm
+from .core.settings import AXES, SETTINGS
 from .core.solver import NO_DIRECTION, solve
-from .live.changes import change, show
+from .live.changes import add
 from .lua.prefabs import Prefab, scan_prefabs
 from .model.activity import touch
 from .model.describe import describe
-from .model.reading import InputReader, settings_row
-from .model.rig_values import values_of
+from .model.pose import pose_store
+from .model.reading import InputReader
+from .model.rig_values import axis_of, values_of
+from .model.settings import has_settings, settings_of
 from .model.shape import longest_axis, tip_reach
+from .model.state import is_baked
+from .rig.build import rebuild_rig
 from .rig.convert import convert_to_live
 from .scene import actions
-from .scene.animation import strips_of
-from .scene.compat import curves_of
+from .scene.animation import action_users
+from .scene.compat import curves_of, remove_curve
 from .scene.movables import Movable
 from .scene.rollback import Rollback
 
 GAME_MODE = {"axis": "X", "facing": "GROUND", "flat": True, "width_mode": "LINEAR"}
-
-
-def add(owner: Movable, settings: dict[str, Any]) -> None:
-    change(owner, {"enabled": True, **settings})
-    show(owner)
 
 
 def add_fitted(owner: Movable, target: Movable | None) -> None:
@@ -45,7 +45,7 @@ def add_fitted(owner: Movable, target: Movable | None) -> None:
 
 def _mesh_length(owner: Movable, axis: int) -> float:
     """Give the geometry's length in the parent's units, or 0."""
-    return max(tip_reach(owner, axis) or 0.0, 0.0) * abs(owner.base()[1][axis % 3])
+    return max(tip_reach(owner, axis) or 0.0, 0.0) * abs(pose_store(owner).base().scale[axis % 3])
 
 
 def _distance(owner: Movable) -> float:
@@ -66,23 +66,21 @@ def rest_at_distance(owner: Movable) -> None:
 
 
 def rest_at_mesh(owner: Movable) -> None:
-    settings = settings_row(owner)
-    length = _mesh_length(owner, settings.axis)
+    axis = axis_of(owner)
+    length = _mesh_length(owner, axis)
     if not length:
         raise StretcherError(
-            f"{owner.label} has no geometry along {AXES[settings.axis]}. Choose another Axis, or use From Distance."
+            f"{owner.label} has no geometry along {AXES[axis]}. Choose another Axis, or use From Distance."
         )
-    if not settings.in_parent:
+    if not settings_of(owner).scale_with_parent:
         inputs = InputReader(bpy.context.evaluated_depsgraph_get()).inputs([describe(owner)])
-        length *= float(norm(inputs.frame[0] @ owner.base()[0].to_matrix().transposed()[settings.axis % 3][:]))
+        length *= float(norm(inputs.frame[0] @ pose_store(owner).base().rotation.to_matrix().transposed()[axis % 3][:]))
     add(owner, {"resting_length": length})
 
 
 def copy_settings(source: Movable, owners: Sequence[Movable]) -> list[StretcherError]:
     """Give other owners the same settings. Give the reasons why any could not take them."""
-    definitions = source.settings.bl_rna.properties
-    names = [item.identifier for item in definitions if not (item.is_hidden or item.is_readonly)]
-    values = {name: getattr(values_of(source), name) for name in names if name != "name"}
+    values = {name: getattr(values_of(source), name) for name in SETTINGS}
     refused = []
     for owner in owners:
         try:
@@ -114,17 +112,24 @@ def use_prefab(owner: Movable, prefab: Prefab) -> None:
 
 def keep_applied_shape(owner: Movable) -> None:
     """Accept a mesh that the stretch was applied into as the resting one."""
-    owner.settings.posed = 0
-    owner.attach()
-    owner.settings.axis = longest_axis(owner) or owner.settings.axis
+    settings_of(owner).posed = 0
+    pose_store(owner).attach()
+    settings_of(owner).axis = longest_axis(owner) or settings_of(owner).axis
     rest_at_mesh(owner)
 
 
+def clear_bake(owners: Sequence[Movable]) -> None:
+    baked = [owner for owner in owners if is_baked(owner)]
+    remove_bakes(baked)
+    for owner in baked:
+        rebuild_rig(owner)  # Its settings may have changed under the bake.
+
+
 def remove(owners: Sequence[Movable]) -> None:
-    owners = [owner for owner in owners if owner.has_settings]
+    owners = [owner for owner in owners if has_settings(owner)]
     convert_to_live(owners)
     for owner in owners:
-        owner.settings.enabled = False
+        settings_of(owner).enabled = False
         _remove_setting_curves(owner)
         owner.struct.property_unset("stretcher")
         touch(owner.object)
@@ -137,18 +142,18 @@ def _remove_setting_curves(owner: Movable) -> None:
     if data is None:
         return
 
-    def ours(curves: Any) -> list[Any]:
+    def ours(curves: Iterable[FCurve]) -> list[FCurve]:
         return [curve for curve in curves if (owner.own_path(curve.data_path) or "").startswith("stretcher.")]
 
     had_curves = bool(ours(data.drivers) or ours(curves_of(data)))
     for driver in ours(data.drivers):
         data.drivers.remove(driver)
     with Rollback(scratch=False) as rollback:
-        for user in (data, *strips_of(data)):
+        for user in action_users(data):
             if ours(curves_of(user)):
                 actions.make_private(owner.object, user, rollback)
                 for curve in ours(curves_of(user)):
-                    curves_of(user).remove(curve)
+                    remove_curve(user, curve)
         rollback.commit()
     if had_curves:
         if data.action and not curves_of(data):

@@ -1,21 +1,22 @@
 """Making a ready mesh between two points."""
 
 import math
-from typing import Any
+from typing import cast
 
 import bpy
+from bpy.types import Mesh, MeshUVLoopLayer
 from mathutils import Matrix
 
 from .core.errors import StretcherError
 from .core.solver import NO_DIRECTION
-from .editing import add
+from .live.changes import add
 from .scene.compat import current
 from .scene.movables import Movable
 
 _SIDES, _SEGMENTS = 12, 8
 
 
-def tether_mesh(name: str, shape: str, length: float, thickness: float) -> Any:
+def tether_mesh(name: str, shape: str, length: float, thickness: float) -> Mesh:
     """Make a rope or a flat ribbon along X, from the origin. U runs along it."""
     radius = thickness / 2.0
     if shape == "ROPE":
@@ -32,11 +33,13 @@ def tether_mesh(name: str, shape: str, length: float, thickness: float) -> Any:
     faces = [[step * len(ring) + side % len(ring) for step, side in quad] for quad in quads]
     if shape == "ROPE":
         faces += [list(range(_SIDES))[::-1], list(range(len(points) - _SIDES, len(points)))]
-    mesh: Any = bpy.data.meshes.new(name)
+    mesh = bpy.data.meshes.new(name)
     mesh.from_pydata(points, [], faces)
     mesh.polygons.foreach_set("use_smooth", [index < len(quads) for index in range(len(faces))])
     places = [value for quad in quads for step, side in quad for value in (step / _SEGMENTS, side / strips)]
-    mesh.uv_layers.new().uv.foreach_set("vector", places + [0.0] * (2 * len(mesh.loops) - len(places)))
+    cast(MeshUVLoopLayer, mesh.uv_layers.new()).uv.foreach_set(
+        "vector", places + [0.0] * (2 * len(mesh.loops) - len(places))
+    )
     return mesh
 
 
@@ -49,7 +52,7 @@ def add_tether(
     length = (target.evaluated(depsgraph).world().translation - hold.translation).length
     if not length > NO_DIRECTION:
         raise StretcherError(f"{start.label} and {target.label} are in the same place. Move them apart first.")
-    obj: Any = bpy.data.objects.new(name, tether_mesh(name, shape, length, thickness or length / 50.0))
+    obj = bpy.data.objects.new(name, tether_mesh(name, shape, length, thickness or length / 50.0))
     collection = current().collection
     editable = collection.is_editable and not collection.override_library
     (collection if editable else current().scene.collection).objects.link(obj)

@@ -316,9 +316,9 @@ def test_each_clip_gets_a_track_of_its_name(scene):
 @pytest.mark.parametrize("build", [SCENES[0], SCENES[1], uneven_parent, chain, hanging])
 def test_reading_curves_agrees_with_evaluating_the_scene(scene, build):
     from stretcher.stretcher_addon.core.steps import finish
+    from stretcher.stretcher_addon.model.activity import without_handlers
     from stretcher.stretcher_addon.sampling.sampler import Sampler
     from stretcher.stretcher_addon.scene.clips import Take
-    from stretcher.stretcher_addon.scene.rollback import without_handlers
 
     node, worlds = as_movable(build()), []
     for quick in (True, False):

@@ -12,7 +12,7 @@ from stretcher.stretcher_addon.cli import parser
 from stretcher.stretcher_addon.core.findings import Finding
 from stretcher.stretcher_addon.core.results import CURES, Result, Row
 from stretcher.stretcher_addon.lua.prefabs import Prefab
-from stretcher.stretcher_addon.properties import Methods
+from stretcher.stretcher_addon.properties import StretcherSettings
 from stretcher.stretcher_addon.rules.catalogue import RULES
 
 HERE = Path(__file__).parent
@@ -39,7 +39,9 @@ def surface():
         yield f"stretcher.{name}{arguments(value) if inspect.isfunction(value) else ''}"
     for holder in (bpy.types.Object, bpy.types.PoseBone, bpy.types.Scene):
         yield from properties(f"{holder.__name__}.stretcher", holder.bl_rna.properties["stretcher"].fixed_type)
-    yield from (f"method {name}{arguments(item)}" for name, item in vars(Methods).items() if inspect.isfunction(item))
+    yield from (
+        f"method {name}{arguments(item)}" for name, item in vars(StretcherSettings).items() if inspect.isfunction(item)
+    )
     for kind in (Result, Row, Finding, Prefab):
         computed = [name for name, item in vars(kind).items() if isinstance(item, property)]
         yield from (f"{kind.__name__}.{name}" for name in [*(f.name for f in dataclasses.fields(kind)), *computed])

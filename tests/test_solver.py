@@ -1,11 +1,14 @@
 """Properties of the solver, against geometry."""
 
+from types import SimpleNamespace
+
 import numpy as np
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from stretcher.stretcher_addon.core import quaternions as quat
-from stretcher.stretcher_addon.core.inputs import Inputs, SettingsRow
+from stretcher.stretcher_addon.core.inputs import Inputs, as_columns
+from stretcher.stretcher_addon.core.settings import AXES, SETTINGS
 from stretcher.stretcher_addon.core.solver import solve
 
 vectors = st.tuples(*[st.floats(-10, 10)] * 3).map(np.array)
@@ -14,9 +17,11 @@ rotations = vectors.map(quat.from_euler)
 axes = st.integers(0, 5)
 
 
-def row(target, frame=None, rotation=quat.IDENTITY, scale=(1, 1, 1), **settings):
+def row(target, frame=None, rotation=quat.IDENTITY, scale=(1, 1, 1), axis=0, **settings):
+    settings["axis"] = AXES[axis]
     owner = [*(np.eye(3) if frame is None else frame).ravel(), 0, 0, 0, *rotation, *scale, *rotation, *scale]
-    return np.array([*owner, *target, *[np.nan] * 3, *SettingsRow(**settings)], dtype=float)
+    values = SimpleNamespace(**{name: setting.default for name, setting in SETTINGS.items()} | settings)
+    return np.array([*owner, *target, *[np.nan] * 3, *as_columns(values)], dtype=float)
 
 
 def pose(*arguments, **settings):
@@ -48,21 +53,21 @@ def test_length_and_width_follow_the_formula(target, resting, ratio):
 @given(vectors)
 def test_volume_mode_keeps_the_volume(target):
     assume(np.linalg.norm(target) > 0.01)
-    assert np.isclose(pose(target, volume=True).scale.prod(), 1)
-    assert np.isclose(pose(target, volume=True, flat=True).scale.prod(), 1)
+    assert np.isclose(pose(target, width_mode="VOLUME").scale.prod(), 1)
+    assert np.isclose(pose(target, width_mode="VOLUME", flat=True).scale.prod(), 1)
 
 
 @given(vectors)
 def test_ground_facing_turns_about_z_only(target):
     assume(np.linalg.norm(target[:2]) > 0.01)
-    matrix = quat.to_matrix(pose(target, ground=True).rotation[0])
+    matrix = quat.to_matrix(pose(target, facing="GROUND").rotation[0])
     assert np.allclose(matrix[:, 2], (0, 0, 1))
     assert np.allclose(matrix[:2, 0], target[:2] / np.linalg.norm(target[:2]))
 
 
 @given(st.tuples(*[st.floats()] * 3), st.floats(), st.floats(), st.booleans())
 def test_a_valid_pose_is_finite(target, resting, ratio, volume):
-    solved = pose(target, resting_length=resting, width_ratio=ratio, volume=volume)
+    solved = pose(target, resting_length=resting, width_ratio=ratio, width_mode="VOLUME" if volume else "LINEAR")
     assert not solved.valid[0] or (resting > 0 and np.isfinite(np.hstack([solved.scale, solved.rotation])).all())
 
 
@@ -70,7 +75,9 @@ def test_a_valid_pose_is_finite(target, resting, ratio, volume):
 def test_short_cuts_give_what_the_general_path_does(target, rotation, size, axis):
     """A row's pose must not depend on whether the others in its table let the solver skip work."""
     plain = row(target, axis=axis)
-    general = row(target, quat.to_matrix(rotation) * size, rotation, size, influence=0.5, ground=True, volume=True)
+    general = row(
+        target, quat.to_matrix(rotation) * size, rotation, size, influence=0.5, facing="GROUND", width_mode="VOLUME"
+    )
     alone, together = solve(Inputs(np.array([plain]))), solve(Inputs(np.array([plain, general])))
     assert np.allclose(alone.rotation[0], together.rotation[0], atol=1e-6)
     assert np.allclose(alone.scale[0], together.scale[0])

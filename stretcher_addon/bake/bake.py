@@ -1,14 +1,12 @@
 """Baking stretchers to keys, and clearing bakes."""
 
-import json
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
+from bpy.types import Scene
 
-from ..core import problems
 from ..core.arrays import Floats
 from ..core.fitting import fit
 from ..core.motion import Motion, apart
@@ -16,16 +14,17 @@ from ..core.results import Options, Result, Row
 from ..core.steps import Steps, part, span
 from ..core.timing import KEY_SPACING, halfway, near_jumps, worst
 from ..core.transforms import place
-from ..model.reading import settings_row
-from ..model.shape import error_box
-from ..rig.build import rebuild_rig
+from ..model.activity import without_handlers
+from ..model.shape import owner_box
+from ..model.state import is_baked
 from ..sampling.from_scene import time_scale
 from ..sampling.refine import trace
 from ..sampling.sampler import Sampler, Times
 from ..scene.clips import Take, playing, takes_of
 from ..scene.movables import Movable
-from ..scene.rollback import Rollback, without_handlers
-from .keys import Keys, as_live, check_editable, record_of, remove_bake, write_bake
+from ..scene.rollback import Rollback
+from .keys import Keys, as_live, check_editable, remove_bake, write_bake
+from .record import record_of
 from .staleness import inputs_digest
 
 _ATTEMPTS = 4
@@ -46,7 +45,7 @@ class Fitted:
 Plan = dict[Movable, dict[Take, Fitted]]
 
 
-def bake(scene: Any, owners: Sequence[Movable], options: Options) -> Steps[Result]:
+def bake(scene: Scene, owners: Sequence[Movable], options: Options) -> Steps[Result]:
     """Nothing lasting is changed until the last step, so stopping early leaves the scene as it was."""
     for owner in owners:
         check_editable(owner)
@@ -68,55 +67,36 @@ def bake(scene: Any, owners: Sequence[Movable], options: Options) -> Steps[Resul
             tolerance /= 3.0
         for owner in owners:
             own = Result(tuple(rows[owner, take] for take in takes))
-            details = {
-                "options": asdict(options),
-                "keys": sum(row.keys for row in own.rows),
-                "max_error": own.max_error,
-            }
-            details["digest"] = inputs_digest(owner, options)
-            owner.settings.bake = json.dumps(record_of(owner) | details)
+            keys, digest = sum(row.keys for row in own.rows), inputs_digest(owner, options)
+            replace(record_of(owner), options=options, keys=keys, max_error=own.max_error, digest=digest).store(owner)
     return Result(tuple(rows[owner, take] for owner in owners for take in takes))
 
 
-def clear_bake(owners: Sequence[Movable]) -> None:
-    baked = [owner for owner in owners if owner.settings.bake]
+def remove_bakes(owners: Sequence[Movable]) -> None:
+    baked = [owner for owner in owners if is_baked(owner)]
     for owner in baked:
         check_editable(owner)
     with without_handlers(), Rollback(scratch=False) as rollback:
         for owner in baked:
             remove_bake(owner, rollback)
         rollback.commit()
-    for owner in baked:
-        rebuild_rig(owner)
 
 
 def write_plan(plan: Plan, rollback: Rollback) -> None:
     for owner, takes in plan.items():
-        if owner.settings.bake:
+        if is_baked(owner):
             remove_bake(owner, rollback)
         write_bake(owner, {take: fitted.keys for take, fitted in takes.items()}, rollback)
 
 
-def check_posable(sampler: Sampler) -> None:
-    """Refuse stretchers that are broken. One with no target just holds its pose, as in the preview."""
-    for owner, problem in sampler.problems.items():
-        if problem is not problems.NO_TARGET:
-            raise problem.error(owner.label)
-
-
-def owner_box(owner: Movable) -> Floats:
-    settings = settings_row(owner)
-    return error_box(owner, settings.axis, settings.resting_length if 0 < settings.resting_length < math.inf else 1.0)
-
-
 def fit_keys(
-    scene: Any, owners: Sequence[Movable], takes: Sequence[Take], options: Options, tolerance: float | None
+    scene: Scene, owners: Sequence[Movable], takes: Sequence[Take], options: Options, tolerance: float | None
 ) -> Steps[Plan]:
     """Work out the keys of live stretchers."""
     plan: Plan = {owner: {} for owner in owners}
     for number, take in enumerate(takes):
         with playing(scene, take.clip), Sampler(scene, take, owners) as sampler:
-            check_posable(sampler)
+            sampler.check_posable()
             groups = sampler.groups(owners)
             for index, group in enumerate(groups):
                 place_in_job = number * len(groups) + index, len(takes) * len(groups)
@@ -138,7 +118,7 @@ def _fit_group(
     spacing = KEY_SPACING * 2 ** max(0, math.ceil(-math.log2(scale)))
     keys = {owner: choose_keys(motions[owner], boxes[owner], tolerance, spacing, scale) for owner in owners}
     checks = {owner: motion.times for owner, motion in motions.items() if tolerance}
-    # Times that the fit never saw keep the reported error honest.
+    # The error is also measured at times that the fit did not use.
     unseen = {owner: _unseen(checks[owner], keys[owner].times / scale) for owner in checks if options.between_frames}
     checks |= {owner: np.union1d(checks[owner], times) for owner, times in unseen.items()}
     plain = [owner for owner in checks if sampler.is_quick(owner)]  # Nothing acts on these after their pose.
@@ -175,7 +155,7 @@ def choose_keys(motion: Motion, box: Floats, tolerance: float | None, spacing: f
 
 
 def _check(
-    scene: Any, plan: Plan, takes: Sequence[Take], options: Options
+    scene: Scene, plan: Plan, takes: Sequence[Take], options: Options
 ) -> Steps[Mapping[tuple[Movable, Take], Row]]:
     """Measure what Blender makes of the written keys against the live stretchers."""
     rows = {}

@@ -1,29 +1,32 @@
 """Putting baked keys on an owner and taking them off again, with nothing of the artist's lost."""
 
-import json
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import cast
 
 import bpy
 import numpy as np
+from bpy.types import Action, Object
 
 from ..core import quaternions as quat
 from ..core.arrays import Flags, Floats
 from ..core.errors import StretcherError
-from ..core.results import Options
 from ..model.activity import touch
+from ..model.pose import pose_store
 from ..model.rig_values import rig_constraints
+from ..model.settings import group_of
+from ..model.state import has_rig, is_attached, is_baked
 from ..model.upkeep import reconcile
 from ..scene import actions
-from ..scene.animation import drivers_of, strips_of
+from ..scene.animation import action_users, drivers_of
 from ..scene.clips import BAKED_TRACK, Take, check_not_tweaking, is_baked_track
-from ..scene.compat import assign_action, curves_of, new_curve, slot_name
+from ..scene.compat import assign_action, curves_of, has_custom, new_curve, slot_name
 from ..scene.curves import write_linear
 from ..scene.movables import Movable
 from ..scene.rollback import Rollback
+from .record import BakeRecord, record_of
 
 CHANNELS = ("rotation_euler", "rotation_quaternion", "rotation_axis_angle", "scale")
 _NO_DELTAS = {"delta_rotation_quaternion": (1.0, 0.0, 0.0, 0.0), "delta_scale": (1.0, 1.0, 1.0)}
@@ -53,15 +56,6 @@ class Keys:
         return sum(len(values) for *_, values in self.curves())
 
 
-def record_of(owner: Movable) -> dict[str, Any]:
-    record: dict[str, Any] = json.loads(owner.settings.bake)
-    return record
-
-
-def options_of_bake(owner: Movable) -> Options:
-    return Options.checked(**record_of(owner)["options"])
-
-
 def check_editable(owner: Movable) -> None:
     if owner.object.library:
         raise StretcherError(f"{owner.label} is linked, so it cannot be changed here. Make a library override first.")
@@ -70,15 +64,15 @@ def check_editable(owner: Movable) -> None:
 
 def _set_record(owner: Movable, name: str, text: str, rollback: Rollback) -> None:
     """Change the owner's state, and with it whether it carries a live pose."""
-    if owner.settings.attached:
-        rollback.keep_pose(owner)
+    if is_attached(owner):
+        pose_store(owner).keep(rollback)
     rollback.callback(reconcile, owner)
-    rollback.set(owner.settings, name, text)
+    rollback.set(group_of(owner), name, text)
     reconcile(owner)
     touch(owner.object)
 
 
-def _set_channels(owner: Movable, mode: str, values: Mapping[str, Any], rollback: Rollback) -> None:
+def _set_channels(owner: Movable, mode: str, values: Mapping[str, Iterable[float]], rollback: Rollback) -> None:
     struct = owner.struct
     rollback.keep(struct, *CHANNELS)  # A change of mode converts them.
     rollback.set(struct, "rotation_mode", mode)
@@ -90,10 +84,10 @@ def _set_channels(owner: Movable, mode: str, values: Mapping[str, Any], rollback
 def write_bake(owner: Movable, takes: Mapping[Take, Keys], rollback: Rollback) -> None:
     """Replace an unbaked owner's rotation and scale with keys."""
     obj, struct = owner.object, owner.struct
-    held = owner.held() if owner.settings.attached else None
-    rest = owner.shown() if owner.settings.attached else owner.base()[:2]
+    held = pose_store(owner).held() if is_attached(owner) else None
+    rest = pose_store(owner).shown() if is_attached(owner) else pose_store(owner).base()[:2]
     had_animation = obj.animation_data is not None
-    data = actions.animation_of(obj, rollback)
+    data = actions.ensure_animation(obj, rollback)
     by_clip = all(take.clip is not None for take in takes)
     if not by_clip and data.use_nla and any(track.is_solo for track in data.nla_tracks):
         raise StretcherError(f"{owner.label} has a solo NLA track, which would hide the bake. Switch Solo off first.")
@@ -102,24 +96,24 @@ def write_bake(owner: Movable, takes: Mapping[Take, Keys], rollback: Rollback) -
     drivers = drivers_of(owner, CHANNELS)
     _set_record(owner, "bake", "{}", rollback)
     deltas = {} if owner.bone else _NO_DELTAS
-    record = {
-        "mode": struct.rotation_mode,
-        "values": {name: getattr(struct, name)[:] for name in (*CHANNELS, *deltas)},
-        "held": held,
-        "curves": actions.save_curves(owner, CHANNELS),
-        "drivers": [(owner.own_path(curve.data_path), curve.array_index) for curve in drivers],
-        "had_animation": had_animation,
-        "token": "",
-    }
+    record = BakeRecord(
+        mode=struct.rotation_mode,
+        values={name: getattr(struct, name)[:] for name in (*CHANNELS, *deltas)},
+        held=held,
+        curves=actions.save_curves(owner, CHANNELS),
+        drivers=[(str(owner.own_path(curve.data_path)), curve.array_index) for curve in drivers],
+        had_animation=had_animation,
+    )
     for muted in (*drivers, *rig_constraints(owner)):
         rollback.set(muted, "mute", True)
-    _set_channels(owner, "QUATERNION", {"rotation_quaternion": rest[0], "scale": rest[1], **deltas}, rollback)
+    _set_channels(owner, "QUATERNION", {"rotation_quaternion": rest[0][:], "scale": rest[1][:], **deltas}, rollback)
 
-    if in_action or record["curves"]:
+    if in_action or record.curves:
         actions.make_private(obj, data, rollback)
         actions.replace_curves(owner, CHANNELS, [], rollback)
-        record.update(token=uuid.uuid4().hex, action=data.action.name)
-        actions.set_custom(data.action, _TOKENS, data.action.get(_TOKENS, "") + record["token"], rollback)
+        action = cast(Action, data.action)
+        record = replace(record, token=uuid.uuid4().hex, action=action.name)
+        actions.set_custom(action, _TOKENS, action.get(_TOKENS, "") + record.token, rollback)
     for take, keys in takes.items():
         if in_action:
             _write(owner, keys)
@@ -127,20 +121,20 @@ def write_bake(owner: Movable, takes: Mapping[Take, Keys], rollback: Rollback) -
             _write_track(owner, take, keys, rollback)
     if not in_action:
         rollback.set(data, "use_nla", True)
-    owner.settings.bake = json.dumps({**record, "slot": slot_name(data)})
+    replace(record, slot=slot_name(data)).store(owner)
 
 
 def _write(owner: Movable, keys: Keys) -> None:
     for name, index, rows, values in keys.curves():
         curve = new_curve(owner.object, owner.path(name), index, owner.bone or "Object Transforms")
         write_linear(curve, keys.times[rows], values, keys.steps[rows])
-    owner.object.animation_data.action.update_tag()
+    curve.id_data.update_tag()  # type: ignore[union-attr]
 
 
 def _write_track(owner: Movable, take: Take, keys: Keys, rollback: Rollback) -> None:
     """MovableKey a track of its own, above the artist's. All the bones of an armature share one for each clip."""
     obj, name = owner.object, take.clip or _OWN_TRACK
-    data = obj.animation_data
+    data = actions.ensure_animation(obj, rollback)
     namesakes = [track for track in data.nla_tracks if track.name == name]
     if strip := next((track.strips[0] for track in namesakes if is_baked_track(track)), None):
         actions.make_private(obj, strip, rollback)
@@ -176,7 +170,7 @@ def remove_bake(owner: Movable, rollback: Rollback) -> None:
     """Give a baked owner its own rotation and scale back, and make it what it was: live, or a rig."""
     obj, record = owner.object, record_of(owner)
     check_not_tweaking(obj)
-    if record["token"]:
+    if record.token:
         _restore_curves(owner, record, rollback)
     data = obj.animation_data
     for track in [track for track in (data.nla_tracks if data else ()) if is_baked_track(track)]:
@@ -185,52 +179,53 @@ def remove_bake(owner: Movable, rollback: Rollback) -> None:
             actions.make_private(obj, strip, rollback)
             with actions.editing(obj, strip.action, slot_name(strip), rollback):
                 actions.replace_curves(owner, CHANNELS, [], rollback)
-    for name, index in record["drivers"]:
+    for name, index in record.drivers:
         if data and (driver := data.drivers.find(owner.path(name), index=index)):
             rollback.set(driver, "mute", False)
     for constraint in rig_constraints(owner):
         rollback.set(constraint, "mute", False)
-    _set_channels(owner, record["mode"], record["values"], rollback)
+    _set_channels(owner, record.mode, record.values, rollback)
     _set_record(owner, "bake", "", rollback)
-    if record["held"] and owner.settings.attached:
-        owner.write(*record["held"])
-    rollback.on_commit(lambda: _tidy(obj, had_animation=record["had_animation"]))
+    if record.held and is_attached(owner):
+        pose_store(owner).write(*record.held)
+    rollback.on_commit(lambda: _tidy(obj, had_animation=record.had_animation))
 
 
-def _restore_curves(owner: Movable, record: Mapping[str, Any], rollback: Rollback) -> None:
+def _restore_curves(owner: Movable, record: BakeRecord, rollback: Rollback) -> None:
     """Put the artist's curves where the baked ones are, even if that action has since been pushed down or swapped."""
-    obj, token = owner.object, record["token"]
-    data = actions.animation_of(obj, rollback)
+    obj, token = owner.object, record.token
+    data = actions.ensure_animation(obj, rollback)
 
     def swap(names: Iterable[str]) -> None:
         names = set(names)
-        actions.replace_curves(owner, names, [curve for curve in record["curves"] if curve["name"] in names], rollback)
-        actions.set_custom(data.action, _TOKENS, data.action.get(_TOKENS, "").replace(token, "") or None, rollback)
+        actions.replace_curves(owner, names, [curve for curve in record.curves if curve["name"] in names], rollback)
+        action = cast(Action, data.action)
+        actions.set_custom(action, _TOKENS, action.get(_TOKENS, "").replace(token, "") or None, rollback)
 
-    def holds_bake(action: Any) -> bool:
+    def holds_bake(action: Action | None) -> bool:
         return action is not None and token in action.get(_TOKENS, "")
 
-    if user := next((user for user in (data, *strips_of(data)) if holds_bake(user.action)), None):
+    if user := next((user for user in action_users(data) if holds_bake(user.action)), None):
         actions.make_private(obj, user, rollback)
         with actions.editing(obj, user.action, slot_name(user), rollback):
             swap(CHANNELS)
-    elif holds_bake(shelved := bpy.data.actions.get(record["action"])):
-        with actions.editing(obj, shelved, record["slot"], rollback):
+    elif holds_bake(shelved := bpy.data.actions.get(record.action)):
+        with actions.editing(obj, shelved, record.slot, rollback):
             swap(CHANNELS)
-    elif record["curves"]:  # The action is gone. Keys made since then are the artist's too, so they stay.
+    elif record.curves:  # The action is gone. Keys made since then are the artist's too, so they stay.
         actions.make_private(obj, data, rollback)
         swap(name for name in CHANNELS if not actions.own_curves(owner, data, [name]))
 
 
-def _tidy(obj: Any, *, had_animation: bool) -> None:
+def _tidy(obj: Object, *, had_animation: bool) -> None:
     data = obj.animation_data
     for track in [track for track in (data.nla_tracks if data else ()) if is_baked_track(track)]:
-        if not curves_of(track.strips[0]):
+        if data and not curves_of(track.strips[0]):
             action = track.strips[0].action
             data.nla_tracks.remove(track)
-            if not action.users:
+            if action and not action.users:
                 bpy.data.actions.remove(action)
-    if data and data.action and _TOKENS not in data.action:
+    if data and data.action and not has_custom(data.action, _TOKENS):
         actions.drop_unneeded_action(obj)
     if not had_animation:
         actions.drop_empty_animation(obj)
@@ -241,9 +236,9 @@ def as_live(owners: Iterable[Movable]) -> Iterator[None]:
     """For a while, make baked owners and rigs the live stretchers that they stand for."""
     with Rollback() as rollback:
         for owner in owners:
-            if owner.settings.bake:
+            if is_baked(owner):
                 remove_bake(owner, rollback)
-            if owner.settings.rig:
+            if has_rig(owner):
                 for constraint in rig_constraints(owner):
                     rollback.set(constraint, "mute", True)
                 _set_record(owner, "rig", "", rollback)

@@ -1,31 +1,31 @@
 """A quick test of whether a bake still matches the scene. Validation measures it instead."""
 
-from typing import Any
-
 from bpy.types import Object
 
 from ..core.results import Options
+from ..core.settings import SOLVED
 from ..model.activity import activity
 from ..model.dependencies import TRANSFORM_PATHS, active_constraints, dependencies_of, driver_needs
 from ..model.describe import SETTINGS_PATHS, aim_needs, aims_of
-from ..model.rig_values import NUMBERS, custom_path, values_of
+from ..model.rig_values import custom_path, values_of
+from ..model.state import is_stretcher
 from ..scene.animation import all_curves
 from ..scene.clips import is_baked_track
 from ..scene.compat import current
 from ..scene.curves import digest, plain_properties
 from ..scene.movables import Movable, MovableKey
-from .keys import CHANNELS, options_of_bake, record_of
+from .keys import CHANNELS
+from .record import record_of
 
-_SETTINGS = (*NUMBERS, "mute", "axis", "facing", "flat", "scale_with_parent", "width_mode")
 _known: dict[MovableKey, tuple[int, bool]] = {}
 
 
 def is_stale(movable: Movable) -> bool:
     if _known.get(movable.key, (None,))[0] != activity.edits:
         record = record_of(movable)
-        if "digest" not in record:  # It is being baked.
+        if not record.digest:  # It is being baked.
             return False
-        _known[movable.key] = activity.edits, record["digest"] != inputs_digest(movable, options_of_bake(movable))
+        _known[movable.key] = activity.edits, record.digest != inputs_digest(movable, record_of(movable).options)
     return _known[movable.key][1]
 
 
@@ -52,14 +52,14 @@ def _digest(movable: Movable, role: str, *, by_clip: bool) -> str:
     struct = movable.struct
     channels = ("location",) if is_owner else ("location", *CHANNELS)
     offset = movable.offset()
-    values: list[Any] = [role, tuple(getattr(struct, "delta_location", ())), struct.rotation_mode]
+    values: list[object] = [role, tuple(getattr(struct, "delta_location", ())), struct.rotation_mode]
     values += [offset[row][:] for row in range(3)] if offset else []
     values += [
         value for name in channels for index, value in enumerate(getattr(struct, name)) if (name, index) not in keyed
     ]
-    if movable.is_stretcher:
+    if is_stretcher(movable):
         paths = {path for path, _ in keyed}
-        still = [name for name in _SETTINGS if not {f"stretcher.{name}", custom_path(name)} & paths]
+        still = [name for name in SOLVED if not {f"stretcher.{name}", custom_path(name)} & paths]
         values += [getattr(values_of(movable), name) for name in still]
     for constraint in active_constraints(movable):
         prefix = f'constraints["{constraint.name}"].'

@@ -19,7 +19,7 @@ def run(arguments: Namespace, console: Console) -> int:
         raise StretcherError(f"Cannot save a bake as {arguments.output}. Give a .blend file, or use export.")
     with scene_job.opened(arguments) as scene:
         from ..bake.bake import bake
-        from ..model.describe import owners_in
+        from ..model.owners import owners_in
         from ..scene.blend_files import save_copy
 
         result = console.finish("Baking", bake(scene, owners_in(scene), options))

@@ -13,7 +13,8 @@ from ..rules.config import Config, find_config, load_config
 from ..rules.facts import Hit
 from ..rules.project import Project, Request
 from ..workers.discovery import find_blend_files
-from ..workers.run import Failure, run_files
+from ..workers.messages import Failure
+from ..workers.run import run_files
 from .console import Console
 from .scene_job import add_trust_argument
 

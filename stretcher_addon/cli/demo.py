@@ -27,7 +27,7 @@ def run(arguments: Namespace, console: Console) -> int:
         from ..demo.stage import build
         from ..demo.summary import measure_tethers
         from ..export.export import export
-        from ..model.describe import owners_in
+        from ..model.owners import owners_in
         from ..scene.blend_files import save_copy
         from ..validate.validate import validate
 

@@ -7,11 +7,14 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..core.blender import import_bpy
 from ..core.errors import StretcherError
 from ..core.results import Options
+
+if TYPE_CHECKING:
+    from bpy.types import Scene
 
 
 def add_arguments(parser: ArgumentParser, *, writes: str = "") -> None:
@@ -51,7 +54,7 @@ def blender() -> Iterator[Any]:
 
 
 @contextmanager
-def opened(arguments: Namespace) -> Iterator[Any]:
+def opened(arguments: Namespace) -> "Iterator[Scene]":
     """Give the scene to work on."""
     with blender() as bpy:
         from ..scene.blend_files import in_scene, open_blend

@@ -16,6 +16,6 @@ def run(arguments: Namespace, console: Console) -> int:
     options = scene_job.options_of(arguments)
     with scene_job.opened(arguments) as scene:
         from ..export.verify import verify
-        from ..model.describe import owners_in
+        from ..model.owners import owners_in
 
         return console.result(console.finish("Verifying", verify(scene, arguments.exported, owners_in(scene), options)))

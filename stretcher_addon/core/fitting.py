@@ -11,7 +11,7 @@ UNSEEN_SHARE = 0.1
 
 
 def noise_floor(motion: Motion, box: Floats) -> float:
-    """Give the error that Blender's 32-bit numbers make anyway. Chasing less would only key the noise."""
+    """Give the error that Blender's 32-bit numbers make anyway. A smaller tolerance would only key that noise."""
     size = np.abs(motion.frame).max() * (np.abs(motion.scale).max() * np.abs(box).max() + np.abs(motion.location).max())
     return float(2e-7 * (size + np.abs(motion.anchor).max()))
 

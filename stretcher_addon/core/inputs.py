@@ -1,38 +1,35 @@
 """What the solver needs, as one table. A row is one stretcher at one time."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from operator import attrgetter
 
 import numpy as np
 
 from .arrays import Flags, Floats, Indices
-
-AXES = ("X", "Y", "Z", "-X", "-Y", "-Z")
-
-
-class SettingsRow(NamedTuple):
-    """The settings as numbers. A limit that is off is infinite."""
-
-    resting_length: float = 1.0
-    width_ratio: float = 1.0
-    influence: float = 1.0
-    min_stretch: float = -np.inf
-    max_stretch: float = np.inf
-    min_width: float = -np.inf
-    max_width: float = np.inf
-    asleep: bool = False
-    axis: int = 0
-    ground: bool = False
-    flat: bool = False
-    volume: bool = False
-    in_parent: bool = False
-
+from .settings import SETTINGS, SOLVED, SettingValues, T
 
 FRAME, ORIGIN, ROTATION, SCALE = slice(0, 9), slice(9, 12), slice(12, 16), slice(16, 19)
 LEAD_ROTATION, LEAD_SCALE, TARGET, UP = slice(19, 23), slice(23, 26), slice(26, 29), slice(29, 32)
-WIDTH = UP.stop + len(SettingsRow._fields)
+WIDTH = UP.stop + len(SOLVED)
 OWNER_PART, AIM_PART, SETTINGS_PART = slice(0, TARGET.start), slice(TARGET.start, UP.stop), slice(UP.stop, WIDTH)
-COLUMN = {name: UP.stop + index for index, name in enumerate(SettingsRow._fields)}
+COLUMN = {name: UP.stop + index for index, name in enumerate(SOLVED)}
+
+_read = attrgetter(*SOLVED)
+_CHOICES = [(index, list(choices)) for index, name in enumerate(SOLVED) if (choices := SETTINGS[name].choices)]
+_LIMITS = [
+    (index, SOLVED.index(f"use_{name}"), off) for index, name in enumerate(SOLVED) if (off := SETTINGS[name].off)
+]
+
+
+def as_columns(values: SettingValues[T]) -> list[float]:
+    """Give settings as numbers. A choice becomes its place in the list, and a limit that is off is infinite."""
+    row = list(_read(values))
+    for index, choices in _CHOICES:
+        row[index] = choices.index(row[index])
+    for index, switch, off in _LIMITS:
+        if not row[switch]:
+            row[index] = off
+    return row
 
 
 @dataclass(frozen=True)
@@ -88,4 +85,8 @@ class Inputs:
 
     def flag(self, setting: str) -> Flags:
         flags: Flags = self.number(setting) != 0.0
+        return flags
+
+    def is_choice(self, setting: str, choice: str) -> Flags:
+        flags: Flags = self.number(setting) == list(SETTINGS[setting].choices).index(choice)
         return flags

@@ -25,7 +25,7 @@ class Samples:
 
     @property
     def following(self) -> Flags:
-        return self.pose.valid & ~self.inputs.flag("asleep")
+        return self.pose.valid & ~self.inputs.flag("mute")
 
     def motion(self) -> Motion:
         """Give the whole local rotation and scale, as ordinary keys would hold them."""
@@ -37,7 +37,7 @@ class Samples:
 
 
 def _updates(inputs: Inputs, pose: Pose) -> tuple[Flags, Flags]:
-    awake = ~inputs.flag("asleep")
+    awake = ~inputs.flag("mute")
     return pose.aimed & awake, pose.valid & awake
 
 

@@ -83,7 +83,7 @@ def _solve(inputs: Inputs) -> Pose:
         turn = quat.slerp(quat.IDENTITY, turn, influence)
     aimed = distance > NO_DIRECTION
 
-    ground = inputs.flag("ground")
+    ground = inputs.is_choice("facing", "GROUND")
     if ground.any():
         level, has_heading = _turn_on_ground(forward, offset, frame, inverse, handedness, influence)
         turn = np.where(ground[:, None], level, turn)
@@ -93,7 +93,7 @@ def _solve(inputs: Inputs) -> Pose:
         upward = quat.rotate(turn, turned_axis(UP_DIRECTIONS))
         turn = quat.multiply(_roll(quat.rotate(turn, forward), upward, toward, influence), turn)
 
-    in_parent = inputs.flag("in_parent")
+    in_parent = inputs.flag("scale_with_parent")
     reach = np.where(in_parent, local_distance, distance) / inputs.number("resting_length")
     length, width = _length_and_width(reach, inputs)
     along = length
@@ -116,7 +116,7 @@ def _length_and_width(reach: Floats, inputs: Inputs) -> tuple[Floats, Floats]:
     # Influence comes after the limits so that, as with a constraint, none of it means no stretch at all.
     length = np.minimum(np.maximum(reach, inputs.number("min_stretch")), inputs.number("max_stretch"))
     length = 1.0 + inputs.number("influence") * (length - 1.0)
-    ratio, volume = inputs.number("width_ratio"), inputs.flag("volume")
+    ratio, volume = inputs.number("width_ratio"), inputs.is_choice("width_mode", "VOLUME")
     width = 1.0 + ratio * (length - 1.0)
     if volume.any():
         power = np.where(inputs.flag("flat"), -ratio, -ratio / 2.0)

@@ -1,4 +1,4 @@
-"""State that the extension and the pip package share when one process has loaded both."""
+"""State that two copies of the add-on share, when one process has loaded both the extension and the pip package."""
 
 import sys
 from typing import Any, TypeVar

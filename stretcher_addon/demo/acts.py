@@ -1,9 +1,12 @@
 """The demo's four tethers."""
 
 import math
-from typing import Any
+from typing import cast
 
-from ..editing import GAME_MODE, add
+from bpy.types import Mesh, Object
+
+from ..editing import GAME_MODE
+from ..live.changes import add
 from ..scene.compat import current
 from ..scene.movables import Movable, MovableBone
 from ..tether import add_tether, tether_mesh
@@ -15,10 +18,10 @@ _FUR, _CREAM, _ROPE, _SHADOW = (0.85, 0.4, 0.1), (0.95, 0.85, 0.7), (0.05, 0.3, 
 _GREEN, _PINK, _FLAME = (0.1, 0.55, 0.15), (0.95, 0.25, 0.4), (1.0, 0.45, 0.03)
 
 
-def _tether(name: str, start: Any, target: Movable, thickness: float, colour: Colour) -> Movable:
+def _tether(name: str, start: Object, target: Movable, thickness: float, colour: Colour) -> Movable:
     current().scene.frame_set(1)
     tether = add_tether(Movable(start), target, "ROPE", thickness, name)
-    tether.object.data.materials.append(material(colour))
+    cast(Mesh, tether.object.data).materials.append(material(colour))
     return tether
 
 

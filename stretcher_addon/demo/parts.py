@@ -5,6 +5,7 @@ from typing import Any
 
 import bmesh
 import bpy
+from bpy.types import Material, Object, PoseBone
 from mathutils import Matrix, Vector
 
 from ..scene.compat import current
@@ -13,7 +14,7 @@ Point = Sequence[float]
 Colour = tuple[float, float, float]
 
 
-def material(colour: Colour) -> Any:
+def material(colour: Colour) -> Material:
     name = "#" + "".join(f"{round(255 * value):02x}" for value in colour)
     if name not in bpy.data.materials:
         made: Any = bpy.data.materials.new(name)
@@ -23,7 +24,7 @@ def material(colour: Colour) -> Any:
     return bpy.data.materials[name]
 
 
-def add_object(name: str, data: Any, location: Point = (0.0, 0.0, 0.0), parent: Any = None) -> Any:
+def add_object(name: str, data: Any, location: Point = (0.0, 0.0, 0.0), parent: Object | None = None) -> Any:
     made: Any = bpy.data.objects.new(name, data)
     made.location, made.parent, made.empty_display_size = location, parent, 0.15
     current().scene.collection.objects.link(made)
@@ -62,7 +63,7 @@ class Shape:
     def __len__(self) -> int:
         return len(self._mesh.verts)
 
-    def place(self, name: str, location: Point = (0.0, 0.0, 0.0), parent: Any = None) -> Any:
+    def place(self, name: str, location: Point = (0.0, 0.0, 0.0), parent: Object | None = None) -> Any:
         mesh = bpy.data.meshes.new(name)
         self._mesh.to_mesh(mesh)
         self._mesh.free()
@@ -85,14 +86,14 @@ def armature(name: str, location: Point, bones: Mapping[str, tuple[Point, Point]
     return rig
 
 
-def skin(name: str, shape: Shape, rig: Any, groups: Mapping[str, range]) -> None:
+def skin(name: str, shape: Shape, rig: Object, groups: Mapping[str, range]) -> None:
     body = shape.place(name, parent=rig)
     for bone, vertices in groups.items():
         body.vertex_groups.new(name=bone).add(vertices, 1.0, "REPLACE")
     body.modifiers.new("Armature", "ARMATURE").object = rig
 
 
-def key(struct: Any, channel: str, values: Mapping[int, Point]) -> None:
+def key(struct: Object | PoseBone, channel: str, values: Mapping[int, Point]) -> None:
     for frame, value in values.items():
         setattr(struct, channel, value)
         struct.keyframe_insert(channel, frame=frame)

@@ -1,8 +1,9 @@
 """The ground, light and camera around the demo's tethers."""
 
-from typing import Any
+from typing import Any, cast
 
 import bpy
+from bpy.types import Scene
 from mathutils import Vector
 
 from ..scene.compat import current
@@ -12,7 +13,7 @@ from .parts import Shape, add_object
 _EYE, _FOCUS = Vector((1.5, -15.5, 9.0)), Vector((0.0, 0.0, 0.6))
 
 
-def build() -> Any:
+def build() -> Scene:
     """Replace the open file with the demo, and give its scene."""
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
     scene = current().scene
@@ -38,10 +39,13 @@ def build() -> Any:
     return scene
 
 
-def _light(scene: Any) -> None:
+def _light(scene: Scene) -> None:
     sun = add_object("Sun", bpy.data.lights.new("Sun", "SUN"), (0, 0, 14))
     sun.rotation_euler, sun.data.energy = (0.6, 0.3, 0.0), 3.0
     scene.world = bpy.data.worlds.new("Sky")
     scene.world.color = (0.25, 0.35, 0.5)
     if scene.world.node_tree:
-        scene.world.node_tree.nodes["Background"].inputs["Color"].default_value = (*scene.world.color, 1.0)
+        cast(Any, scene.world.node_tree.nodes["Background"].inputs["Color"]).default_value = (
+            *scene.world.color[:],
+            1.0,
+        )

@@ -1,17 +1,17 @@
 """Measuring the demo's tethers as Blender plays them."""
 
-from typing import Any
-
 import bpy
 import numpy as np
+from bpy.types import Scene
 
 from ..core.solver import DIRECTIONS, solve
-from ..model.describe import describe, owners_in
+from ..model.describe import describe
+from ..model.owners import owners_in
 from ..model.reading import InputReader
 from ..model.shape import tip_reach
 
 
-def measure_tethers(scene: Any) -> list[str]:
+def measure_tethers(scene: Scene) -> list[str]:
     """Give each tether's range of length and width, and the worst gap between its geometry's tip and its target."""
     stretchers = [describe(owner) for owner in owners_in(scene)]
     rows = []

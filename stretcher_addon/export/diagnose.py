@@ -1,4 +1,4 @@
-"""One stretcher in the scene beside the same one in a file, and the likely cause where they differ."""
+"""Comparing one stretcher in the scene with the same one in a file, and finding out why they differ."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import bpy
+from bpy.types import Scene
 
 from ..bake.bake import Plan, fit_keys, write_plan
 from ..bake.keys import CHANNELS, as_live
@@ -15,12 +16,13 @@ from ..core.errors import StretcherError
 from ..core.files import replacing
 from ..core.results import Options, Result
 from ..core.steps import Steps, span
-from ..model.describe import owners_in, scene_objects
+from ..model.activity import without_handlers
+from ..model.owners import owners_in
 from ..sampling.sampler import Sampler
 from ..scene.clips import Take, takes_of
 from ..scene.compat import current
-from ..scene.movables import Movable, lineage, movables_of
-from ..scene.rollback import Rollback, without_handlers
+from ..scene.movables import Movable, lineage, movables_of, scene_objects
+from ..scene.rollback import Rollback
 from .exporters import GLTF, Exporter, ExportPass, exporter_for, set_range
 from .gltf_keys import rekey
 from .stand_ins import add_sockets
@@ -35,7 +37,7 @@ _OWN_TIMING = {"export_animations": True, "export_anim_slide_to_zero": False}
 
 
 def export(
-    scene: Any, path: Path, options: Options, *, selected: bool = False, extra: Mapping[str, Any] | None = None
+    scene: Scene, path: Path, options: Options, *, selected: bool = False, extra: Mapping[str, Any] | None = None
 ) -> Steps[Result]:
     exporter, extra = exporter_for(path), dict(extra or {})
     for option in extra:
@@ -62,7 +64,7 @@ def export(
 
 
 def _plan(
-    scene: Any,
+    scene: Scene,
     exporter: Exporter,
     owners: Sequence[Movable],
     everyone: Sequence[Movable],
@@ -90,7 +92,7 @@ def _denser(density: int, result: Result, options: Options) -> int:
 
 
 @contextmanager
-def _kept(scene: Any) -> Iterator[None]:
+def _kept(scene: Scene) -> Iterator[None]:
     """Put back what exporters leave changed: the mode, the frame, and unkeyed poses."""
     active = current().view_layer.objects.active
     with Rollback() as rollback:
@@ -108,7 +110,7 @@ def _kept(scene: Any) -> Iterator[None]:
 
 @dataclass(frozen=True)
 class _Export:
-    scene: Any
+    scene: Scene
     path: Path
     exporter: Exporter
     owners: Sequence[Movable]

@@ -7,20 +7,21 @@ from contextlib import redirect_stdout
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import addon_utils
 import bpy
+from bpy.types import Property, Scene
 
 from ..core.errors import StretcherError
 from ..core.results import LAST_FRAME
 from ..core.suggest import nearest
-from ..model.describe import scene_objects
+from ..model.state import is_stretcher
 from ..players.usd import has_pxr
 from ..players.usd_edit import set_scales
 from ..scene.clips import Take, playing
 from ..scene.compat import current
-from ..scene.movables import Movable
+from ..scene.movables import Movable, scene_objects
 from ..scene.rollback import Rollback
 from .stand_ins import mark_animated, mark_bones
 
@@ -29,11 +30,11 @@ _MOST_FRAME_MAP, _MOST_FPS = 900, 32_767
 
 @dataclass(frozen=True)
 class ExportPass:
-    scene: Any
+    scene: Scene
     path: Path
     takes: Sequence[Take]
     movables: Sequence[Movable]
-    """All that bears on a tether."""
+    """The owners, their targets and their children."""
     selected: bool
     density: int
     """Samples in each frame."""
@@ -52,7 +53,7 @@ class Exporter:
     """Makes the scene ready, under the job's rollback, and gives the operator's options."""
     add_on: str = ""
     has_clips: bool = False
-    mend: Callable[[ExportPass], None] | None = None
+    correct_file: Callable[[ExportPass], None] | None = None
 
     @property
     def operator(self) -> Any:
@@ -63,13 +64,13 @@ class Exporter:
             raise StretcherError(f"This Blender has no {self.name} exporter. Use a build from blender.org.")
         return getattr(getattr(bpy.ops, group), name)
 
-    def definition(self, option: str) -> Any:
+    def definition(self, option: str) -> Property:
         known = self.operator.get_rna_type().properties
         names = set(known.keys()) - {"rna_type", "filepath", "as_background_job"}
         if option not in names:
             hint = f"Did you mean {near!r}?" if (near := nearest(option, names)) else f"See bpy.ops.{self.operator_id}."
             raise StretcherError(f"The {self.name} exporter has no option {option!r} to set. {hint}")
-        return known[option]
+        return cast(Property, known[option])
 
     def write(self, job: ExportPass, extra: Mapping[str, Any]) -> None:
         options = {**self.prepare(job), **extra}
@@ -82,8 +83,8 @@ class Exporter:
             raise StretcherError(f"The {self.name} exporter failed: {str(error).strip()}") from error
         if not job.path.is_file():
             raise StretcherError(f"The {self.name} exporter wrote nothing. Check that there is something to export.")
-        if self.mend:
-            self.mend(job)
+        if self.correct_file:
+            self.correct_file(job)
 
 
 def _gltf(job: ExportPass) -> dict[str, Any]:
@@ -156,8 +157,8 @@ def _usd(job: ExportPass) -> dict[str, Any]:
     return {"export_animation": True, "selected_objects_only": job.selected, "xform_op_mode": "TOS"}
 
 
-def _mend_usd(job: ExportPass) -> None:
-    bones = [movable for movable in job.movables if movable.bone and movable.is_stretcher]
+def _correct_usd_scales(job: ExportPass) -> None:
+    bones = [movable for movable in job.movables if movable.bone and is_stretcher(movable)]
 
     def scales_at(frame: int) -> list[Sequence[float]]:
         job.scene.frame_set(frame)
@@ -180,13 +181,13 @@ def _alembic(job: ExportPass) -> dict[str, Any]:
     return {**timing, "selected": job.selected, "as_background_job": False}
 
 
-def set_range(scene: Any, first: int, last: int, rollback: Rollback) -> None:
+def set_range(scene: Scene, first: int, last: int, rollback: Rollback) -> None:
     rollback.keep(scene, "frame_start", "frame_end")
     scene.frame_start, scene.frame_end = first, last
 
 
 GLTF = Exporter("glTF", "export_scene.gltf", _gltf, "io_scene_gltf2", has_clips=True)
-_USD = Exporter("USD", "wm.usd_export", _usd, mend=_mend_usd)
+_USD = Exporter("USD", "wm.usd_export", _usd, correct_file=_correct_usd_scales)
 _BY_SUFFIX = {
     ".glb": GLTF,
     ".gltf": GLTF,

@@ -1,7 +1,7 @@
 """Giving the tethers in a glTF file, and all that carries them, keys that hold between frames.
 
 Blender's exporter either samples whole frames or ignores constraints. So it writes the file, and the channels that
-bear on a tether are then replaced with keys fitted to the live scene, in the file's own hierarchy.
+move a tether are then replaced with keys fitted to the live scene, in the file's own hierarchy.
 """
 
 import math
@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from bpy.types import Scene
 
 from ..core import quaternions as quat
 from ..core.arrays import Floats
@@ -21,6 +22,7 @@ from ..core.timing import grid
 from ..core.transforms import place
 from ..model.describe import moves
 from ..model.shape import corners
+from ..model.state import is_stretcher
 from ..players import gltf
 from ..players.gltf_edit import GltfEditor
 from ..sampling.from_scene import seconds_per_frame
@@ -34,7 +36,7 @@ _STILL = 1e-6
 
 
 def rekey(
-    scene: Any, path: Path, owners: Sequence[Movable], takes: Sequence[Take], options: Options, *, y_up: bool
+    scene: Scene, path: Path, owners: Sequence[Movable], takes: Sequence[Take], options: Options, *, y_up: bool
 ) -> Steps[None]:
     file = _File(path, scene, list(subjects_of(scene, owners).values()), y_up=y_up)
     editor = GltfEditor(path)
@@ -49,9 +51,9 @@ def rekey(
 
 
 class _File:
-    """The nodes of the file that bear on a tether, and the file's own axes."""
+    """The nodes of the file that carry or follow a tether, and the file's own axes."""
 
-    def __init__(self, path: Path, scene: Any, tethers: Sequence[Sequence[Subject]], *, y_up: bool) -> None:
+    def __init__(self, path: Path, scene: Scene, tethers: Sequence[Sequence[Subject]], *, y_up: bool) -> None:
         subjects = [item for tether in tethers for item in tether]
         self._player = gltf.players(path)[0 if y_up else 1]
         self._tree, self._rate = self._player.tree, seconds_per_frame(scene)
@@ -133,7 +135,7 @@ def _weighted_boxes(sampler: Sampler, file: _File) -> Steps[dict[Movable, tuple[
     for tether in file.tethers:
         lines = [[movable for movable in lineage(item.movable) if movable in file.numbers] for item in tether]
         # The errors of both ends add up in the gap between them.
-        moving = sum(movable.is_stretcher or moves(movable) for movable in set().union(*lines))
+        moving = sum(is_stretcher(movable) or moves(movable) for movable in set().union(*lines))
         for subject, line in zip(tether, lines, strict=True):
             for movable in line:
                 carried = subject.points
@@ -150,7 +152,7 @@ def _weighted_boxes(sampler: Sampler, file: _File) -> Steps[dict[Movable, tuple[
 
 
 def _write(
-    editor: GltfEditor, animation: Any, number: int, motion: Motion, scene: Any, sets_rest: bool, is_owner: bool
+    editor: GltfEditor, animation: Any, number: int, motion: Motion, scene: Scene, sets_rest: bool, is_owner: bool
 ) -> None:
     rotation = quat.continuous(motion.rotation)[:, [1, 2, 3, 0]]
     for channel, values in (("translation", motion.location), ("rotation", rotation), ("scale", motion.scale)):
@@ -158,7 +160,7 @@ def _write(
         if sets_rest:
             editor.set_rest(number, channel, values[0])
         noise = _STILL * max(1.0, np.abs(values).max())
-        rows: Any = slice(None) if np.ptp(values, axis=0).max() > noise else [0, -1]
+        rows = slice(None) if np.ptp(values, axis=0).max() > noise else [0, -1]
         at_rest = np.abs(values - editor.rest(number, channel)).max() <= noise
         # An owner's scale is always keyed, so that the clip exists and has its full length.
         if was_keyed or not at_rest or (is_owner and channel == "scale"):

@@ -1,29 +1,29 @@
-"""What is added to the scene for the length of an export, so that a format can hold all of the motion."""
+"""Temporary empties and constraints that let a format hold all of the motion."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import bpy
 import numpy as np
+from bpy.types import Object, Scene
 from mathutils import Matrix
 
-from ..scene.actions import animation_of
+from ..scene.actions import ensure_animation
 from ..scene.compat import current
-from ..scene.movables import Movable
+from ..scene.movables import Movable, add_constraint
 from ..scene.rollback import Rollback
 
 _UNEVEN = 1e-5
 
 
-def _empty(scene: Any, name: str, like: Any, rollback: Rollback) -> Any:
-    empty: Any = bpy.data.objects.new(name, None)
+def _empty(scene: Scene, name: str, like: Object, rollback: Rollback) -> Object:
+    empty = bpy.data.objects.new(name, None)
     rollback.callback(bpy.data.objects.remove, empty)
     scene.collection.objects.link(empty)
     empty.select_set(like.name in current().view_layer.objects and like.select_get())
     return empty
 
 
-def add_sockets(scene: Any, movables: Iterable[Movable], rollback: Rollback) -> None:
+def add_sockets(scene: Scene, movables: Iterable[Movable], rollback: Rollback) -> None:
     """Give each uneven parent inverse a node of its own. Folded into its object's transform it would be a shear."""
     for obj in {movable.object for movable in movables}:
         if obj.parent is None or obj.library:
@@ -45,15 +45,14 @@ def mark_animated(movables: Iterable[Movable], rollback: Rollback) -> None:
     """Have USD and Alembic sample objects that only a bone or IK moves. Any sign of animation is enough."""
     for obj in {movable.object for movable in movables}:
         if obj.pose:
-            animation_of(obj, rollback)
+            ensure_animation(obj, rollback)
         if obj.parent and not obj.constraints:
             rollback.callback(obj.constraints.remove, obj.constraints.new("LIMIT_LOCATION"))
 
 
-def mark_bones(scene: Any, movables: Iterable[Movable], rollback: Rollback) -> None:
+def mark_bones(scene: Scene, movables: Iterable[Movable], rollback: Rollback) -> None:
     """Alembic has no bones, so an empty follows each one that matters."""
     for movable in movables:
         if movable.bone:
             marker = _empty(scene, f"{movable.object.name}_{movable.bone}", movable.object, rollback)
-            follow = marker.constraints.new("COPY_TRANSFORMS")
-            follow.target, follow.subtarget = movable.object, movable.bone
+            add_constraint(marker, "COPY_TRANSFORMS", "Follow", movable)

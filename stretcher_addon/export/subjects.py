@@ -2,15 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
+from bpy.types import Scene
 
-from ..bake.bake import owner_box
 from ..core.arrays import Floats
-from ..model.describe import aims_of, children_in
+from ..model.describe import aims_of
+from ..model.owners import children_in
 from ..model.rig_values import values_of
-from ..model.shape import corners
+from ..model.shape import corners, owner_box
+from ..model.state import is_stretcher
 from ..scene.movables import Movable
 
 
@@ -22,7 +24,7 @@ class Subject:
     """In the movable's own space."""
 
 
-def subjects_of(scene: Any, owners: Sequence[Movable]) -> dict[Movable, list[Subject]]:
+def subjects_of(scene: Scene, owners: Sequence[Movable]) -> dict[Movable, list[Subject]]:
     """Give each owner's box first, then its target's point, then what hangs from it."""
     family = children_in(scene)
 
@@ -33,8 +35,8 @@ def subjects_of(scene: Any, owners: Sequence[Movable]) -> dict[Movable, list[Sub
         waiting = list(family.get(owner, ()))
         while waiting:
             child = waiting.pop()
-            if not child.is_stretcher:
-                yield Subject("child", child, corners((0.0, 0.0, 0.0), child.local_point(1.0))[[0, -1]])
+            if not is_stretcher(child):
+                yield Subject("child", child, corners((0.0, 0.0, 0.0), child.local_point(1.0)[:])[[0, -1]])
                 waiting += family.get(child, ())
 
     return {owner: list(subjects(owner)) for owner in owners}

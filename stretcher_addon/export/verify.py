@@ -4,25 +4,24 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+from bpy.types import Scene
 
-from ..bake.bake import check_posable
 from ..bake.keys import as_live
 from ..core import quaternions as quat
 from ..core.arrays import Floats
 from ..core.results import Options, Result, Row
 from ..core.steps import Steps, part, span
 from ..core.timing import FINEST, finer, grid, halfway, worst
-from ..model.describe import owners_in
+from ..model.activity import without_handlers
+from ..model.owners import owners_in
 from ..players import Player, open_players
 from ..sampling.from_scene import seconds_per_frame
 from ..sampling.refine import worlds_together
 from ..sampling.sampler import Sampler
 from ..scene.clips import Take, playing, takes_of
 from ..scene.movables import Movable
-from ..scene.rollback import without_handlers
 from .diagnose import Comparison
 from .subjects import Subject, subjects_of
 
@@ -31,13 +30,13 @@ _ROUGH_MATCH = 0.01
 _GLANCES = 9
 
 
-def verify(scene: Any, path: Path, owners: Sequence[Movable], options: Options) -> Steps[Result]:
+def verify(scene: Scene, path: Path, owners: Sequence[Movable], options: Options) -> Steps[Result]:
     with without_handlers(), as_live(owners_in(scene)):
         return (yield from verify_live(scene, path, owners, options))
 
 
-def verify_live(scene: Any, path: Path, movables: Sequence[Movable], options: Options) -> Steps[Result]:
-    """Verify, once the scene's stretchers are all live and the handlers stand down."""
+def verify_live(scene: Scene, path: Path, movables: Sequence[Movable], options: Options) -> Steps[Result]:
+    """Verify. The caller has made every stretcher live, and paused the handlers."""
     rows: dict[tuple[Movable, Take], Row] = {}
     takes = takes_of(scene, options)
     with open_players(path, scene.unit_settings.scale_length) as players:
@@ -51,7 +50,7 @@ def verify_live(scene: Any, path: Path, movables: Sequence[Movable], options: Op
             everyone = [item.movable for found in subjects.values() for item in found]
             if clips and everyone:
                 with playing(scene, take.clip), Sampler(scene, take, everyone) as sampler:
-                    check_posable(sampler)
+                    sampler.check_posable()
                     found = yield from part(
                         _verify_take(sampler, players, clips, subjects, options), number, len(takes)
                     )

@@ -1,17 +1,21 @@
-"""Changing a stretcher's settings from Python: checked first, and shown at once."""
+"""Changing a stretcher's settings from Python: the values are checked first, and the pose is updated after."""
 
 import numbers
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, cast
 
-from bpy.types import Object, PoseBone
+from bpy.types import Depsgraph, Object, PoseBone
 
 from ..core import problems
 from ..core.errors import StretcherError
+from ..core.settings import SETTINGS
 from ..core.solver import TOO_LARGE
 from ..model.activity import touch
 from ..model.dependencies import dependencies_of
 from ..model.describe import aim_needs, describe
 from ..model.reading import InputReader
+from ..model.settings import has_settings, scene_settings, settings_of
+from ..model.state import is_live
 from ..scene.compat import current
 from ..scene.movables import Movable, find_movable
 from .level_poser import LevelPoser
@@ -19,46 +23,46 @@ from .level_poser import LevelPoser
 _AIM = ("target", "subtarget", "head_tail", "up_target")
 
 
-def change(owner: Movable, values: dict[str, Any]) -> None:
+def change(owner: Movable, values: Mapping[str, Any]) -> None:
     """Assign settings. If any is wrong, raise before the first is assigned."""
     if isinstance(bone := values.get("target"), PoseBone):
         values = {**values, "target": bone.id_data, "subtarget": bone.name}
-    known = owner.struct.bl_rna.properties["stretcher"].fixed_type.properties
     for name, value in values.items():
-        definition = known.get(name)
-        if definition is None or definition.is_hidden or definition.is_readonly or name == "name":
+        if name not in SETTINGS:
             raise StretcherError(f"{owner.label}: there is no setting {name!r} to assign. See the list of settings.")
-        if wanted := _objection(definition, value) or (owner.bone and name == "axis" and value != "Y" and "'Y'"):
+        if wanted := _objection(name, value) or (owner.bone and name == "axis" and value != "Y" and "'Y'"):
             raise StretcherError(f"{owner.label}: {name} cannot be {value!r}. Give {wanted}.")
     if any(name in values for name in _AIM):
         _check_aim(owner, values)
     for name, value in values.items():
-        setattr(owner.settings, name, value)
+        setattr(settings_of(owner), name, value)
 
 
-def _objection(definition: Any, value: Any) -> str:
+def _objection(name: str, value: object) -> str:
     """Say what a setting takes, if this value will not do."""
-    match definition.type:
-        case "FLOAT":
+    setting = SETTINGS[name]
+    match setting.default:
+        case float():
+            low, high = float(setting.widget.get("min", -TOO_LARGE)), float(setting.widget.get("max", TOO_LARGE))
             if not isinstance(value, numbers.Real) or not abs(float(value)) < TOO_LARGE:
                 return "a finite number"
-            if definition.identifier == "resting_length" and not float(value) > 1 / TOO_LARGE:
+            if name == "resting_length" and not float(value) > 1 / TOO_LARGE:
                 return "a length above 0"
-            if not definition.hard_min <= value <= definition.hard_max:
-                return f"a number from {definition.hard_min:g} to {definition.hard_max:g}"
-        case "ENUM" if value not in (names := definition.enum_items.keys()):
-            return "one of " + ", ".join(map(repr, names))
-        case "BOOLEAN" if value not in (False, True):
+            if not low <= float(value) <= high:
+                return f"a number from {low:g} to {high:g}"
+        case str() if setting.choices and value not in list(setting.choices):
+            return "one of " + ", ".join(map(repr, setting.choices))
+        case bool() if value not in (False, True):
             return "True or False"
-        case "STRING" if not isinstance(value, str):
+        case str() if not isinstance(value, str):
             return "a name"
-        case "POINTER" if value is not None and not isinstance(value, Object):
+        case None if value is not None and not isinstance(value, Object):
             return "an object or None"
     return ""
 
 
-def _check_aim(owner: Movable, values: dict[str, Any]) -> None:
-    current = owner.settings if owner.has_settings else None
+def _check_aim(owner: Movable, values: Mapping[str, Any]) -> None:
+    current = settings_of(owner) if has_settings(owner) else None
     target, bone, head_tail, up = (values.get(name, getattr(current, name, None)) for name in _AIM)
     aim = find_movable(target, bone or "") if target else None
     waiting = aim_needs(aim, bool(head_tail), Movable(up) if up else None)
@@ -80,10 +84,16 @@ def show(owner: Movable, *, even_asleep: bool = False) -> None:
     if owner.object.name not in scene.objects and (scenes := owner.object.users_scene):
         scene, layer = scenes[0], scenes[0].view_layers[0]
     layer.update()
-    shown = owner.evaluated(layer.depsgraph).object.is_evaluated
-    asleep = owner.settings.mute or scene.stretcher.mute
-    if owner.is_live and (even_asleep if asleep else not shown):
+    depsgraph = cast(Depsgraph, layer.depsgraph)
+    shown = owner.evaluated(depsgraph).object.is_evaluated
+    asleep = settings_of(owner).mute or scene_settings(scene).mute
+    if is_live(owner) and (even_asleep if asleep else not shown):
         stretcher = describe(owner)
         if stretcher.problem is None:
-            LevelPoser([stretcher], InputReader(layer.depsgraph)).force()
+            LevelPoser([stretcher], InputReader(depsgraph)).force()
             layer.update()
+
+
+def add(owner: Movable, settings: Mapping[str, Any]) -> None:
+    change(owner, {"enabled": True, **settings})
+    show(owner)

@@ -2,21 +2,23 @@
 
 import logging
 import threading
-from typing import Any
+from typing import Any, cast
 
 import bpy
 from bpy.app.handlers import persistent
 from bpy.types import Depsgraph, Object, Scene
 
 from ..model.activity import activity
-from ..model.upkeep import DATA_VERSION, keep_overrides
+from ..model.settings import DATA_VERSION, scene_settings
+from ..model.upkeep import keep_overrides
 from ..scene.compat import current
+from ..scene.movables import original
 from .readout import last_results
 from .registry import registry
 from .scene_poser import ScenePoser, identity_of
 from .sleep import SleepMemory
 
-_EDITABLE = ("OBJECT", "ACTION", "ARMATURE", "COLLECTION", "SCENE")
+_EDITABLE: tuple[Any, ...] = ("OBJECT", "ACTION", "ARMATURE", "COLLECTION", "SCENE")
 _log = logging.getLogger(__name__)
 
 
@@ -35,7 +37,7 @@ class _Live:
         try:
             try:
                 self._pose(depsgraph, new_frame)
-            except (ReferenceError, KeyError):  # An object or bone went without a word from Blender.
+            except (ReferenceError, KeyError):  # An object or bone was deleted, and no handler was called.
                 self.forget()
                 self._pose(depsgraph, new_frame)
         except Exception as error:
@@ -56,15 +58,15 @@ class _Live:
             activity.edits += 1
             may_edit = depsgraph.mode == "VIEWPORT" and _on_main_thread()
             blocks = [] if activity.everything else [update.id for update in depsgraph.updates]
-            updated = [block.original for block in blocks if isinstance(block, Object)]
+            updated = [original(block) for block in blocks if isinstance(block, Object)]
             # A change to the scene may show or hide owners, or put them all to sleep.
             if registry.refresh(updated, may_edit=may_edit) or len(updated) != len(blocks):
                 self.poser = None
         poser = self.poser
-        if poser is None or poser.identity != identity_of(depsgraph) or (new_frame and _has_company()):
+        if poser is None or poser.identity != identity_of(depsgraph) or (new_frame and _has_other_handlers()):
             poser = self.poser = ScenePoser(registry.levels, depsgraph, self.memory)
         if may_edit and not poser.is_empty:
-            _adopt(depsgraph.scene)
+            _lock_interface(cast(Scene, depsgraph.scene))
         if not poser.is_still:
             poser.pose(depsgraph, new_frame=new_frame)
 
@@ -76,15 +78,15 @@ def _on_main_thread() -> bool:
     return threading.current_thread() is threading.main_thread()
 
 
-def _has_company() -> bool:
+def _has_other_handlers() -> bool:
     """Tell whether other frame handlers might move things that look still."""
     return len(bpy.app.handlers.frame_change_pre) + len(bpy.app.handlers.frame_change_post) > 2
 
 
-def _adopt(scene: Any) -> None:
+def _lock_interface(scene: Scene) -> None:
     """Lock the interface during renders, once: Blender needs that of any scene whose handlers change data."""
-    if not scene.stretcher.version and not scene.library:
-        scene.stretcher.version = DATA_VERSION
+    if not scene_settings(scene).version and not scene.library:
+        scene_settings(scene).version = DATA_VERSION
         scene.render.use_lock_interface = True
 
 
@@ -94,7 +96,7 @@ def _before_frame(scene: Scene, _depsgraph: None = None) -> None:
         return
     if _on_main_thread():
         context = current()
-        graph: Any = (context.view_layer if context.scene == scene else scene.view_layers[0]).depsgraph
+        graph = (context.view_layer if context.scene == scene else scene.view_layers[0]).depsgraph
         if graph is not None and not any(map(graph.id_type_updated, _EDITABLE)):
             return
     activity.everything = True
@@ -114,19 +116,19 @@ def _after_edit(_scene: Scene, depsgraph: Depsgraph) -> None:
     _live.run(depsgraph, new_frame=False)
 
 
-def _forget(*_arguments: Any) -> None:
+def _forget(*_arguments: object) -> None:
     _live.memory.clear()
     _live.forget()
 
 
-def _after_load(*_arguments: Any) -> None:
+def _after_load(*_arguments: object) -> None:
     _forget()
-    registry.watch.trust_all()
+    registry.deleted.trust_all()
     last_results.clear()
     keep_overrides()
 
 
-def _before_save(*_arguments: Any) -> None:
+def _before_save(*_arguments: object) -> None:
     keep_overrides()
 
 

@@ -1,7 +1,6 @@
 """Posing a group of stretchers that do not move each other."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -9,9 +8,10 @@ from ..core.arrays import Flags, Floats
 from ..core.inputs import AIM_PART, OWNER_PART, SETTINGS_PART, TARGET
 from ..core.solver import solve
 from ..model.describe import Stretcher
+from ..model.pose import STORED_ROTATION, STORED_SCALE, as_held, pose_store, rotation_columns, stored_form
 from ..model.reading import InputReader
+from ..model.settings import settings_of
 from ..model.shape import SCALED, TURNED, fingerprint
-from ..model.writing import STORED_ROTATION, STORED_SCALE, as_held, rotation_columns, stored_form, stored_row
 from .sleep import SleepMemory
 
 _UNPOSED, _MARKS = np.array([0.0, 0.0, 0.0, 1.0, 1.0, 1.0]), np.array([TURNED, SCALED])
@@ -24,16 +24,17 @@ class LevelPoser:
         self.stretchers = stretchers
         self._inputs = reader.inputs(stretchers)
         self._owners = [item.owner for item in stretchers]
-        self._modes = [owner.pose_mode for owner in self._owners]
+        self._stores = [pose_store(owner) for owner in self._owners]
+        self._modes = [store.mode for store in self._stores]
         self._by_mode = {mode: np.flatnonzero(np.array(self._modes) == mode) for mode in set(self._modes)}
-        self._written = np.array([stored_row(owner) for owner in self._owners])
-        self._marks = np.array([owner.settings.posed for owner in self._owners])
+        self._written = np.array([store.stored_row() for store in self._stores])
+        self._marks = np.array([settings_of(owner).posed for owner in self._owners])
         self._animated = {row for row, owner in enumerate(self._owners) if owner.object.animation_data}
         self._fresh = True
 
-        dormant = self._inputs.flag("asleep") & ~np.array([item.settings_move for item in stretchers])
+        dormant = self._inputs.flag("mute") & ~np.array([item.settings_move for item in stretchers])
         active = [(row, item) for row, item in enumerate(stretchers) if not dormant[row]]
-        parts: list[tuple[slice, Callable[[InputReader, Stretcher], Any], list[int]]] = [
+        parts: list[tuple[slice, Callable[[InputReader, Stretcher], Sequence[float]], list[int]]] = [
             (OWNER_PART, InputReader.owner, [row for row, item in active if item.owner_moves]),
             (AIM_PART, InputReader.aim, [row for row, item in active if item.aim_moves and not item.aims_plainly]),
             (SETTINGS_PART, InputReader.settings, [row for row, item in active if item.settings_move]),
@@ -59,7 +60,7 @@ class LevelPoser:
                     return []
                 self._inputs.table[self._plain_rows, TARGET] = origins
         self._fresh = False
-        sleeping = self._inputs.flag("asleep") | asleep
+        sleeping = self._inputs.flag("mute") | asleep
         wanted = self._wanted(sleeping)
         if frame is not None:
             memory.settle(self.stretchers, wanted, sleeping, frame)
@@ -70,11 +71,11 @@ class LevelPoser:
         self._write(self._wanted(np.zeros(len(self._owners), dtype=bool)), retime=False)
 
     def announce(self, rows: list[int], reader: InputReader) -> None:
-        """Let the reader carry these rows' new poses down to whatever hangs from them."""
+        """Tell the reader these rows' new poses, so that it can work out where their children are."""
         for row in rows:
             owner = self._owners[row]
             held = as_held(self._written[row].tolist(), self._modes[row])
-            reader.pending[owner] = owner.evaluated(reader.depsgraph).shown(held)
+            reader.pending[owner] = pose_store(owner.evaluated(reader.depsgraph)).shown(held)
 
     def _wanted(self, sleeping: Flags) -> Floats:
         pose = solve(self._inputs)
@@ -95,7 +96,7 @@ class LevelPoser:
         owners, scales = self._owners, wanted[:, STORED_SCALE].tolist()
         rotations = {mode: wanted[:, rotation_columns(mode)].tolist() for mode in self._by_mode}
         for row in rows:
-            owners[row].write(rotations[self._modes[row]][row], scales[row])
+            self._stores[row].write(rotations[self._modes[row]][row], scales[row])
         # In a render, a write resets the object's other animated values. While dragging, this tag would throw away
         # the artist's unkeyed moves.
         for row in self._animated.intersection(rows) if retime else ():
@@ -105,6 +106,6 @@ class LevelPoser:
         for row in np.flatnonzero(marks != self._marks).tolist():
             owner = self._owners[row]
             if not owner.bone:
-                owner.settings.posed, owner.settings.shape = int(marks[row]), fingerprint(owner)
+                settings_of(owner).posed, settings_of(owner).shape = int(marks[row]), fingerprint(owner)
         self._marks = marks
         return rows

@@ -1,20 +1,20 @@
 """The list of stretchers, kept up to date without looking at every object."""
 
-from typing import Any
-
 import bpy
 import numpy as np
+from bpy.types import Object
 
 from ..core.problems import Problem
 from ..model.activity import activity
 from ..model.describe import Stretcher, arrange, describe
+from ..model.settings import configured, settings_of
 from ..model.upkeep import DeletedTargets, tidy
-from ..scene.movables import Movable, configured
+from ..scene.movables import Movable
 
 
 class Registry:
     def __init__(self) -> None:
-        self.watch = DeletedTargets()
+        self.deleted = DeletedTargets()
         self.stretchers: dict[Movable, Stretcher] = {}
         """Every enabled stretcher in the file, whatever its state."""
         self.levels: list[list[Stretcher]] = []
@@ -28,8 +28,8 @@ class Registry:
         self.stretchers, self.levels, self.problems, self._watchers = {}, [], {}, {}
         activity.everything = True
 
-    def refresh(self, updated: list[Any], *, may_edit: bool) -> bool:
-        """Describe again the stretchers that these objects bear on. Tell whether there were any."""
+    def refresh(self, updated: list[Object], *, may_edit: bool) -> bool:
+        """Describe again the stretchers that depend on these objects. Tell whether there were any."""
         objects = bpy.data.objects
         ids = np.empty(len(objects), dtype=np.int32)
         objects.foreach_get("session_uid", ids)
@@ -49,12 +49,12 @@ class Registry:
         kept = {owner: item for owner, item in self.stretchers.items() if owner.key[0] not in stale}
         found = [owner for obj in candidates for owner in configured(obj)]
         if may_edit:
-            self.watch.start()
+            self.deleted.forget_collections()
             for owner in found:
-                tidy(owner, self.watch)
+                tidy(owner, self.deleted)
         activity.everything = False
         activity.touched.clear()
-        new = {owner: describe(owner) for owner in found if owner.settings.enabled}
+        new = {owner: describe(owner) for owner in found if settings_of(owner).enabled}
         if not (everything or new or len(kept) != len(self.stretchers)):
             return False
         self.stretchers = kept | new
@@ -70,9 +70,9 @@ class Registry:
                 self._watchers.setdefault(source.key[0], set()).add(owner)
 
 
-def _objects_at(places: list[int]) -> list[Any]:
+def _objects_at(places: list[int]) -> list[Object]:
     # Each lookup by place walks Blender's list from its start.
-    objects: Any = list(bpy.data.objects) if len(places) > 50 else bpy.data.objects
+    objects = list(bpy.data.objects) if len(places) > 50 else bpy.data.objects
     return [objects[place] for place in places]
 
 

@@ -1,13 +1,15 @@
 """Posing all the live stretchers that one depsgraph evaluates."""
 
-from typing import Any
+from typing import cast
 
 import bpy
-from bpy.types import Depsgraph
+from bpy.types import Depsgraph, Scene
 
 from ..model.describe import Stretcher
 from ..model.reading import InputReader
-from ..scene.animation import all_curves, is_sleep_keyed
+from ..model.settings import scene_settings
+from ..model.state import is_sleep_keyed
+from ..scene.animation import all_curves
 from ..scene.compat import UPDATE_CRASHES_RENDERS
 from .level_poser import LevelPoser
 from .sleep import SleepMemory
@@ -22,13 +24,13 @@ class ScenePoser:
         self.is_empty = not self._levels
         self.is_still = self.is_empty
         """No change of frame can alter a pose."""
-        memory.scene_keyed = not self.is_empty and is_sleep_keyed(depsgraph.scene)
+        memory.scene_keyed = not self.is_empty and is_sleep_keyed(cast(Scene, depsgraph.scene))
 
     def pose(self, depsgraph: Depsgraph, *, new_frame: bool) -> None:
         if self.is_empty:
             return
-        scene: Any = depsgraph.scene_eval
-        asleep = scene.stretcher.mute
+        scene = cast(Scene, depsgraph.scene_eval)
+        asleep = scene_settings(scene).mute
         if asleep and not self._memory.scene_keyed:
             self.is_still, self._posers = True, []
             return

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..core.errors import StretcherError
+from ..core.text import decode
 from .limits import MAX_SEARCHED_BYTES, SIMPLIFY, Refusal
 from .script import read_script
-from .source import decode
 
 
 @dataclass(frozen=True)
@@ -109,7 +109,8 @@ def _text(script: Path) -> str:
         raise OSError(0, "not a regular file")
     if status.st_size > MAX_SEARCHED_BYTES:
         raise Refusal(1, f"is larger than {MAX_SEARCHED_BYTES // 1_000_000} MB. {SIMPLIFY}")
-    return decode(script.read_bytes())
+    # Lua's syntax is ASCII, so in a legacy encoding only comments and captions can come out wrong.
+    return decode(script.read_bytes(), legacy="cp1252")
 
 
 def _cannot_open(root: Path, error: Exception) -> StretcherError:

@@ -1,18 +1,10 @@
 """From a script's bytes to text that is safe to hand to the parser."""
 
-import codecs
 import re
 from dataclasses import dataclass
 
 from .limits import MAX_CODE_CHARACTERS, MAX_NESTING, MAX_OPERATORS, SIMPLIFY, TOO_LONG, Refusal
 
-# UTF-32's little-endian mark starts with UTF-16's, so it goes first.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 _MENTION = re.compile("stretcher|SetRestingLength|SetWidthRatio")
 _PIECE = re.compile(
     r"""(?P<long>(?:--)?\[(?P<level>=*+)\[)
@@ -35,22 +27,6 @@ class Code:
 
     text: str
     words: dict[str, int]
-
-
-def decode(data: bytes) -> str:
-    """Lua's syntax is ASCII, so in a legacy encoding only comments and captions can come out wrong."""
-    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), None)
-    if encoding is None and data[:2].count(0) == 1:
-        encoding = "utf-16-le" if data[0] else "utf-16-be"
-    if encoding is not None:
-        text = data.decode(encoding, "replace")
-    else:
-        data = data.removeprefix(codecs.BOM_UTF8)
-        try:
-            text = data.decode("utf-8")
-        except UnicodeDecodeError:
-            text = data.decode("cp1252", "replace")
-    return text.lstrip("\ufeff").rstrip("\x1a\0").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def mentions_component(text: str) -> bool:

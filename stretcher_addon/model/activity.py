@@ -1,4 +1,4 @@
-"""What the handlers and the rest of the add-on tell each other."""
+"""Flags through which jobs pause the live handlers, and edits tell them what to read again."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from bpy.types import Object
 
 from ..core.twins import shared
+from ..scene.compat import current
 
 
 @dataclass
@@ -31,11 +32,14 @@ def touch(obj: Object) -> None:
 
 
 @contextmanager
-def paused() -> Iterator[None]:
-    """Stand the handlers down while a workflow poses the scene itself."""
+def without_handlers() -> Iterator[None]:
+    """Switch the live handlers off while a job poses the scene itself. The scene is evaluated before and after."""
+    layer = current().view_layer
+    layer.update()
     activity.pauses += 1
     try:
         yield
     finally:
         activity.pauses -= 1
         activity.everything = True
+        layer.update()

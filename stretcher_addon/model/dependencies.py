@@ -2,13 +2,16 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import cast
 
-from bpy.types import Object
+from bpy.types import Constraint, KinematicConstraint, Object, Pose, SplineIKConstraint
 
 from ..scene.animation import drivers_of
-from ..scene.movables import POSE_CONSTRAINTS, Movable, MovableBone, find_movable
+from ..scene.movables import Movable, MovableBone, find_movable
+from .pose import POSE_CONSTRAINTS
 from .rig_values import RIG_PREFIX
+from .settings import has_settings
+from .state import State, is_live, state_of
 
 TARGET_LINK, UP_LINK = "Stretcher Target", "Stretcher Up"
 _OURS = {TARGET_LINK, UP_LINK, *POSE_CONSTRAINTS}
@@ -34,12 +37,12 @@ class Dependencies:
     """Some such pose arrives through more than plain parenting."""
 
 
-def active_constraints(movable: Movable) -> list[Any]:
+def active_constraints(movable: Movable) -> list[Constraint]:
     """Give the artist's constraints that act, or that animation might switch on."""
     if not movable.struct.constraints:
         return []
     data = movable.object.animation_data
-    rigged = not movable.has_settings or movable.settings.state == "RIG"
+    rigged = not has_settings(movable) or state_of(movable) is State.RIG
     return [
         constraint
         for constraint in movable.struct.constraints
@@ -71,7 +74,7 @@ def dependencies_of(needs: Iterable[Dependency], *, links: bool = False) -> Depe
         plain = plain and not links and is_plain(movable)
         if whole:
             found.turned.add(movable)
-        if whole and movable.is_live:
+        if whole and is_live(movable):
             found.posed.add(movable)
             found.indirect |= not plain
         if parent := movable.parent:
@@ -88,7 +91,7 @@ def dependencies_of(needs: Iterable[Dependency], *, links: bool = False) -> Depe
 def driver_needs(movable: Movable, prefixes: tuple[str, ...]) -> Iterator[Dependency]:
     """Give the movables that drivers of the movable's properties read."""
     for curve in drivers_of(movable, prefixes):
-        for variable in curve.driver.variables:
+        for variable in curve.driver.variables if curve.driver else ():
             for target in variable.targets:
                 if not isinstance(target.id, Object):
                     continue
@@ -102,7 +105,7 @@ def driver_needs(movable: Movable, prefixes: tuple[str, ...]) -> Iterator[Depend
                     yield other, variable.type == "ROTATION_DIFF"
 
 
-def _constraint_needs(constraint: Any) -> Iterator[Dependency]:
+def _constraint_needs(constraint: Constraint) -> Iterator[Dependency]:
     whole = constraint.type not in _READ_ORIGIN or getattr(constraint, "head_tail", 0.0) > 0.0
     pairs = [(entry.target, entry.subtarget) for entry in getattr(constraint, "targets", ())]
     for obj, bone in (("target", "subtarget"), ("pole_target", "pole_subtarget")):
@@ -114,15 +117,15 @@ def _constraint_needs(constraint: Any) -> Iterator[Dependency]:
             yield find_movable(obj, bone) or Movable(obj), whole or (bool(bone) and not obj.pose)
 
 
-def _solvers(movable: Movable) -> list[Any]:
+def _solvers(movable: Movable) -> list[Constraint]:
     """Give the IK constraints, further down the chain, that move this bone."""
     if not isinstance(movable, MovableBone):
         return []
-    found = []
+    found: list[Constraint] = []
     bone = movable.struct
-    for below in movable.object.pose.bones:
+    for below in cast(Pose, movable.object.pose).bones:
         for constraint in below.constraints:
-            if constraint.type in {"IK", "SPLINE_IK"} and (depth := below.parent_index(bone)):
+            if isinstance(constraint, KinematicConstraint | SplineIKConstraint) and (depth := below.parent_index(bone)):
                 skipped = not getattr(constraint, "use_tail", True)
                 if constraint.chain_count == 0 or depth < constraint.chain_count + skipped:
                     found.append(constraint)

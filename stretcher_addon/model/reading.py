@@ -3,17 +3,18 @@
 import math
 from collections.abc import Sequence
 from itertools import chain
-from typing import Any
+from typing import cast
 
 import numpy as np
 from bpy.types import Depsgraph, Object
 from mathutils import Matrix, Quaternion, Vector
 
 from ..core.arrays import Floats
-from ..core.inputs import AXES, WIDTH, Inputs, SettingsRow
-from ..scene.movables import Movable, lineage
-from .describe import Stretcher
-from .rig_values import values_of
+from ..core.inputs import WIDTH, Inputs
+from ..scene.movables import Movable, MovableBone, lineage
+from .describe import PARENTING, Stretcher
+from .pose import pose_store
+from .rig_values import settings_row, values_of
 
 _NOWHERE = (math.nan,) * 3
 _NO_PARENT = (1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0)
@@ -41,11 +42,11 @@ class InputReader:
         else:
             offset = None if stretcher.parented_by_constraint else movable.offset()
             if parent is None or offset is None:
-                matrix = movable.odd_frame()
+                matrix = _odd_frame(movable)
             else:
                 matrix = ((self._carried(parent) if carried else None) or parent.world()) @ offset
             frame = (*matrix[0][:3], *matrix[1][:3], *matrix[2][:3])
-        rotation, scale, lead_rotation, lead_scale = movable.base()
+        rotation, scale, lead_rotation, lead_scale = pose_store(movable).base()
         return (*frame, *origin[:], *rotation[:], *scale[:], *lead_rotation[:], *lead_scale[:])
 
     def aim(self, stretcher: Stretcher) -> tuple[float, ...]:
@@ -56,11 +57,11 @@ class InputReader:
     def origins(self, objects: Sequence[Object]) -> Floats:
         """Do quickly what `aim` does for stretchers that aim plainly."""
         evaluated = self.depsgraph.id_eval_get
-        copies: list[Any] = [evaluated(item) for item in objects]
+        copies = cast("list[Object]", [evaluated(item) for item in objects])
         values = chain.from_iterable([copy.matrix_world.to_translation()[:] for copy in copies])
         return np.fromiter(values, np.float64, 3 * len(objects)).reshape(-1, 3)
 
-    def settings(self, stretcher: Stretcher) -> SettingsRow:
+    def settings(self, stretcher: Stretcher) -> list[float]:
         return settings_row(stretcher.owner.evaluated(self.depsgraph))
 
     def _point(self, original: Movable | None, head_tail: float) -> Sequence[float]:
@@ -83,25 +84,15 @@ class InputReader:
             offset = link.offset()
             if offset is None:
                 return None
-            rotation, scale = self.pending.get(link) or link.shown()
+            rotation, scale = self.pending.get(link) or pose_store(link).shown()
             world = world @ offset @ Matrix.LocRotScale(link.location()[:], rotation, scale[:])
         return world
 
 
-def settings_row(movable: Movable) -> SettingsRow:
-    values = values_of(movable)
-    return SettingsRow(
-        values.resting_length,
-        values.width_ratio,
-        values.influence,
-        values.min_stretch if values.use_min_stretch else -math.inf,
-        values.max_stretch if values.use_max_stretch else math.inf,
-        values.min_width if values.use_min_width else -math.inf,
-        values.max_width if values.use_max_width else math.inf,
-        values.mute,
-        AXES.index("Y" if movable.bone else values.axis),
-        values.facing == "GROUND",
-        values.flat,
-        values.width_mode == "VOLUME",
-        values.scale_with_parent,
-    )
+def _odd_frame(movable: Movable) -> Matrix:
+    """Give the space of the channels where `Movable.offset` cannot, or where a constraint acts as a parent."""
+    if isinstance(movable, MovableBone) and not any(item.type in PARENTING for item in movable.struct.constraints):
+        return movable.inherited_frame()
+    rotation, scale = pose_store(movable).shown()
+    own = rotation.to_matrix() @ Matrix.Diagonal(scale[:])
+    return movable.world().to_3x3() @ own.inverted(Matrix.Scale(0.0, 3))

@@ -1,14 +1,20 @@
 """Where a rig keeps its numbers: in plain custom properties, which drivers can read without the add-on."""
 
-from typing import Any
+from typing import cast
 
+from bpy.types import Constraint
+
+from ..core.inputs import COLUMN, SETTINGS_PART, as_columns
+from ..core.settings import AXES, SETTINGS
+from ..scene.compat import has_custom
 from ..scene.movables import Movable
+from .settings import Values, settings_of
+from .state import has_rig_values
 
-LIMITS = ("min_stretch", "max_stretch", "min_width", "max_width")
 HELPER = "stretcher_helper"
 """The custom property that marks the empties that a rig adds."""
 RIG_PREFIX = "Stretcher Rig"
-NUMBERS = ("resting_length", "width_ratio", "influence", "head_tail", *LIMITS, *(f"use_{name}" for name in LIMITS))
+RIG_NUMBERS = tuple(name for name, setting in SETTINGS.items() if setting.letter)
 
 
 def custom_name(setting: str) -> str:
@@ -19,32 +25,40 @@ def custom_path(setting: str) -> str:
     return f'["{custom_name(setting)}"]'
 
 
-def rig_constraints(owner: Movable) -> list[Any]:
+def rig_constraints(owner: Movable) -> list[Constraint]:
     return [constraint for constraint in owner.struct.constraints if constraint.name.startswith(RIG_PREFIX)]
 
 
-def mirror(owner: Movable, setting: str) -> bool:
-    """Pass a changed setting on to the rig. Tell whether the rig had a place for it."""
-    if custom_name(setting) not in owner.struct:
+def pass_to_rig(owner: Movable, setting: str) -> bool:
+    """Copy a changed setting into the rig's custom property. Tell whether the rig has one for it."""
+    if not has_custom(owner.struct, custom_name(setting)):
         return False
-    owner.struct[custom_name(setting)] = getattr(owner.settings, setting)
+    owner.struct[custom_name(setting)] = getattr(settings_of(owner), setting)
     return True
 
 
 class _RigValues:
-    def __init__(self, struct: Any) -> None:
-        self._struct = struct
+    def __init__(self, owner: Movable) -> None:
+        self._struct, self._settings = owner.struct, settings_of(owner)
 
-    def __getattr__(self, setting: str) -> Any:
+    def __getattr__(self, setting: str) -> object:
         value = False if setting == "mute" else self._struct.get(custom_name(setting))  # A rig never sleeps.
-        return getattr(self._struct.stretcher, setting) if value is None else value
+        return getattr(self._settings, setting) if value is None else value
 
 
-def values_of(owner: Movable) -> Any:
+def values_of(owner: Movable) -> Values:
     """Give something to read the settings from, wherever they are kept."""
-    return _RigValues(owner.struct) if is_rigged(owner) else owner.struct.stretcher
+    return cast(Values, _RigValues(owner)) if has_rig_values(owner) else settings_of(owner)
 
 
-def is_rigged(owner: Movable) -> bool:
-    """Tell whether the movable has a rig, even one that a bake or a workflow has set aside."""
-    return "stretcher_resting_length" in owner.struct
+def axis_of(owner: Movable) -> int:
+    """Give the stretching axis as an index into `AXES`. A bone always stretches along Y."""
+    return AXES.index("Y" if owner.bone else settings_of(owner).axis)
+
+
+def settings_row(owner: Movable) -> list[float]:
+    """Give the settings as the solver's columns."""
+    row = as_columns(values_of(owner))
+    if owner.bone:
+        row[COLUMN["axis"] - SETTINGS_PART.start] = axis_of(owner)
+    return row

@@ -1,14 +1,19 @@
 """Measuring an owner's own geometry."""
 
 import itertools
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+from bpy.types import Curve, Mesh
 
 from ..core.arrays import Floats
-from ..core.inputs import AXES
+from ..core.settings import AXES
 from ..core.solver import DIRECTIONS
 from ..scene.movables import Movable
+from .pose import pose_store
+from .rig_values import axis_of, values_of
+from .settings import settings_of
 
 TURNED, SCALED = 1, 2
 """The bits of `Settings.posed`."""
@@ -19,7 +24,7 @@ def bounds(owner: Movable) -> Floats | None:
     obj = owner.object
     if owner.bone or obj.type in {"EMPTY", "ARMATURE", "LIGHT", "CAMERA"}:
         return None
-    if obj.type == "MESH" and not obj.modifiers and len(obj.data.vertices):
+    if isinstance(obj.data, Mesh) and not obj.modifiers and len(obj.data.vertices):
         # `bound_box` is only filled in once the object has been evaluated, which a hidden one never is.
         points: Any = np.empty(3 * len(obj.data.vertices), dtype=np.float32)
         obj.data.vertices.foreach_get("co", points)
@@ -30,16 +35,18 @@ def bounds(owner: Movable) -> Floats | None:
     return corners(low, high) if (high > low).any() else None
 
 
-def corners(low: Any, high: Any) -> Floats:
+def corners(low: Iterable[float], high: Iterable[float]) -> Floats:
     return np.array(list(itertools.product(*zip(low, high, strict=True))), dtype=np.float64)
 
 
-def error_box(owner: Movable, axis: int, resting_length: float) -> Floats:
-    """Give the corners at which errors are measured."""
+def owner_box(owner: Movable) -> Floats:
+    """Give the corners at which errors are measured: of the geometry, or else of a box as long as the stretcher."""
     box = bounds(owner)
     if box is None:
-        across = (DIRECTIONS[axis] == 0.0) * resting_length / 8.0
-        box = corners(-across, DIRECTIONS[axis] * resting_length + across)
+        length, along = values_of(owner).resting_length, DIRECTIONS[axis_of(owner)]
+        length = length if 0 < length < np.inf else 1.0
+        across = (along == 0.0) * length / 8.0
+        box = corners(-across, along * length + across)
     return box
 
 
@@ -56,7 +63,7 @@ def longest_axis(owner: Movable) -> str | None:
     box = bounds(owner)
     if box is None:
         return None
-    reaches = ((box * np.abs(owner.base()[1][:])) @ DIRECTIONS.T).max(axis=0)
+    reaches = ((box * np.abs(pose_store(owner).base().scale[:])) @ DIRECTIONS.T).max(axis=0)
     return AXES[int(np.argmax(reaches >= reaches.max() * (1.0 - 1e-5)))]
 
 
@@ -64,9 +71,9 @@ def fingerprint(owner: Movable) -> tuple[float, float, float]:
     """Give three numbers that change when a transform is applied into the owner's mesh or curve."""
     obj = owner.object
     points: Any = ()
-    if obj.type == "MESH":
+    if isinstance(obj.data, Mesh):
         points = obj.data.vertices
-    elif obj.type == "CURVE" and obj.data.splines:
+    elif obj.type == "CURVE" and isinstance(obj.data, Curve) and obj.data.splines:
         points = obj.data.splines[0].bezier_points or obj.data.splines[0].points
     picked = [points[index].co[:3] for index in (0, len(points) // 3, len(points) // 2, -1)] if points else [(0, 0, 0)]
     x, y, z = np.abs(np.array(picked)).sum(axis=0).astype(np.float32).tolist()
@@ -75,7 +82,7 @@ def fingerprint(owner: Movable) -> tuple[float, float, float]:
 
 def was_applied(owner: Movable) -> bool:
     """Tell whether Apply Rotation or Scale moved the pose out of the deltas and into the geometry."""
-    settings, held = owner.settings, owner.held()
+    settings, held = settings_of(owner), pose_store(owner).held()
     if owner.bone or held is None or not settings.posed:
         return False
     rotation, scale = held

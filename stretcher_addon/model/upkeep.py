@@ -1,19 +1,21 @@
-"""Keeping what a stretcher adds to its owner in step with its settings."""
+"""Adding and removing a stretcher's helper constraints as its settings change."""
 
-from typing import Any
+from typing import cast
 
 import bpy
+from bpy.types import CopyLocationConstraint, Object
 
-from ..scene.movables import Movable, configured, find_movable
+from ..scene.movables import Movable, find_movable
 from .dependencies import TARGET_LINK, UP_LINK, dependencies_of
-
-DATA_VERSION = 1
+from .pose import pose_store
+from .settings import DATA_VERSION, configured, has_settings, settings_of
+from .state import State, state_of
 
 
 def reconcile(owner: Movable) -> None:
     """Attach or release the owner, and add or drop its links. Nothing is written when all is in order."""
-    settings = owner.settings
-    live = settings.enabled and settings.state == "LIVE"
+    settings = settings_of(owner)
+    live = settings.enabled and state_of(owner) is State.LIVE
     if settings.version > DATA_VERSION:
         return
     if owner.object.override_library:
@@ -21,9 +23,9 @@ def reconcile(owner: Movable) -> None:
     if settings.enabled and not settings.version:
         settings.version = DATA_VERSION
     if live and (owner.bone or not settings.attached):
-        owner.attach()
+        pose_store(owner).attach()
     elif settings.attached and not live:
-        owner.release()
+        pose_store(owner).release()
         settings.posed = 0
     if settings.attached != live:
         settings.attached = live
@@ -40,20 +42,20 @@ def keep_overrides() -> None:
 def _make_overridable(owner: Movable) -> None:
     """Where the linked original has no settings, Blender 5 overrides the group as a whole, and loses it on loading."""
     override = owner.object.override_library
-    original = override.reference and find_movable(override.reference, owner.bone)
-    if original and not original.has_settings:
-        _ = original.settings  # Reading them makes them, in memory only.
+    original = find_movable(cast(Object, override.reference), owner.bone) if override and override.reference else None
+    if override and original and not has_settings(original):
+        settings_of(original)  # Reading them makes them, in memory only.
         for whole in [item for item in override.properties if item.rna_path == owner.path("stretcher")]:
             override.properties.remove(whole)
 
 
-def _link(owner: Movable, name: str, target: Any, bone: str) -> None:
+def _link(owner: Movable, name: str, target: Object | None, bone: str) -> None:
     """Point a constraint with no influence at a target.
 
     It makes Blender evaluate the target when hidden, follow its bone's name, and export the owner as animated.
     """
     constraints = owner.struct.constraints
-    link = constraints.get(name)
+    link = cast(CopyLocationConstraint | None, constraints.get(name))
     if (
         target is None
         or owner in dependencies_of([(find_movable(target, bone) or Movable(target), True)], links=True).movables
@@ -62,7 +64,7 @@ def _link(owner: Movable, name: str, target: Any, bone: str) -> None:
             constraints.remove(link)
         return
     if link is None:
-        link = constraints.new("COPY_LOCATION")
+        link = cast(CopyLocationConstraint, constraints.new("COPY_LOCATION"))
         link.name, link.influence, link.show_expanded = name, 0.0, False
     if (link.target, link.subtarget) != (target, bone):
         link.target = target
@@ -71,8 +73,8 @@ def _link(owner: Movable, name: str, target: Any, bone: str) -> None:
 
 def target_bone(owner: Movable) -> str:
     """Give the target bone's name. Blender renames it in the link, but not in the settings."""
-    settings = owner.settings
-    link = owner.struct.constraints.get(TARGET_LINK)
+    settings = settings_of(owner)
+    link = cast(CopyLocationConstraint | None, owner.struct.constraints.get(TARGET_LINK))
     if settings.subtarget and link and link.target and link.target == settings.target:
         renamed: str = link.subtarget
         if renamed and find_movable(link.target, renamed):
@@ -89,15 +91,15 @@ class DeletedTargets:
 
     def __init__(self) -> None:
         self._seen: set[int] = set()
-        self._placed: set[Any] | None = None
+        self._placed: set[Object] | None = None
 
-    def start(self) -> None:
+    def forget_collections(self) -> None:
         self._placed = None
 
     def trust_all(self) -> None:
         self._seen = {obj.session_uid for obj in bpy.data.objects}
 
-    def is_deleted(self, target: Any) -> bool:
+    def is_deleted(self, target: Object | None) -> bool:
         if target is None or target.library or target.use_fake_user:
             return False
         if self._placed is None:
@@ -109,12 +111,12 @@ class DeletedTargets:
         return target.session_uid in self._seen
 
 
-def tidy(owner: Movable, watch: DeletedTargets) -> None:
+def tidy(owner: Movable, deleted: DeletedTargets) -> None:
     """Catch up with what the artist did elsewhere: deleted targets, renamed bones and new parents."""
-    settings = owner.settings
+    settings = settings_of(owner)
     if settings.enabled:
         for name in ("target", "up_target"):
-            if watch.is_deleted(getattr(settings, name)):
+            if deleted.is_deleted(getattr(settings, name)):
                 setattr(settings, name, None)
         if (bone := target_bone(owner)) != settings.subtarget:
             settings.subtarget = bone

@@ -1,25 +1,20 @@
 """The stretch formula as simple-expression drivers, which Blender runs without Python."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
+from bpy.types import Constraint, Driver
+
+from ..core.settings import SETTINGS
 from ..core.solver import SCALE_FLOOR
-from ..model.rig_values import custom_name, custom_path
+from ..model.rig_values import RIG_NUMBERS, custom_name, custom_path
+from ..model.settings import settings_of
+from ..scene.animation import add_driver
+from ..scene.compat import has_custom
 from ..scene.movables import Movable
 
 _LONGEST_EXPRESSION = 255
-_LETTERS = {
-    "resting_length": "r",
-    "width_ratio": "k",
-    "influence": "i",
-    "head_tail": "h",
-    "min_stretch": "m",
-    "max_stretch": "n",
-    "min_width": "v",
-    "max_width": "w",
-    **{f"use_{name}": letter for name, letter in [("min_stretch", "M"), ("max_stretch", "N")]},
-    **{f"use_{name}": letter for name, letter in [("min_width", "V"), ("max_width", "W")]},
-}
+_LETTERS = {name: SETTINGS[name].letter for name in RIG_NUMBERS}
 
 
 @dataclass(frozen=True)
@@ -27,7 +22,7 @@ class Place:
     """A movable's location, as a driver reads it."""
 
     movable: Movable
-    space: str
+    space: Literal["WORLD_SPACE", "LOCAL_SPACE", "TRANSFORM_SPACE"]
 
 
 @dataclass(frozen=True)
@@ -40,11 +35,11 @@ class Formula:
     unit: Movable | None
     conversion: str = "*abs(u)"
 
-    def drive_length(self, constraint: Any, name: str) -> None:
+    def drive_length(self, constraint: Constraint, name: str) -> None:
         self._drive(constraint, name, f"max({self._length()},{SCALE_FLOOR})")
 
-    def drive_width(self, constraint: Any, name: str) -> None:
-        settings, length = self.owner.settings, self._length()
+    def drive_width(self, constraint: Constraint, name: str) -> None:
+        settings, length = settings_of(self.owner), self._length()
         if settings.width_mode == "VOLUME":
             width = f"pow(max({length},{SCALE_FLOOR}),-k{'' if settings.flat else '/2'})"
         else:
@@ -53,11 +48,11 @@ class Formula:
         floored = f"{width} if abs({width})>{SCALE_FLOOR} else {SCALE_FLOOR}"
         self._drive(constraint, name, floored if len(floored) <= _LONGEST_EXPRESSION else width)
 
-    def drive_setting(self, constraint: Any, name: str) -> None:
+    def drive_setting(self, constraint: Constraint, name: str) -> None:
         self._drive(constraint, name, _LETTERS[name])
 
     def _has(self, setting: str) -> bool:
-        return custom_name(setting) in self.owner.struct
+        return has_custom(self.owner.struct, custom_name(setting))
 
     def _length(self) -> str:
         # One division by zero would switch a driver off for good.
@@ -75,12 +70,8 @@ class Formula:
                 value = f"{function}({value},{limit})"
         return value
 
-    def _drive(self, constraint: Any, name: str, expression: str) -> None:
-        curve = constraint.driver_add(name)
-        curve.keyframe_points.clear()
-        for modifier in list(curve.modifiers):
-            curve.modifiers.remove(modifier)
-        driver = curve.driver
+    def _drive(self, constraint: Constraint, name: str, expression: str) -> None:
+        driver = add_driver(constraint, name)
         used = compile(expression, "driver", "eval").co_names
         for setting, letter in _LETTERS.items():
             if letter in used:
@@ -97,7 +88,7 @@ class Formula:
         driver.expression = expression
 
 
-def _read_transform(driver: Any, name: str, place: Place, channel: str) -> None:
+def _read_transform(driver: Driver, name: str, place: Place, channel: Any) -> None:
     variable = driver.variables.new()
     variable.name, variable.type = name, "TRANSFORMS"
     target = variable.targets[0]

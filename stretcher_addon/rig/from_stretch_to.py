@@ -1,12 +1,15 @@
 """Turning Stretch To constraints into stretchers with the same motion."""
 
 import math
-from typing import Any
+
+from bpy.types import StretchToConstraint
 
 from ..bake.keys import check_editable
 from ..core.errors import StretcherError
-from ..editing import add
+from ..live.changes import add
 from ..model.dependencies import KEEP_ORIGIN, active_constraints
+from ..model.pose import pose_store
+from ..model.state import is_stretcher
 from ..scene import actions
 from ..scene.animation import animated_paths
 from ..scene.movables import Movable
@@ -14,15 +17,18 @@ from ..scene.movables import Movable
 _SAME_MEANING = {"influence": "influence", "head_tail": "head_tail", "bulge": "width_ratio"}
 
 
-def stretch_to_of(owner: Movable) -> Any:
-    return next((item for item in owner.struct.constraints if item.type == "STRETCH_TO" and item.enabled), None)
+def stretch_to_of(owner: Movable) -> StretchToConstraint | None:
+    return next(
+        (item for item in owner.struct.constraints if isinstance(item, StretchToConstraint) and item.enabled), None
+    )
 
 
 def convert(owner: Movable) -> list[str]:
     """Replace the movable's Stretch To. Give what could not be carried over."""
     constraint = stretch_to_of(owner)
+    assert constraint is not None
     check_editable(owner)
-    if owner.is_stretcher:
+    if is_stretcher(owner):
         raise StretcherError(f"{owner.label} has a stretcher already. Remove it first.")
     if constraint.target is None or (constraint.subtarget and not constraint.target.pose):
         raise StretcherError(f"{owner.label}: Stretch To needs an object or a bone as its target. Choose one first.")
@@ -34,7 +40,7 @@ def convert(owner: Movable) -> list[str]:
     moves = {name: new for name, new in _SAME_MEANING.items() if name in keyed}
     if constraint.volume == "NO_VOLUME":
         moves.pop("bulge", None)
-    own_scale = abs(owner.base()[1].y)
+    own_scale = abs(pose_store(owner).base().scale.y)
     if "rest_length" in keyed and math.isclose(own_scale, 1.0, rel_tol=1e-6):
         moves["rest_length"] = "resting_length"
     losses = _losses(owner, constraint, keyed - moves.keys(), paths)
@@ -48,9 +54,9 @@ def convert(owner: Movable) -> list[str]:
     return [f"{owner.label}: {loss}" for loss in losses]
 
 
-def _settings(constraint: Any, own_scale: float) -> dict[str, Any]:
+def _settings(constraint: StretchToConstraint, own_scale: float) -> dict[str, object]:
     flat = constraint.volume in {"VOLUME_X", "VOLUME_Z"}
-    settings = {
+    settings: dict[str, object] = {
         "target": constraint.target,
         "subtarget": constraint.subtarget,
         "head_tail": constraint.head_tail,
@@ -70,7 +76,7 @@ def _settings(constraint: Any, own_scale: float) -> dict[str, Any]:
     return settings
 
 
-def _losses(owner: Movable, constraint: Any, stranded: set[str], paths: set[str]) -> list[str]:
+def _losses(owner: Movable, constraint: StretchToConstraint, stranded: set[str], paths: set[str]) -> list[str]:
     others = active_constraints(owner)
     earlier = others[: others.index(constraint)] if constraint in others else []
     limited = constraint.use_bulge_min or constraint.use_bulge_max

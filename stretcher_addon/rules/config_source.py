@@ -1,6 +1,5 @@
 """From the bytes of stretcher.toml to its tables, and from a key back to its line."""
 
-import codecs
 import re
 import tomllib
 from dataclasses import dataclass
@@ -8,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..core.errors import StretcherError
+from ..core.text import decode
 
 MAX_BYTES = 256_000
 MAX_NESTING = 20
@@ -15,13 +15,6 @@ MAX_NESTING = 20
 # The keys and list positions that lead to a value.
 Place = tuple[str | int, ...]
 
-# UTF-32's little-endian mark starts with UTF-16's, so it goes first.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 _TOKEN = re.compile(
     r"""\#[^\n]*
       | \"\"\"(?:[^\\]|\\.)*?(?:\"{3,5}|\\?\Z) | '''.*?(?:'{3,5}|\Z)
@@ -58,7 +51,7 @@ class ConfigFile:
 
 
 def read_document(path: Path) -> ConfigFile:
-    text = _decode(_bytes(path))
+    text = decode(_bytes(path))  # U+FFFD is harmless in comments, and refused elsewhere.
     statements = _statements(path, text)
     try:
         tables = tomllib.loads(text)
@@ -79,15 +72,6 @@ def _bytes(path: Path) -> bytes:
     if len(data) > MAX_BYTES:
         raise StretcherError(f"{path}: is larger than {MAX_BYTES // 1000} kB. Use patterns in place of long lists.")
     return data
-
-
-def _decode(data: bytes) -> str:
-    """Bytes of a legacy encoding become U+FFFD, which is harmless in comments and refused elsewhere."""
-    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), "utf-8")
-    if encoding == "utf-8" and data[:2].count(0) == 1:
-        encoding = "utf-16-le" if data[0] else "utf-16-be"
-    text = data.decode(encoding, "replace")
-    return text.lstrip("\ufeff").rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _statements(path: Path, text: str) -> tuple[tuple[int, str], ...]:

@@ -148,7 +148,9 @@ def shear(facts: Facts) -> Hit | None:
 def off_ground(facts: Facts) -> Hit | None:
     samples = facts.samples
     height = (samples.inputs.target - samples.inputs.origin)[:, 2]
-    raised = samples.inputs.flag("ground") & (np.abs(height) > _HEIGHT_SHARE * samples.pose.distance + 1e-5)
+    raised = samples.inputs.is_choice("facing", "GROUND") & (
+        np.abs(height) > _HEIGHT_SHARE * samples.pose.distance + 1e-5
+    )
     if (row := _peak(facts, np.abs(height), raised)) is None:
         return None
     side = "above" if height[row] > 0.0 else "below"

@@ -105,7 +105,7 @@ def bad_setting(facts: Facts) -> Hit | None:
 def keyed_sleep(facts: Facts) -> Hit | None:
     if not facts.sleep_keyed or facts.state == "BAKED":
         return None
-    asleep = facts.samples.inputs.flag("asleep")
+    asleep = facts.samples.inputs.flag("mute")
     return Hit("Sleep is keyed, and not baked.", facts.samples.times[np.argmax(asleep)], fix="BAKE")
 
 

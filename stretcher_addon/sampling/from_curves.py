@@ -1,9 +1,9 @@
 """Working out motion straight from f-curves, which is several times as fast as evaluating the scene."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
+from bpy.types import FCurve, NlaStrip, Object
 
 from ..core import inputs as columns
 from ..core import quaternions as quat
@@ -13,12 +13,12 @@ from ..core.motion import Motion
 from ..core.transforms import affine, apply
 from ..model.dependencies import TRANSFORM_PATHS, is_plain
 from ..model.describe import Stretcher
-from ..model.reading import settings_row
-from ..model.rig_values import values_of
+from ..model.pose import pose_store
+from ..model.rig_values import settings_row, values_of
 from ..scene.animation import animated_paths, drivers_of
 from ..scene.compat import curves_of
 from ..scene.curves import key_values
-from ..scene.movables import Movable, rotation_channel
+from ..scene.movables import Movable, MovableBone, rotation_channel
 
 
 def is_keyed_only(movable: Movable) -> bool:
@@ -35,7 +35,7 @@ def is_keyed_only(movable: Movable) -> bool:
     return not any(path.startswith("delta_") for path in animated_paths(movable))
 
 
-def _in_strip(strip: Any, keys: Floats) -> Floats:
+def _in_strip(strip: NlaStrip, keys: Floats) -> Floats:
     """Give the scene's frames on which a strip plays these frames of its action."""
     length = strip.action_frame_end - strip.action_frame_start
     along = strip.action_frame_end - keys if strip.use_reverse else keys - strip.action_frame_start
@@ -45,13 +45,13 @@ def _in_strip(strip: Any, keys: Floats) -> Floats:
 
 
 class CurveReader:
-    """Gives the motion of movables that are `is_keyed_only`. `posed` gives it for live stretchers, and None for others."""
+    """Gives the motion of whatever `is_keyed_only`. `posed` gives it for live stretchers, and None for others."""
 
     def __init__(self, posed: Callable[[Movable, Floats], Motion | None]) -> None:
         self._posed = posed
-        self._curves: dict[Any, dict[tuple[str, int], Any]] = {}
+        self._curves: dict[Object, dict[tuple[str, int], FCurve]] = {}
 
-    def _playing(self, obj: Any) -> dict[tuple[str, int], Any]:
+    def _playing(self, obj: Object) -> dict[tuple[str, int], FCurve]:
         if obj not in self._curves:
             self._curves[obj] = {
                 (curve.data_path, curve.array_index): curve
@@ -70,7 +70,7 @@ class CurveReader:
                 if (movable.own_path(curve.data_path) or "").startswith(TRANSFORM_PATHS):
                     modified |= bool(curve.modifiers)
                     keys = key_values(curve)[::2].astype(np.float64)
-                    times.append(keys if user == data else _in_strip(user, keys))
+                    times.append(_in_strip(user, keys) if isinstance(user, NlaStrip) else keys)
         return np.concatenate(times), modified
 
     def _channel(self, movable: Movable, name: str, times: Floats) -> Floats:
@@ -85,10 +85,10 @@ class CurveReader:
         return values
 
     def _base(self, movable: Movable, times: Floats) -> tuple[Floats, Floats, Floats, Floats]:
-        """Do what `Movable.base` does, over time."""
+        """Do what `PoseStore.base` does, over time."""
         playing = self._playing(movable.object)
         if not any((movable.own_path(path) or "").startswith(("rotation_", "scale")) for path, _ in playing):
-            rotation, scale, lead, lead_scale = (np.array([value[:]]) for value in movable.base())
+            rotation, scale, lead, lead_scale = (np.array([value[:]]) for value in pose_store(movable).base())
             return rotation, scale, lead, lead_scale
         channel = self._channel(movable, rotation_channel(movable.struct), times)
         mode = movable.struct.rotation_mode
@@ -96,14 +96,14 @@ class CurveReader:
         scale = self._channel(movable, "scale", times)
         if movable.bone:
             return rotation, scale, rotation, scale
-        lead, lead_scale = (np.array([value[:]]) for value in movable.base()[2:])
+        lead, lead_scale = (np.array([value[:]]) for value in pose_store(movable).base()[2:])
         return quat.multiply(lead, rotation), lead_scale * scale, lead, lead_scale
 
     def _placed(self, movable: Movable, times: Floats) -> tuple[Floats, Floats]:
         """Give the 3 by 3 space of the movable's channels, and its origin."""
         parent = movable.parent
         location = np.array([movable.location()[:]])
-        if not (movable.bone and movable.struct.bone.use_connect):
+        if not (isinstance(movable, MovableBone) and movable.struct.bone.use_connect):
             location = location - movable.struct.location[:] + self._channel(movable, "location", times)
         if parent is None:
             return np.eye(3)[None], location

@@ -1,15 +1,17 @@
 """The one sampler: what live stretchers, and the movables around them, do at any times."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping
-from typing import Any
+from typing import cast
 
 import numpy as np
+from bpy.types import Scene
 
 from ..core import quaternions as quat
 from ..core.arrays import Floats
-from ..core.inputs import COLUMN, TARGET, Inputs
+from ..core.inputs import COLUMN, SETTINGS_PART, TARGET, Inputs
 from ..core.motion import Motion
 from ..core.ordering import upstream_of
+from ..core.problems import NO_TARGET
 from ..core.results import check_size
 from ..core.samples import Lead, Samples, between_frames, holds, played
 from ..core.solver import Pose, solve
@@ -17,10 +19,9 @@ from ..core.steps import Steps, finish, part
 from ..core.timing import grid, halfway
 from ..model.dependencies import dependencies_of
 from ..model.describe import Stretcher, arrange, describe
+from ..model.pose import as_held, pose_store, stored_form
 from ..model.reading import InputReader
-from ..model.rig_values import is_rigged
-from ..model.writing import as_held, stored_form
-from ..scene.animation import is_sleep_keyed
+from ..model.state import has_rig_values, is_live, is_scene_asleep, is_sleep_keyed
 from ..scene.clips import Take
 from ..scene.movables import Movable
 from ..scene.rollback import Rollback
@@ -37,7 +38,7 @@ class Sampler(Rollback):
     `nodes` are all that it will be asked about. With `use_curves` off it always evaluates the scene.
     """
 
-    def __init__(self, scene: Any, take: Take, movables: Iterable[Movable], *, use_curves: bool = True) -> None:
+    def __init__(self, scene: Scene, take: Take, movables: Iterable[Movable], *, use_curves: bool = True) -> None:
         super().__init__()
         self.scene, self.take = scene, take
         self.stretchers: dict[Movable, Stretcher] = {}
@@ -50,7 +51,7 @@ class Sampler(Rollback):
                 continue
             found = dependencies_of([(movable, True)])
             self._sources[movable], self._upstream[movable] = found.movables, found.posed - {movable}
-            if movable.is_live:
+            if is_live(movable):
                 stretcher = self.stretchers[movable] = describe(movable)
                 self._sources[movable] |= stretcher.sources
                 self._upstream[movable] |= stretcher.upstream
@@ -61,13 +62,19 @@ class Sampler(Rollback):
         self._needs = {
             movable: () if movable in self.problems else wanted for movable, wanted in self._upstream.items()
         }
-        self._asleep = scene.is_property_set("stretcher") and scene.stretcher.mute
+        self._asleep = is_scene_asleep(scene)
         self._use_curves = use_curves and time_scale(scene) == 1.0 and not is_sleep_keyed(scene)
         self._curves = CurveReader(self._posed)
         self._quick: dict[Movable, bool] = {}
         self._stepper: SceneStepper | None = None
         self._before = {movable: _lead_of(movable) for movable in self.stretchers}
         self._whole_frames: dict[Movable, Lead] = {}
+
+    def check_posable(self) -> None:
+        """Refuse stretchers that are broken. One with no target just holds its pose, as in the preview."""
+        for owner, problem in self.problems.items():
+            if problem is not NO_TARGET:
+                raise problem.error(owner.label)
 
     def sources(self, movable: Movable) -> set[Movable]:
         """Give every movable that a movable's motion depends on, through other stretchers too."""
@@ -87,14 +94,14 @@ class Sampler(Rollback):
         return self._quick[movable]
 
     def groups(self, movables: Collection[Movable]) -> list[list[Movable]]:
-        """Split work so that memory stays small: quick movables go a few at a time, and the rest share each evaluation."""
+        """Split work to save memory: quick movables go a few at a time, and the rest share each evaluation."""
         quick = [movable for movable in movables if self.is_quick(movable)]
         slow = [movable for movable in movables if not self.is_quick(movable)]
         size = max(1, _ROWS_AT_ONCE // (self.take.last - self.take.first + 1))
         return [quick[start : start + size] for start in range(0, len(quick), size)] + ([slow] if slow else [])
 
     def first_times(self, movable: Movable, *, subframes: bool) -> Floats:
-        """Give times that no movement of the movable slips between."""
+        """Give times so close together that no movement can hide between two of them."""
         first, last = self.take.first, self.take.last
         if not subframes:
             return grid(first, last)
@@ -118,8 +125,8 @@ class Sampler(Rollback):
             {movable: wanted[movable] for movable in wanted if movable not in tables}, self._read_inputs
         )
         for movable, table in tables.items():
-            if self._asleep and not (is_sleep_keyed(self.scene) or is_rigged(movable)):
-                table[:, COLUMN["asleep"]] = 1.0
+            if self._asleep and not (is_sleep_keyed(self.scene) or has_rig_values(movable)):
+                table[:, COLUMN["mute"]] = 1.0
             if movable in self.problems:
                 table[:, TARGET] = np.nan
         solved = dict(zip(tables, _solve_together(list(tables.values())), strict=True))
@@ -170,9 +177,8 @@ class Sampler(Rollback):
     def _read_inputs(self, reader: InputReader, movable: Movable) -> Iterable[float]:
         stretcher = self.stretchers[movable]
         settings = reader.settings(stretcher)
-        scene: Any = reader.depsgraph.scene_eval
-        if scene.stretcher.mute and not is_rigged(movable):
-            settings = settings._replace(asleep=True)
+        if is_scene_asleep(cast(Scene, reader.depsgraph.scene_eval)) and not has_rig_values(movable):
+            settings[COLUMN["mute"] - SETTINGS_PART.start] = True
         return (*reader.owner(stretcher), *reader.aim(stretcher), *settings)
 
     def _step(
@@ -183,12 +189,12 @@ class Sampler(Rollback):
             return {}
         if self._stepper is None:
             for movable in self.stretchers:
-                self.keep_pose(movable)
+                pose_store(movable).keep(self)
             self._stepper = SceneStepper(self.scene, set().union(*self._sources.values()), self)
         times = np.unique(np.concatenate(list(wanted.values())))
         posers = self._posers(wanted) | (wanted.keys() & self.stretchers.keys() if pose_too else set())
         poses = yield from part(self.samples(dict.fromkeys(posers - self.problems.keys(), times)), 0, 2)
-        stored = {movable: stored_form(*found.lead, movable.pose_mode) for movable, found in poses.items()}
+        stored = {movable: stored_form(*found.lead, pose_store(movable).mode) for movable, found in poses.items()}
         due: list[list[Movable]] = [[] for _ in times]
         for movable, own in wanted.items():
             for index in np.searchsorted(times, own).tolist():
@@ -197,7 +203,7 @@ class Sampler(Rollback):
         filled = dict.fromkeys(wanted, 0)
         for index, time in enumerate(times.tolist()):
             for movable, rows in stored.items():
-                movable.write(*as_held(rows[index].tolist(), movable.pose_mode))
+                pose_store(movable).write(*as_held(rows[index].tolist(), pose_store(movable).mode))
             reader = InputReader(self._stepper.at(time))
             for movable in due[index]:
                 row = tuple(read(reader, movable))
@@ -220,12 +226,12 @@ def _solve_together(tables: list[Floats]) -> list[tuple[Inputs, Pose]]:
 def _read_world(reader: InputReader, original: Movable) -> Iterable[float]:
     movable = original.evaluated(reader.depsgraph)
     world = movable.world()
-    return (*world[0][:], *world[1][:], *world[2][:], *world[3][:], *movable.shown()[1][:])
+    return (*world[0][:], *world[1][:], *world[2][:], *world[3][:], *pose_store(movable).shown()[1][:])
 
 
 def _lead_of(movable: Movable) -> Lead | None:
-    held = movable.held()
+    held = pose_store(movable).held()
     if held is None:
         return None
     rotation = np.array(held[0])
-    return rotation if len(rotation) == 4 else quat.from_euler(rotation, movable.pose_mode), np.array(held[1])
+    return rotation if len(rotation) == 4 else quat.from_euler(rotation, pose_store(movable).mode), np.array(held[1])

@@ -2,12 +2,22 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from typing import cast
 
 import bpy
+from bpy.types import ID, Action, AnimData, FCurve, Object
 
-from .animation import strips_of
-from .compat import assign_action, curves_of, drop_other_slots, new_curve, slot_name
+from .animation import action_users
+from .compat import (
+    ActionUser,
+    assign_action,
+    curves_of,
+    drop_other_slots,
+    has_custom,
+    new_curve,
+    remove_curve,
+    slot_name,
+)
 from .curves import CurveData, digest, load_curve, save_curve
 from .movables import Movable
 from .rollback import Rollback
@@ -16,55 +26,56 @@ from .rollback import Rollback
 _SOURCE, _DIGEST, _MADE = "stretcher_source", "stretcher_digest", "stretcher_made"
 
 
-def animation_of(obj: Any, rollback: Rollback) -> Any:
+def ensure_animation(obj: Object, rollback: Rollback) -> AnimData:
     if obj.animation_data is None:
         obj.animation_data_create()
         rollback.callback(obj.animation_data_clear)
-    return obj.animation_data
+    return cast(AnimData, obj.animation_data)
 
 
-def switch(user: Any, action: Any, slot: str, rollback: Rollback) -> None:
+def switch(user: ActionUser, action: Action | None, slot: str, rollback: Rollback) -> None:
     """Make animation data or an NLA strip play another action."""
     rollback.callback(assign_action, user, user.action, slot_name(user))
     assign_action(user, action, slot)
 
 
-def new_action(name: str, rollback: Rollback) -> Any:
+def new_action(name: str, rollback: Rollback) -> Action:
     return _own(bpy.data.actions.new(name), rollback)
 
 
-def _own(action: Any, rollback: Rollback) -> Any:
+def _own(action: Action, rollback: Rollback) -> Action:
     rollback.copies.add(action)
     rollback.callback(bpy.data.actions.remove, action)
     return action
 
 
-def is_shared(action: Any) -> bool:
+def is_shared(action: Action) -> bool:
     return bool(action.library or action.override_library or action.users - action.use_fake_user > 1)
 
 
-def make_private(obj: Any, user: Any, rollback: Rollback) -> None:
-    """See that the object's animation data, or one of its strips, has an action that may be edited."""
+def make_private(obj: Object, user: ActionUser, rollback: Rollback) -> None:
+    """Give the object's animation data, or one of its strips, an action that nothing else uses: a copy if need be."""
     action = user.action
     if action is None:
-        switch(user, new_action(f"{obj.name}Action", rollback), "", rollback)
-        user.action[_MADE] = True
+        action = new_action(f"{obj.name}Action", rollback)
+        action[_MADE] = True
+        switch(user, action, "", rollback)
     elif action not in rollback.copies and (rollback.scratch or is_shared(action)):
-        copy = _own(action.copy(), rollback)
+        copy = _own(cast(Action, action.copy()), rollback)
         copy.use_fake_user = False
-        if not rollback.scratch and _SOURCE not in copy and _MADE not in copy:
+        if not rollback.scratch and not has_custom(copy, _SOURCE) and not has_custom(copy, _MADE):
             copy[_SOURCE], copy[_DIGEST] = action, digest(curves_of(user))
         switch(user, copy, slot_name(user), rollback)
         drop_other_slots(user)
 
 
-def drop_unneeded_action(obj: Any) -> None:
+def drop_unneeded_action(obj: Object) -> None:
     """Drop an action that we made, if it now holds nothing that the artist would miss."""
     data = obj.animation_data
     action = data and data.action
-    if not action:
+    if not (data and action):
         return
-    if _MADE in action and not curves_of(data):
+    if has_custom(action, _MADE) and not curves_of(data):
         assign_action(data, None)
     elif action.get(_SOURCE) and action[_DIGEST] == digest(curves_of(data)):
         assign_action(data, action[_SOURCE], slot_name(data))
@@ -72,23 +83,23 @@ def drop_unneeded_action(obj: Any) -> None:
         bpy.data.actions.remove(action)
 
 
-def drop_empty_animation(obj: Any) -> None:
+def drop_empty_animation(obj: Object) -> None:
     data = obj.animation_data
     if data and not (data.action or data.nla_tracks or data.drivers):
         obj.animation_data_clear()
 
 
 @contextmanager
-def editing(obj: Any, action: Any, slot: str, rollback: Rollback) -> Iterator[None]:
+def editing(obj: Object, action: Action | None, slot: str, rollback: Rollback) -> Iterator[None]:
     """Make an action the active one for a moment, which is how Blender lets curves be added for an object."""
-    data = obj.animation_data
+    data = ensure_animation(obj, rollback)
     before = data.action, slot_name(data)
     switch(data, action, slot, rollback)
     yield
     switch(data, *before, rollback)
 
 
-def own_curves(movable: Movable, user: Any, names: Collection[str]) -> list[Any]:
+def own_curves(movable: Movable, user: ActionUser | None, names: Collection[str]) -> list[FCurve]:
     paths = {movable.path(name) for name in names}
     return [curve for curve in curves_of(user) if curve.data_path in paths]
 
@@ -102,18 +113,18 @@ def save_curves(movable: Movable, names: Collection[str]) -> list[CurveData]:
 
 def replace_curves(movable: Movable, names: Collection[str], new: list[CurveData], rollback: Rollback) -> None:
     """Swap some of the movable's curves in the active action, which must be private, for saved ones."""
-    if movable.object.animation_data.action not in rollback.copies:
+    if ensure_animation(movable.object, rollback).action not in rollback.copies:
         rollback.callback(_replace, movable, names, save_curves(movable, names))
     _replace(movable, names, new)
 
 
 def _replace(movable: Movable, names: Collection[str], new: list[CurveData]) -> None:
-    data = movable.object.animation_data
+    data = cast(AnimData, movable.object.animation_data)
     for curve in own_curves(movable, data, names):
-        curves_of(data).remove(curve)
+        remove_curve(data, curve)
     for saved in new:
         load_curve(new_curve(movable.object, movable.path(saved["name"]), saved["index"], saved["group"]), saved)
-    data.action.update_tag()
+    cast(Action, data.action).update_tag()
 
 
 def move_curves(movable: Movable, moves: Mapping[str, str]) -> None:
@@ -123,24 +134,23 @@ def move_curves(movable: Movable, moves: Mapping[str, str]) -> None:
         return
     paths = {movable.path(old): movable.path(new) for old, new in moves.items()}
     with Rollback(scratch=False) as rollback:
-        users = [user for user in (data, *strips_of(data)) if own_curves(movable, user, moves)]
+        users = [user for user in action_users(data) if own_curves(movable, user, moves)]
         for user in users:
             make_private(movable.object, user, rollback)
         rollback.commit()
-    for curves in (data.drivers, *map(curves_of, users)):
-        for curve in curves:
-            if curve.data_path in paths:
-                curve.data_path = paths[curve.data_path]
+    for curve in [*data.drivers, *(curve for user in users for curve in curves_of(user))]:
+        if curve.data_path in paths:
+            curve.data_path = paths[curve.data_path]
 
 
-def set_custom(block: Any, name: str, value: Any, rollback: Rollback) -> None:
+def set_custom(block: ID, name: str, value: object, rollback: Rollback) -> None:
     """Set a custom property that holds a plain value, or remove it with None."""
     rollback.callback(_assign_custom, block, name, block.get(name))
     _assign_custom(block, name, value)
 
 
-def _assign_custom(block: Any, name: str, value: Any) -> None:
+def _assign_custom(block: ID, name: str, value: object) -> None:
     if value is not None:
         block[name] = value
-    elif name in block:
+    elif has_custom(block, name):
         del block[name]

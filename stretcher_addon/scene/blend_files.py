@@ -1,12 +1,13 @@
 """Opening and saving .blend files without a window."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
-from typing import Any
+from typing import cast
 
 import bpy
+from bpy.types import Scene
 
 from ..core.errors import StretcherError
 from ..core.files import replacing
@@ -22,7 +23,7 @@ def open_blend(path: Path, *, trust_scripts: bool) -> None:
     except RuntimeError as error:
         reason = str(error).strip().removeprefix("Error: ").rstrip(".")
         raise StretcherError(f"Blender cannot open {path}: {reason}. Restore it, or use a newer Blender.") from error
-    major, minor, _ = current().blend_data.version
+    major, minor, _ = cast(Sequence[int], current().blend_data.version)
     if (major, minor) > bpy.app.version[:2]:
         raise StretcherError(
             f"{path} is from Blender {major}.{minor}, which is newer than {bpy.app.version_string}. Use that Blender."
@@ -39,7 +40,7 @@ def save_copy(path: Path) -> None:
 
 
 @contextmanager
-def in_scene(scene: Any) -> Iterator[None]:
+def in_scene(scene: Scene) -> Iterator[None]:
     """Make a scene the current one."""
     window = current().window or next(iter(current().window_manager.windows), None)
     if window is None:

@@ -4,16 +4,15 @@ import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
 
-from bpy.types import Scene
+from bpy.types import AnimData, NlaTrack, Object, Scene
 
 from ..core.errors import StretcherError
 from ..core.results import Options
-from ..model.describe import scene_objects
 from .actions import switch
 from .animation import all_curves
-from .movables import movables_of
+from .compat import has_custom
+from .movables import movables_of, scene_objects
 from .rollback import Rollback
 
 BAKED_TRACK = "stretcher_track"
@@ -36,18 +35,18 @@ class Take:
     last: int
 
 
-def is_baked_track(track: Any) -> bool:
-    return any(strip.action and BAKED_TRACK in strip.action for strip in track.strips)
+def is_baked_track(track: NlaTrack) -> bool:
+    return any(strip.action and has_custom(strip.action, BAKED_TRACK) for strip in track.strips)
 
 
-def _animated(scene: Scene) -> list[Any]:
-    return [obj for obj in scene_objects(scene) if obj.animation_data]
+def _animated(scene: Scene) -> list[tuple[Object, AnimData]]:
+    return [(obj, obj.animation_data) for obj in scene_objects(scene) if obj.animation_data]
 
 
 def clips_in(scene: Scene) -> list[Take]:
     extents: dict[str, list[float]] = {}
-    for obj in _animated(scene):
-        for track in obj.animation_data.nla_tracks:
+    for _, data in _animated(scene):
+        for track in data.nla_tracks:
             if track.strips and not is_baked_track(track) and not track.name.startswith("[Action Stash]"):
                 extents.setdefault(track.name, []).extend([track.strips[0].frame_start, track.strips[-1].frame_end])
     return [Take(name, math.floor(min(ends) + 1e-4), math.ceil(max(ends) - 1e-4)) for name, ends in extents.items()]
@@ -63,28 +62,27 @@ def takes_of(scene: Scene, options: Options) -> list[Take]:
     )
 
 
-def check_not_tweaking(obj: Any) -> None:
+def check_not_tweaking(obj: Object) -> None:
     if obj.animation_data and obj.animation_data.use_tweak_mode:
         raise StretcherError(f'"{obj.name}" has an NLA strip open for tweaking. Press Tab in the NLA editor first.')
 
 
 @contextmanager
-def playing(scene: Any, clip: str | None) -> Iterator[None]:
+def playing(scene: Scene, clip: str | None) -> Iterator[None]:
     """Play one clip alone. What it does not animate is at rest: objects as on the first frame, bones unposed."""
     with Rollback() as rollback:
         if clip is not None:
             animated = _animated(scene)
-            rollback.keep_animated(animated)
+            rollback.keep_animated(obj for obj, _ in animated)
             rollback.keep(scene, "frame_subframe", "frame_current")
             scene.frame_set(scene.frame_start)
-            for obj in animated:
-                _solo(obj, clip, rollback)
+            for obj, data in animated:
+                _solo(obj, data, clip, rollback)
         yield
 
 
-def _solo(obj: Any, clip: str, rollback: Rollback) -> None:
+def _solo(obj: Object, data: AnimData, clip: str, rollback: Rollback) -> None:
     check_not_tweaking(obj)
-    data = obj.animation_data
     paths = {curve.data_path for curve in all_curves(obj)}
     for bone in movables_of(obj)[1:]:
         for name, value in _REST.items():

@@ -1,71 +1,104 @@
-"""Every difference between Blender versions."""
+"""Every difference between Blender versions, and the types that Blender's stubs get wrong."""
 
-from typing import Any
+from collections.abc import Collection
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, cast
 
 import bpy
-from bpy.types import Action, Object, PoseBone
+from bpy import types
+from bpy.types import Action, ActionChannelbag, ActionKeyframeStrip, AnimData, FCurve, NlaStrip, Object, PoseBone
 
 HAS_SLOTS = bpy.app.version >= (4, 4)
 UPDATE_CRASHES_RENDERS = bpy.app.version < (5, 0)
 """Updating a render's depsgraph from a handler crashes when render visibility is keyed."""
+ActionUser = AnimData | NlaStrip
+"""What plays an action."""
+Struct: TypeAlias = "types.bpy_struct[Any]"
+EulerOrder = Literal["XYZ", "XZY", "YXZ", "YZX", "ZXY", "ZYX"]
+
+if TYPE_CHECKING:
+
+    class Context(types.Context):
+        """The stubs make every member optional. These are there whenever our code runs."""
+
+        blend_data: types.BlendData
+        collection: types.Collection
+        preferences: types.Preferences
+        region: types.Region
+        scene: types.Scene
+        selected_objects: list[Object]
+        view_layer: types.ViewLayer
+        window_manager: types.WindowManager
+        workspace: types.WorkSpace
+
+else:
+    Context = types.Context
 
 
-def current() -> Any:
-    """Give the context. The stubs make its every member optional."""
-    return bpy.context
+def current() -> Context:
+    return cast(Context, bpy.context)
 
 
-def slot_of(user: Any) -> Any:
-    """Give the slot that animation data or an NLA strip plays."""
-    return user.action_slot if HAS_SLOTS else None
+def has_custom(struct: Struct, name: str) -> bool:
+    return name in struct  # type: ignore[operator]
 
 
-def curves_of(user: Any) -> Any:
-    """Give the f-curves that animation data or an NLA strip plays: Blender's collection, or an empty tuple."""
-    if user is None or user.action is None:
-        return ()
-    if not HAS_SLOTS:
-        return user.action.fcurves
-    if user.action_slot is not None:
-        for layer in user.action.layers:
-            for strip in layer.strips:
-                if bag := strip.channelbag(user.action_slot):
-                    return bag.fcurves
-    return ()
+def animation_of(block: types.ID) -> AnimData | None:
+    """Give the animation data of a datablock of any kind."""
+    return getattr(block, "animation_data", None)
 
 
-def slot_name(user: Any) -> str:
-    slot = slot_of(user)
-    return slot.identifier if slot else ""
+def _channelbag(user: ActionUser) -> ActionChannelbag | None:
+    for layer in user.action.layers if user.action and user.action_slot else ():
+        for strip in layer.strips:
+            if bag := cast(ActionKeyframeStrip, strip).channelbag(user.action_slot):
+                return bag
+    return None
 
 
-def assign_action(user: Any, action: Action | None, slot: str = "") -> None:
+def _holder(user: ActionUser) -> ActionChannelbag | None:
+    """Before slots, an action held its curves and groups itself."""
+    return _channelbag(user) if HAS_SLOTS else cast(ActionChannelbag | None, user.action)
+
+
+def curves_of(user: ActionUser | None) -> Collection[FCurve]:
+    holder = user and _holder(user)
+    return holder.fcurves if holder else ()  # type: ignore[return-value]
+
+
+def remove_curve(user: ActionUser, curve: FCurve) -> None:
+    cast(ActionChannelbag, _holder(user)).fcurves.remove(curve)
+
+
+def slot_name(user: ActionUser) -> str:
+    return user.action_slot.identifier if HAS_SLOTS and user.action_slot else ""
+
+
+def assign_action(user: ActionUser, action: Action | None, slot: str = "") -> None:
     """Make animation data or an NLA strip play an action, through the slot of that name."""
     user.action = action
     if HAS_SLOTS and action is not None:
         user.action_slot = action.slots.get(slot) if slot else None
 
 
-def drop_other_slots(user: Any) -> None:
-    if HAS_SLOTS:
+def drop_other_slots(user: ActionUser) -> None:
+    if HAS_SLOTS and user.action:
         for slot in [slot for slot in user.action.slots if slot != user.action_slot]:
             user.action.slots.remove(slot)
 
 
-def new_curve(obj: Object, path: str, index: int, group: str) -> Any:
+def new_curve(obj: Object, path: str, index: int, group: str) -> FCurve:
     """Add an f-curve to the object's active action."""
-    data: Any = obj.animation_data
+    data = cast(AnimData, obj.animation_data)
     if not HAS_SLOTS:
-        return data.action.fcurves.new(path, index=index, action_group=group)
-    curve = data.action.fcurve_ensure_for_datablock(obj, path, index=index)
-    if group:
-        groups = data.action.layers[0].strips[0].channelbag(data.action_slot).groups
-        curve.group = groups.get(group) or groups.new(group)
+        return cast(FCurve, cast(Any, data.action).fcurves.new(path, index=index, action_group=group))
+    curve = cast(Action, data.action).fcurve_ensure_for_datablock(obj, path, index=index)
+    if group and (bag := _channelbag(data)):
+        curve.group = bag.groups.get(group) or bag.groups.new(group)
     return curve
 
 
-def _selectable(bone: PoseBone) -> Any:
-    return bone if bpy.app.version >= (5, 0) else bone.bone
+def _selectable(bone: PoseBone) -> PoseBone:
+    return bone if bpy.app.version >= (5, 0) else cast(PoseBone, bone.bone)
 
 
 def select_bone(bone: PoseBone, state: bool) -> None:
@@ -73,4 +106,4 @@ def select_bone(bone: PoseBone, state: bool) -> None:
 
 
 def is_bone_selected(bone: PoseBone) -> bool:
-    return bool(_selectable(bone).select)
+    return _selectable(bone).select

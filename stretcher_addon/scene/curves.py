@@ -5,8 +5,11 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+from bpy.types import FCurve
+from numpy.typing import NDArray
 
 from ..core.arrays import Flags, Floats
+from .compat import Struct
 
 CurveData = dict[str, Any]
 _CONSTANT, _LINEAR = 0, 1
@@ -17,14 +20,14 @@ _KEY_NUMBERS = {"co": 2, "handle_left": 2, "handle_right": 2, "back": 1, "amplit
 _CURVE_OPTIONS = ("extrapolation", "auto_smoothing", "color_mode", "color", "mute", "lock", "hide", "select")
 
 
-def key_values(curve: Any, name: str = "co") -> Any:
+def key_values(curve: FCurve, name: str = "co") -> NDArray[Any]:
     kind = np.int32 if name in _KEY_CHOICES else np.bool_ if name in _KEY_FLAGS else np.float32
-    values: Any = np.empty(len(curve.keyframe_points) * _KEY_NUMBERS.get(name, 1), dtype=kind)
+    values: NDArray[Any] = np.empty(len(curve.keyframe_points) * _KEY_NUMBERS.get(name, 1), dtype=kind)
     curve.keyframe_points.foreach_get(name, values)
     return values
 
 
-def plain_properties(struct: Any) -> dict[str, Any]:
+def plain_properties(struct: Struct) -> dict[str, Any]:
     """Give every number, switch, choice and name that can be set on a struct."""
     found = {}
     for definition in struct.bl_rna.properties:
@@ -35,7 +38,7 @@ def plain_properties(struct: Any) -> dict[str, Any]:
     return found
 
 
-def save_curve(curve: Any) -> CurveData:
+def save_curve(curve: FCurve) -> CurveData:
     modifiers = [
         {
             "type": modifier.type,
@@ -53,14 +56,14 @@ def save_curve(curve: Any) -> CurveData:
     }
 
 
-def load_curve(curve: Any, data: CurveData) -> None:
+def load_curve(curve: FCurve, data: CurveData) -> None:
     """Fill a new, empty curve."""
     if data["samples"]:
         times, values = np.array(data["samples"]).T
         write_linear(curve, times, values)
         curve.convert_to_samples(int(times[0]), int(times[-1]) + 1)
     for saved in data["modifiers"]:
-        modifier = curve.modifiers.new(saved["type"])
+        modifier: Any = curve.modifiers.new(saved["type"])
         for _ in range(2):  # Some options limit or resize others.
             for name, value in saved["options"].items():
                 if name in modifier.bl_rna.properties:
@@ -77,7 +80,7 @@ def load_curve(curve: Any, data: CurveData) -> None:
         setattr(curve, name, value)
 
 
-def write_linear(curve: Any, times: Floats, values: Floats, steps: Flags | None = None) -> None:
+def write_linear(curve: FCurve, times: Floats, values: Floats, steps: Flags | None = None) -> None:
     """Fill a new, empty curve with linear keys. Those flagged in `steps` hold their value instead."""
     points = curve.keyframe_points
     points.add(len(times))
@@ -89,7 +92,7 @@ def write_linear(curve: Any, times: Floats, values: Floats, steps: Flags | None 
     curve.update()
 
 
-def digest(curves: Iterable[Any], *others: object) -> str:
+def digest(curves: Iterable[FCurve], *others: object) -> str:
     """Sum up what some curves play, and any other plain values. Selection and order do not count."""
     total = hashlib.sha256(repr(others).encode())
     for curve in sorted(curves, key=lambda curve: (curve.data_path, curve.array_index)):

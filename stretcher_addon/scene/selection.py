@@ -1,23 +1,24 @@
 """Reading and setting the selection, for objects and bones alike."""
 
-from typing import Any
+from typing import cast
 
 import bpy
+from bpy.types import Armature
 
 from ..core.errors import StretcherError
-from .compat import is_bone_selected, select_bone
-from .movables import Movable, as_movable, configured
+from .compat import Context, is_bone_selected, select_bone
+from .movables import Movable, MovableBone, as_movable
 
 OWNER_MEMBER = "stretcher_owner"
 """The context member through which a panel tells its buttons whose panel it is."""
 
 
-def active_movable(context: Any) -> Movable | None:
+def active_movable(context: Context) -> Movable | None:
     owner = getattr(context, OWNER_MEMBER, None) or context.active_pose_bone or context.active_object
     return as_movable(owner) if owner else None
 
 
-def selected_movables(context: Any) -> list[Movable]:
+def selected_movables(context: Context) -> list[Movable]:
     """Give the active movable first. An armature in Pose Mode stands for its selected bones."""
     active = active_movable(context)
     bones = [as_movable(bone) for bone in context.selected_pose_bones or ()]
@@ -27,23 +28,13 @@ def selected_movables(context: Any) -> list[Movable]:
     return list(dict.fromkeys([active, *found] if active and shown else found))
 
 
-def selected_stretchers(context: Any) -> list[Movable]:
-    """An armature in Object Mode stands for all of its bones."""
-    movables = [
-        found
-        for movable in selected_movables(context)
-        for found in ([movable] if movable.bone else configured(movable.object))
-    ]
-    return [movable for movable in dict.fromkeys(movables) if movable.is_stretcher]
-
-
 def as_end(movable: Movable) -> Movable:
     """Give the bone that an armature stands for as one end of a tether: its only selected one."""
     bones = [bone for bone in movable.object.pose.bones if is_bone_selected(bone)] if movable.object.pose else []
     return as_movable(bones[0]) if len(bones) == 1 and not movable.bone else movable
 
 
-def select_only(context: Any, movable: Movable) -> None:
+def select_only(context: Context, movable: Movable) -> None:
     layer, obj = context.view_layer, movable.object
     if obj.name not in layer.objects or not obj.visible_get():
         raise StretcherError(f"{movable.label} is hidden, excluded or instanced. Find it in the Outliner.")
@@ -53,8 +44,8 @@ def select_only(context: Any, movable: Movable) -> None:
         other.select_set(False)
     obj.select_set(True)
     layer.objects.active = obj
-    if movable.bone and not obj.library:
+    if isinstance(movable, MovableBone) and obj.pose and not obj.library:
         bpy.ops.object.mode_set(mode="POSE")
         for bone in obj.pose.bones:
             select_bone(bone, bone.name == movable.bone)
-        obj.data.bones.active = movable.struct.bone
+        cast(Armature, obj.data).bones.active = movable.struct.bone

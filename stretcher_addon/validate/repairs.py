@@ -3,16 +3,17 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import bpy
+from bpy.types import Scene
 
 from .. import editing
 from ..bake.bake import bake
-from ..bake.keys import options_of_bake
+from ..bake.record import record_of
 from ..core.errors import StretcherError
 from ..core.results import Options
 from ..core.steps import finish
+from ..model.settings import settings_of
 from ..scene.animation import animated_paths
 from ..scene.movables import Movable, own_rotation
 from .validate import open_project
@@ -21,22 +22,22 @@ from .validate import open_project
 @dataclass(frozen=True)
 class Repair:
     label: str
-    apply: Callable[[Any, Movable], object]
+    apply: Callable[[Scene, Movable], object]
 
 
-def millimetre(scene: Any) -> float:
+def millimetre(scene: Scene) -> float:
     return float(0.001 / scene.unit_settings.scale_length)
 
 
-def _to_quaternion(_scene: Any, owner: Movable) -> None:
+def _to_quaternion(_scene: Scene, owner: Movable) -> None:
     if "rotation_axis_angle" in animated_paths(owner):
         raise StretcherError(f"{owner.label} has Axis Angle keys, which would stop playing. Move them to a parent.")
     rotation = own_rotation(owner.struct)
     owner.struct.rotation_mode, owner.struct.rotation_quaternion = "QUATERNION", rotation
 
 
-def _reimport(_scene: Any, owner: Movable) -> None:
-    project, name = open_project(), owner.settings.prefab
+def _reimport(_scene: Scene, owner: Movable) -> None:
+    project, name = open_project(), settings_of(owner).prefab
     catalogue = project.catalogue(project.policy(Path(bpy.data.filepath), owner.object.name))
     if catalogue is None or name not in catalogue.prefabs:
         raise StretcherError(f'{owner.label}: no script defines "{name}". Use Import Prefab.')
@@ -48,6 +49,6 @@ REPAIRS = {
     "KEEP_SHAPE": Repair("Keep This Shape", lambda _, owner: editing.keep_applied_shape(owner)),
     "FIT_MESH": Repair("Fit to Mesh", lambda _, owner: editing.rest_at_mesh(owner)),
     "BAKE": Repair("Bake", lambda scene, owner: finish(bake(scene, [owner], Options(tolerance=millimetre(scene))))),
-    "REBAKE": Repair("Rebake", lambda scene, owner: finish(bake(scene, [owner], options_of_bake(owner)))),
+    "REBAKE": Repair("Rebake", lambda scene, owner: finish(bake(scene, [owner], record_of(owner).options))),
     "PREFAB": Repair("Import Prefab", _reimport),
 }

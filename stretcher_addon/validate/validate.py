@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import bpy
 import numpy as np
+from bpy.types import Driver, Scene
 
-from ..bake.bake import owner_box
-from ..bake.keys import as_live, options_of_bake, record_of
+from ..bake.keys import as_live
+from ..bake.record import record_of
 from ..core.arrays import Floats
 from ..core.errors import StretcherError
 from ..core.findings import Finding, Plot
@@ -17,18 +18,21 @@ from ..core.motion import apart
 from ..core.results import Options
 from ..core.steps import finish
 from ..core.timing import grid, worst
+from ..model.activity import without_handlers
 from ..model.dependencies import active_constraints
-from ..model.describe import children_in, describe, owners_in
-from ..model.shape import tip_reach
+from ..model.describe import describe
+from ..model.owners import children_in, owners_in
+from ..model.settings import settings_of
+from ..model.shape import owner_box, tip_reach
+from ..model.state import is_baked, is_sleep_keyed, is_stretcher, state_of
 from ..rules.catalogue import RULES, finding, hits
 from ..rules.config import Config, find_config, load_config
 from ..rules.facts import Drift, Facts
 from ..rules.project import Project
 from ..sampling.sampler import Sampler
-from ..scene.animation import drivers_of, is_sleep_keyed
+from ..scene.animation import drivers_of
 from ..scene.clips import Take, clips_in, playing, takes_of
 from ..scene.movables import Movable
-from ..scene.rollback import without_handlers
 
 Repairable = tuple[Finding, str]
 """A finding, and the name of its safe repair if it has one."""
@@ -49,11 +53,11 @@ def open_project() -> Project:
     return Project(load_config(found, RULES) if found else Config())
 
 
-def validate_open_file(scene: Any) -> list[Repairable]:
+def validate_open_file(scene: Scene) -> list[Repairable]:
     return validate(scene, open_project(), Path(bpy.data.filepath) if bpy.data.filepath else None).findings
 
 
-def validate(scene: Any, project: Project, blend: Path | None, *, plots: bool = False) -> Validation:
+def validate(scene: Scene, project: Project, blend: Path | None, *, plots: bool = False) -> Validation:
     """Check the scene's range, then each clip. A rule reports each stretcher once, in the first take that fails."""
     result = Validation()
     owners = owners_in(scene)
@@ -61,8 +65,8 @@ def validate(scene: Any, project: Project, blend: Path | None, *, plots: bool = 
         return result
     reported = set()
     with without_handlers():
-        owners = [owner for owner in owners if owner.is_stretcher]
-        states = {owner: owner.settings.state for owner in owners}
+        owners = [owner for owner in owners if is_stretcher(owner)]
+        states = {owner: state_of(owner) for owner in owners}
         bakes = _play_bakes(scene, owners)
         with as_live(owners):
             drifts = _drifts(scene, bakes)
@@ -81,11 +85,11 @@ def validate(scene: Any, project: Project, blend: Path | None, *, plots: bool = 
 
 
 def _collect(
-    scene: Any, take: Take, owners: Sequence[Movable], project: Project, blend: Path | None
+    scene: Scene, take: Take, owners: Sequence[Movable], project: Project, blend: Path | None
 ) -> Iterator[tuple[Movable, Facts]]:
     times = grid(take.first, take.last)
     family = children_in(scene)
-    children = {owner: [child for child in family.get(owner, ()) if not child.is_stretcher] for owner in owners}
+    children = {owner: [child for child in family.get(owner, ()) if not is_stretcher(child)] for owner in owners}
     everyone = [*owners, *(child for group in children.values() for child in group)]
     with playing(scene, take.clip), Sampler(scene, take, everyone) as sampler:
         if take.clip is not None:
@@ -108,8 +112,8 @@ def _collect(
                     {child.label: worlds[child][0] for child in children[owner]},
                     sampler.stretchers[owner].sleep_keyed or is_sleep_keyed(scene),
                     _blocked_driver(sampler.sources(owner)),
-                    owner.settings.prefab,
-                    project.catalogue(policy) if owner.settings.prefab else None,
+                    settings_of(owner).prefab,
+                    project.catalogue(policy) if settings_of(owner).prefab else None,
                 )
                 yield owner, facts
 
@@ -118,7 +122,7 @@ def _plays_in(sources: set[Movable], clip: str) -> bool:
     return any(owner.object.animation_data and clip in owner.object.animation_data.nla_tracks for owner in sources)
 
 
-def check_trusted(scene: Any) -> None:
+def check_trusted(scene: Scene) -> None:
     """Refuse a scene whose stretchers would move wrongly because a script was not allowed to run."""
     bpy.context.evaluated_depsgraph_get()
     for owner in owners_in(scene):
@@ -130,7 +134,7 @@ def _blocked_driver(sources: set[Movable]) -> str:
     if bpy.app.autoexec_fail:
         for owner in sorted(sources, key=lambda owner: owner.label):
             for curve in drivers_of(owner):
-                driver = curve.driver
+                driver = cast(Driver, curve.driver)
                 if driver.type == "SCRIPTED" and not driver.is_simple_expression and not driver.is_valid:
                     return f"{owner.label} {owner.own_path(curve.data_path)}"
     return ""
@@ -140,12 +144,12 @@ Played = Mapping[Take, Mapping[Movable, tuple[Floats, float]]]
 """What baked keys do on whole frames, and how far off they may be."""
 
 
-def _play_bakes(scene: Any, owners: Sequence[Movable]) -> Played:
+def _play_bakes(scene: Scene, owners: Sequence[Movable]) -> Played:
     wanted: dict[Take, dict[Movable, float]] = {}
     for owner in owners:
-        if owner.settings.bake:
-            options = options_of_bake(owner)
-            allowed = max(options.tolerance or _EXACT_BAKE, record_of(owner)["max_error"] or 0.0)
+        if is_baked(owner):
+            options = record_of(owner).options
+            allowed = max(options.tolerance or _EXACT_BAKE, record_of(owner).max_error or 0.0)
             for take in clips_in(scene) if options.clips else takes_of(scene, options):
                 wanted.setdefault(take, {})[owner] = allowed
     return {
@@ -154,13 +158,13 @@ def _play_bakes(scene: Any, owners: Sequence[Movable]) -> Played:
     }
 
 
-def _whole_frames(scene: Any, take: Take, owners: Sequence[Movable]) -> dict[Movable, Floats]:
+def _whole_frames(scene: Scene, take: Take, owners: Sequence[Movable]) -> dict[Movable, Floats]:
     with playing(scene, take.clip), Sampler(scene, take, owners) as sampler:
         found = finish(sampler.worlds(dict.fromkeys(owners, grid(take.first, take.last))))
         return {owner: world for owner, (world, _) in found.items() if owner not in sampler.problems}
 
 
-def _drifts(scene: Any, bakes: Played) -> dict[tuple[Movable, str | None], Drift]:
+def _drifts(scene: Scene, bakes: Played) -> dict[tuple[Movable, str | None], Drift]:
     drifts = {}
     for take, group in bakes.items():
         for owner, live in _whole_frames(scene, take, list(group)).items():

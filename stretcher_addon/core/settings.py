@@ -1,0 +1,163 @@
+"""The one table of settings.
+
+Blender's properties, the solver's columns, a rig's values, presets and the test for a stale bake are all made from it.
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Annotated, Generic, Literal, TypeVar, get_type_hints
+
+T = TypeVar("T")
+AXES = ("X", "Y", "Z", "-X", "-Y", "-Z")
+
+
+@dataclass(frozen=True)
+class Setting:
+    label: str
+    description: str
+    default: bool | float | str | None
+    """Its type is the setting's. None stands for an object."""
+    bone_default: bool | str | None = None
+    choices: Mapping[str, str] = field(default_factory=dict)
+    """Each with its description. Files store a choice's place in the list, so add new ones at the end."""
+    widget: Mapping[str, float | str] = field(default_factory=dict)
+    """Limits and subtype, as `bpy.props` takes them."""
+    keyable: bool = False
+    solved: bool = True
+    """The pose depends on its value, so the solver has a column for it and a change makes a bake stale."""
+    preset: bool = False
+    letter: str = ""
+    """Its name in a rig's drivers. With one, a rig keeps it in a custom property."""
+    off: float | None = None
+    """For a limit, the value that stands in while its switch, `use_<name>`, is off."""
+
+
+def _limit(label: str, description: str, letter: str) -> Setting:
+    off = -math.inf if label.startswith("Min") else math.inf
+    widget = {"soft_min": 0.0, "soft_max": 10.0}
+    return Setting(label, description, 1.0, widget=widget, keyable=True, preset=True, letter=letter, off=off)
+
+
+def _switch(label: str, description: str, letter: str) -> Setting:
+    return Setting(label, description, False, keyable=True, preset=True, letter=letter)
+
+
+def _share(label: str, description: str, default: float, letter: str) -> Setting:
+    widget: dict[str, float | str] = {"min": 0.0, "max": 1.0, "subtype": "FACTOR"}
+    return Setting(label, description, default, widget=widget, keyable=True, letter=letter)
+
+
+class SettingValues(Generic[T]):
+    """The type of whatever holds settings, and the table itself. `T` is Blender's object type.
+
+    Saved bakes hold a digest of the solved settings in this order, so add new ones at the end.
+    """
+
+    enabled: Annotated[bool, Setting("Stretcher", "Face the target and stretch to reach it", False, solved=False)]
+    target: Annotated[T | None, Setting("Target", "The object to stretch to", None, solved=False)]
+    subtarget: Annotated[str, Setting("Bone", "The target's bone to stretch to", "", solved=False)]
+    resting_length: Annotated[
+        float,
+        Setting(
+            "Resting Length",
+            "The distance at which the owner has its own size. Must be above 0",
+            1.0,
+            # Only a soft minimum: a hard one would turn a bad key into a vast scale.
+            widget={"soft_min": 0.001, "subtype": "DISTANCE"},
+            keyable=True,
+            preset=True,
+            letter="r",
+        ),
+    ]
+    width_ratio: Annotated[
+        float,
+        Setting(
+            "Width Ratio",
+            "How width follows length: 1 scales evenly, 0 keeps the width, and only a negative ratio thins. "
+            "In Volume mode a positive ratio thins",
+            1.0,
+            widget={"soft_min": -2.0, "soft_max": 2.0},
+            keyable=True,
+            preset=True,
+            letter="k",
+        ),
+    ]
+    influence: Annotated[float, _share("Influence", "How much of the turn and the stretch applies", 1.0, "i")]
+    head_tail: Annotated[float, _share("Head/Tail", "The place along the bone: 0 is its head and 1 its tail", 0.0, "h")]
+    min_stretch: Annotated[float, _limit("Min Stretch", "The least length, as a multiple of the resting length", "m")]
+    max_stretch: Annotated[float, _limit("Max Stretch", "The most length, as a multiple of the resting length", "n")]
+    min_width: Annotated[float, _limit("Min Width", "The least width, as a multiple of the owner's own", "v")]
+    max_width: Annotated[float, _limit("Max Width", "The most width, as a multiple of the owner's own", "w")]
+    use_min_stretch: Annotated[bool, _switch("Use Min Stretch", "Limit how far it squashes", "M")]
+    use_max_stretch: Annotated[bool, _switch("Use Max Stretch", "Limit how far it stretches", "N")]
+    use_min_width: Annotated[bool, _switch("Use Min Width", "Limit how thin it gets", "V")]
+    use_max_width: Annotated[bool, _switch("Use Max Width", "Limit how wide it gets", "W")]
+    mute: Annotated[bool, Setting("Sleep", "Hold the pose, and catch up on waking", False, keyable=True)]
+    axis: Annotated[
+        str,
+        Setting(
+            "Axis",
+            "The axis that faces the target and stretches",
+            "X",
+            bone_default="Y",
+            choices={axis: f"The owner's {axis} axis faces the target" for axis in AXES},
+            preset=True,
+        ),
+    ]
+    facing: Annotated[
+        Literal["FREE", "GROUND"],
+        Setting(
+            "Facing",
+            "How the owner turns toward the target",
+            "FREE",
+            choices={
+                "FREE": "Swing the shortest way to face the target",
+                "GROUND": "Turn about the world's Z axis only, as the game does",
+            },
+            preset=True,
+        ),
+    ]
+    flat: Annotated[
+        bool, Setting("Flat", "Widen one cross axis only: Y when the axis is X, otherwise X", False, preset=True)
+    ]
+    scale_with_parent: Annotated[
+        bool,
+        Setting(
+            "Scale with Parent",
+            "Measure Resting Length in the parent's units, so that scaling a rig keeps the tip on the target",
+            False,
+            bone_default=True,
+        ),
+    ]
+    width_mode: Annotated[
+        Literal["LINEAR", "VOLUME"],
+        Setting(
+            "Width Mode",
+            "The rule that gives width from length",
+            "LINEAR",
+            choices={
+                "LINEAR": "The game's rule: width = 1 + ratio * (length - 1)",
+                "VOLUME": "Keep the volume, as Stretch To does: a positive ratio thins",
+            },
+            preset=True,
+        ),
+    ]
+    up_target: Annotated[
+        T | None,
+        Setting(
+            "Up Target",
+            "The object that the cross axis Z (Y when the axis is Z) leans toward, so that the roll never flips",
+            None,
+            solved=False,
+        ),
+    ]
+    prefab: Annotated[
+        str, Setting("Prefab", "The name of the Lua prefab whose numbers this stretcher must match", "", solved=False)
+    ]
+
+
+SETTINGS: dict[str, Setting] = {
+    name: hint.__metadata__[0] for name, hint in get_type_hints(SettingValues, include_extras=True).items()
+}
+SOLVED = tuple(name for name, setting in SETTINGS.items() if setting.solved)

@@ -1,0 +1,62 @@
+"""Whether an owner is live, baked or a rig. Nothing else works that out from the stored fields."""
+
+from enum import StrEnum
+
+from bpy.types import Scene
+
+from ..scene.animation import all_curves
+from ..scene.compat import has_custom
+from ..scene.movables import Movable
+from .settings import Settings, has_settings, scene_settings, settings_of
+
+
+class State(StrEnum):
+    """What poses an owner. Blender numbers the `state` property in this order."""
+
+    LIVE = "LIVE"
+    BAKED = "BAKED"
+    RIG = "RIG"
+
+
+def stored_state(settings: Settings) -> State:
+    """A baked rig counts as baked, and is a rig again once the bake is cleared."""
+    return State.BAKED if settings.bake else State.RIG if settings.rig else State.LIVE
+
+
+def state_of(owner: Movable) -> State:
+    return stored_state(settings_of(owner))
+
+
+def is_stretcher(movable: Movable) -> bool:
+    return has_settings(movable) and settings_of(movable).enabled
+
+
+def is_live(movable: Movable) -> bool:
+    return is_stretcher(movable) and state_of(movable) is State.LIVE
+
+
+def is_baked(owner: Movable) -> bool:
+    return state_of(owner) is State.BAKED
+
+
+def has_rig(owner: Movable) -> bool:
+    """Tell whether the owner is a rig, or a baked one."""
+    return bool(settings_of(owner).rig)
+
+
+def has_rig_values(owner: Movable) -> bool:
+    """Tell whether a rig keeps the owner's numbers. That holds even while a job plays the rig as a live stretcher."""
+    return has_custom(owner.struct, "stretcher_resting_length")
+
+
+def is_attached(movable: Movable) -> bool:
+    """Tell whether the movable is set up to carry a live pose."""
+    return has_settings(movable) and settings_of(movable).attached
+
+
+def is_scene_asleep(scene: Scene) -> bool:
+    return scene.is_property_set("stretcher") and scene_settings(scene).mute
+
+
+def is_sleep_keyed(scene: Scene) -> bool:
+    return any(curve.data_path == "stretcher.mute" and not curve.mute for curve in all_curves(scene))
