@@ -13,7 +13,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 from .stretcher_addon.core.errors import StretcherError
-from .stretcher_addon.core.results import Options, Result
+from .stretcher_addon.core.results import Clips, Options, Result
 
 if TYPE_CHECKING:
     from bpy.types import Object, PoseBone
@@ -99,7 +99,7 @@ def bake(
     frames: tuple[int, int] | None = None,
     tolerance: float | None = 0.001,
     subframes: bool = True,
-    clips: bool = False,
+    clips: Clips = False,
 ) -> Result:
     """Write ordinary rotation and scale keys, as few as keep each stretcher within the tolerance."""
     return _api.bake(owners, Options.checked(frames, tolerance, subframes, clips))
@@ -116,12 +116,13 @@ def export(
     frames: tuple[int, int] | None = None,
     tolerance: float | None = 0.001,
     subframes: bool = True,
-    clips: bool = False,
+    clips: Clips = False,
     selected: bool = False,
     options: Mapping[str, object] | None = None,
+    from_zero: bool = False,
 ) -> Result:
     """Write the scene as glTF, FBX, USD or Alembic, then verify the file. The open scene stays as it is."""
-    return _api.export(path, Options.checked(frames, tolerance, subframes, clips), selected, options or {})
+    return _api.export(path, Options.checked(frames, tolerance, subframes, clips), selected, options or {}, from_zero)
 
 
 def verify(
@@ -131,10 +132,11 @@ def verify(
     frames: tuple[int, int] | None = None,
     tolerance: float | None = 0.001,
     subframes: bool = True,
-    clips: bool = False,
+    clips: Clips = False,
+    from_zero: bool = False,
 ) -> Result:
     """Play an exported file as an engine would, and compare it with the scene's live stretchers."""
-    return _api.verify(path, owners, Options.checked(frames, tolerance, subframes, clips))
+    return _api.verify(path, owners, Options.checked(frames, tolerance, subframes, clips), from_zero)
 
 
 def convert_to_rig(owners: "Owners" = None) -> None:

@@ -51,12 +51,16 @@ def clear_bake(owners: Owners) -> None:
     editing.clear_bake(chosen_owners(owners))
 
 
-def export(path: str | os.PathLike[str], options: Options, selected: bool, extra: Mapping[str, object]) -> Result:
-    return finish(exporting.export(current().scene, _path(path), options, selected=selected, extra=extra))
+def export(
+    path: str | os.PathLike[str], options: Options, selected: bool, extra: Mapping[str, object], from_zero: bool
+) -> Result:
+    return finish(
+        exporting.export(current().scene, _path(path), options, selected=selected, extra=extra, from_zero=from_zero)
+    )
 
 
-def verify(path: str | os.PathLike[str], owners: Owners, options: Options) -> Result:
-    return finish(verifying.verify(current().scene, _path(path), chosen_owners(owners), options))
+def verify(path: str | os.PathLike[str], owners: Owners, options: Options, from_zero: bool) -> Result:
+    return finish(verifying.verify(current().scene, _path(path), chosen_owners(owners), options, from_zero=from_zero))
 
 
 def convert_to_rig(owners: Owners) -> None:

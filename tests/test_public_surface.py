@@ -16,6 +16,7 @@ from stretcher.stretcher_addon.properties import StretcherSettings
 from stretcher.stretcher_addon.rules.catalogue import RULES
 
 HERE = Path(__file__).parent
+PINNED = (HERE / "data/public-surface.txt").read_text().splitlines()
 
 
 def arguments(function):
@@ -65,5 +66,18 @@ def schema_lines(schema, path):
             yield f"{path}/{key} {json.dumps(value)}"
 
 
-def test_the_public_surface_is_the_pinned_one(scene):
-    assert set(surface()) == set((HERE / "data/public-surface.txt").read_text().splitlines())
+def extends(line, pinned):
+    """A function may gain arguments at its end, and a list of choices may grow at its end."""
+    if pinned.endswith(")"):
+        return line.startswith(pinned[:-1] + ", ")
+    head, _, default = pinned.partition(" = ")
+    return " of " in pinned and line.startswith(head + " ") and line.endswith(f" = {default}")
+
+
+def test_every_pinned_name_still_holds(scene):
+    lines = set(surface())
+    assert [pinned for pinned in PINNED if pinned not in lines and not any(extends(x, pinned) for x in lines)] == []
+
+
+def test_every_public_name_is_pinned(scene):
+    assert sorted(set(surface()) - set(PINNED)) == []

@@ -35,7 +35,7 @@ def inputs_digest(owner: Movable, options: Options) -> str:
     sources = dependencies_of(
         [(owner, False), *driver_needs(owner, SETTINGS_PATHS), *aim_needs(target, True, up)]
     ).movables
-    by_clip, scene = options.clips, current().scene
+    by_clip, scene = bool(options.clips), current().scene
     frames = None if by_clip else list(options.frames or (scene.frame_start, scene.frame_end))
     roles = {target: "target", up: "up", owner: "owner"}
     return digest([], frames, sorted(_digest(movable, roles.get(movable, ""), by_clip=by_clip) for movable in sources))

@@ -2,11 +2,13 @@
 
 import math
 import numbers
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 from .errors import StretcherError
 
+Clips = bool | Literal["actions"]
+"""True makes a clip of each NLA track name, and "actions" of each action."""
 MAX_SAMPLES = 5_000_000
 """The most frames times stretchers that one job takes on."""
 LAST_FRAME = 1_048_574
@@ -30,10 +32,10 @@ class Options:
     frames: tuple[int, int] | None = None
     tolerance: float | None = 0.001
     subframes: bool = True
-    clips: bool = False
+    clips: Clips = False
 
     @classmethod
-    def checked(cls, frames: Any, tolerance: Any, subframes: bool, clips: bool) -> "Options":
+    def checked(cls, frames: Any, tolerance: Any, subframes: bool, clips: Clips) -> "Options":
         if tolerance is not None and not (isinstance(tolerance, numbers.Real) and 0.0 < float(tolerance) < math.inf):
             raise StretcherError(f"The tolerance cannot be {tolerance!r}. Give a length above 0.")
         if frames is not None:
@@ -45,7 +47,8 @@ class Options:
             if not sound:
                 raise StretcherError(f"The frames cannot be {frames!r}. Give the first frame, then the last.")
             frames = (math.floor(first), math.ceil(last))
-        return cls(frames, None if tolerance is None else float(tolerance), bool(subframes), bool(clips))
+        clips = "actions" if clips == "actions" else bool(clips)
+        return cls(frames, None if tolerance is None else float(tolerance), bool(subframes), clips)
 
     @property
     def between_frames(self) -> bool:
@@ -83,6 +86,8 @@ class Row:
 @dataclass(frozen=True)
 class Result:
     rows: tuple[Row, ...]
+    warnings: list[str] = field(default_factory=list, hash=False)
+    """What the user would want to know, even where all is `ok`."""
 
     @property
     def ok(self) -> bool:

@@ -37,7 +37,13 @@ _OWN_TIMING = {"export_animations": True, "export_anim_slide_to_zero": False}
 
 
 def export(
-    scene: Scene, path: Path, options: Options, *, selected: bool = False, extra: Mapping[str, Any] | None = None
+    scene: Scene,
+    path: Path,
+    options: Options,
+    *,
+    selected: bool = False,
+    extra: Mapping[str, Any] | None = None,
+    from_zero: bool = False,
 ) -> Steps[Result]:
     exporter, extra = exporter_for(path), dict(extra or {})
     for option in extra:

@@ -30,7 +30,9 @@ _ROUGH_MATCH = 0.01
 _GLANCES = 9
 
 
-def verify(scene: Scene, path: Path, owners: Sequence[Movable], options: Options) -> Steps[Result]:
+def verify(
+    scene: Scene, path: Path, owners: Sequence[Movable], options: Options, *, from_zero: bool = False
+) -> Steps[Result]:
     with without_handlers(), as_live(owners_in(scene)):
         return (yield from verify_live(scene, path, owners, options))
 
