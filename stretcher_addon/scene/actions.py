@@ -127,20 +127,21 @@ def _replace(movable: Movable, names: Collection[str], new: list[CurveData]) -> 
     cast(Action, data.action).update_tag()
 
 
-def move_curves(movable: Movable, moves: Mapping[str, str]) -> None:
+def move_curves(movable: Movable, moves: Mapping[str, str], rollback: Rollback | None = None) -> None:
     """Make the keys and drivers of some of the movable's properties animate others."""
     data = movable.object.animation_data
     if data is None:
         return
     paths = {movable.path(old): movable.path(new) for old, new in moves.items()}
-    with Rollback(scratch=False) as rollback:
+    with Rollback(scratch=False) as own:
+        rollback = rollback or own
         users = [user for user in action_users(data) if own_curves(movable, user, moves)]
         for user in users:
             make_private(movable.object, user, rollback)
-        rollback.commit()
-    for curve in [*data.drivers, *(curve for user in users for curve in curves_of(user))]:
-        if curve.data_path in paths:
-            curve.data_path = paths[curve.data_path]
+        for curve in [*data.drivers, *(curve for user in users for curve in curves_of(user))]:
+            if curve.data_path in paths:
+                rollback.set(curve, "data_path", paths[curve.data_path])
+        own.commit()
 
 
 def set_custom(block: ID, name: str, value: object, rollback: Rollback) -> None:

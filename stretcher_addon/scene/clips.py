@@ -1,22 +1,32 @@
-"""Clips: the NLA tracks that share a name, played alone."""
+"""Clips: the NLA tracks that share a name, or one action, played alone."""
 
 import math
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import cast
 
-from bpy.types import AnimData, NlaTrack, Object, Scene
+import bpy
+from bpy.types import ID, Action, AnimData, Key, NlaStrip, NlaTrack, Object, Scene
 
 from ..core.errors import StretcherError
 from ..core.results import Options
-from .actions import switch
-from .animation import all_curves
-from .compat import has_custom
+from .actions import ensure_animation, switch
+from .animation import action_users, all_curves
+from .compat import ActionUser, animation_of, curves_in, has_custom, object_slots, slot_name
 from .movables import movables_of, scene_objects
 from .rollback import Rollback
 
 BAKED_TRACK = "stretcher_track"
 """The custom property that marks the action of a track that a bake made."""
+_STASH_NAMES = ("[Action Stash]", "Armazenamento para as a")
+_BRACKETED = re.compile(r"\[.+\](\.\d+)?")
+_BONE_PATH = re.compile(r'pose\.bones\["((?:[^"\\]|\\.)*)"\]')
+_OTHER_BLOCKS = (
+    *("meshes", "curves", "lattices", "armatures", "cameras", "lights"),
+    *("materials", "worlds", "textures", "node_groups"),
+)
 _REST = {
     "location": (0.0, 0.0, 0.0),
     "rotation_euler": (0.0, 0.0, 0.0),
@@ -24,6 +34,14 @@ _REST = {
     "rotation_axis_angle": (0.0, 0.0, 1.0, 0.0),
     "scale": (1.0, 1.0, 1.0),
 }
+Players = dict[ID, tuple[Action, str]]
+"""The datablocks that play one clip, each with its action and slot."""
+
+
+class ActionClip(str):
+    """The name of a clip that is an action. A plain name means NLA tracks."""
+
+    __slots__ = ()
 
 
 @dataclass(frozen=True)
@@ -33,63 +51,222 @@ class Take:
     clip: str | None
     first: int
     last: int
+    by_action: bool = field(init=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "by_action", isinstance(self.clip, ActionClip))
 
 
 def is_baked_track(track: NlaTrack) -> bool:
     return any(strip.action and has_custom(strip.action, BAKED_TRACK) for strip in track.strips)
 
 
-def _animated(scene: Scene) -> list[tuple[Object, AnimData]]:
-    return [(obj, obj.animation_data) for obj in scene_objects(scene) if obj.animation_data]
+def stashed_action(track: NlaTrack) -> Action | None:
+    """Give the action of a stash. Blender locks those tracks, and names them in the artist's language.
+
+    Every translation but the Portuguese keeps the brackets.
+    """
+    names = (*_STASH_NAMES, bpy.app.translations.pgettext_data(_STASH_NAMES[0]) or _STASH_NAMES[0])
+    is_stash = track.name.startswith(names) or (track.lock and _BRACKETED.fullmatch(track.name))
+    return track.strips[0].action if is_stash and track.strips else None
+
+
+def clip_of(track: NlaTrack) -> str:
+    """Give the name of the clip that a track belongs to."""
+    return (stashed_action(track) or track).name
+
+
+def _exported_blocks(scene: Scene) -> list[ID]:
+    """Give the datablocks whose animation makes clips: the scene's objects, and their shape keys."""
+    objects = scene_objects(scene)
+    keys = [key for obj in objects if (key := getattr(obj.data, "shape_keys", None))]
+    return list(dict.fromkeys([*objects, *keys]))
+
+
+def _other_blocks(scene: Scene) -> list[ID]:
+    """Give the other datablocks that have NLA tracks. They follow clips, but make none."""
+    blocks = [scene, *(block for name in _OTHER_BLOCKS for block in getattr(bpy.data, name))]
+    trees = [tree for block in blocks if (tree := getattr(block, "node_tree", None))]
+    return [block for block, data in _animated([*blocks, *trees]) if data.nla_tracks]
+
+
+def _animated(blocks: list[ID]) -> list[tuple[ID, AnimData]]:
+    return [(block, data) for block in blocks if (data := animation_of(block))]
+
+
+def action_range(action: Action) -> tuple[int, int]:
+    """Give the frames that Blender's glTF exporter writes of an action."""
+    first, last = (int(frame) for frame in action.frame_range[:])
+    if last - first == 1:  # An action with one key claims to be a frame long.
+        ends = [end for curve in curves_in(action) for end in curve.range()[:]]
+        return (int(min(ends)), int(max(ends))) if ends else (first, last)
+    return first, last
 
 
 def clips_in(scene: Scene) -> list[Take]:
+    """Give a take for each name of an NLA track, and for each stashed action."""
     extents: dict[str, list[float]] = {}
-    for _, data in _animated(scene):
-        for track in data.nla_tracks:
-            if track.strips and not is_baked_track(track) and not track.name.startswith("[Action Stash]"):
-                extents.setdefault(track.name, []).extend([track.strips[0].frame_start, track.strips[-1].frame_end])
+    for _, data in _animated(_exported_blocks(scene)):
+        for track in _own_tracks(data):
+            stashed = stashed_action(track)
+            ends = action_range(stashed) if stashed else (track.strips[0].frame_start, track.strips[-1].frame_end)
+            extents.setdefault(clip_of(track), []).extend(ends)
     return [Take(name, math.floor(min(ends) + 1e-4), math.ceil(max(ends) - 1e-4)) for name, ends in extents.items()]
 
 
-def takes_of(scene: Scene, options: Options) -> list[Take]:
+def _own_tracks(data: AnimData) -> list[NlaTrack]:
+    """Give the artist's tracks that make clips. A stash gives way to a track of its action's name."""
+    tracks = [track for track in data.nla_tracks if track.strips and not is_baked_track(track)]
+    names = {track.name for track in tracks}
+    return [track for track in tracks if not (action := stashed_action(track)) or action.name not in names]
+
+
+def action_players(scene: Scene) -> dict[str, Players]:
+    """Give, by name, each action that is active, alone on a track, or fits an armature, and what plays it."""
+    found: dict[str, Players] = {}
+    blocks = _exported_blocks(scene)
+    for block, data in _animated(blocks):
+        heard = [[strip for strip in track.strips if strip.action and not strip.mute] for track in data.nla_tracks]
+        users: list[ActionUser] = [data, *(strips[0] for strips in heard if len(strips) == 1)]
+        for user in users:
+            if user.action and not has_custom(user.action, BAKED_TRACK) and curves_in(user.action, slot_name(user)):
+                found.setdefault(user.action.name, {}).setdefault(block, (user.action, slot_name(user)))
+    bones = {block: set(block.pose.bones.keys()) for block in blocks if isinstance(block, Object) and block.pose}
+    for action in bpy.data.actions if bones else ():
+        if not has_custom(action, BAKED_TRACK) and not any(block in bones for block in found.get(action.name, ())):
+            for armature, slot in _best_fits(action, bones).items():
+                found.setdefault(action.name, {})[armature] = action, slot
+    return found
+
+
+def _best_fits(action: Action, bones: dict[Object, set[str]]) -> dict[Object, str]:
+    """Give the armatures that have the most of the bones that an action keys, each with its slot."""
+    fits = []
+    for slot in object_slots(action):
+        matches = filter(None, (_BONE_PATH.match(curve.data_path) for curve in curves_in(action, slot)))
+        keyed = {bpy.utils.unescape_identifier(match[1]) for match in matches}
+        fits += [(len(keyed & names), armature, slot) for armature, names in bones.items()]
+    most = max((count for count, *_ in fits), default=0)
+    return {armature: slot for count, armature, slot in reversed(fits) if count and count == most}
+
+
+def actions_in(scene: Scene) -> list[Take]:
+    """Give a take for each action that Blender's glTF exporter would write."""
+    takes = []
+    for name, players in action_players(scene).items():
+        ends = [end for action, _ in players.values() for end in action_range(action)]
+        takes.append(Take(ActionClip(name), min(ends), max(ends)))
+    return sorted(takes, key=lambda take: str(take.clip).lower())
+
+
+def found_takes(scene: Scene, options: Options) -> list[Take]:
+    """Give the takes that some options ask for. There may be none."""
     if not options.clips:
         return [Take(None, *(options.frames or (scene.frame_start, scene.frame_end)))]
-    if clips := clips_in(scene):
-        return clips
-    raise StretcherError(
-        f'Scene "{scene.name}" has no clips. Push its actions down into NLA tracks, or leave Clips off.'
-    )
+    return actions_in(scene) if options.clips == "actions" else clips_in(scene)
 
 
-def check_not_tweaking(obj: Object) -> None:
-    if obj.animation_data and obj.animation_data.use_tweak_mode:
-        raise StretcherError(f'"{obj.name}" has an NLA strip open for tweaking. Press Tab in the NLA editor first.')
+def takes_of(scene: Scene, options: Options) -> list[Take]:
+    if takes := found_takes(scene, options):
+        return takes
+    if actions_in(scene):
+        raise StretcherError(
+            f'Scene "{scene.name}" has no clips on NLA tracks. To make a clip of each of its actions, choose Actions '
+            '(clips="actions", or --actions).'
+        )
+    if clips_in(scene):
+        raise StretcherError(
+            f'Scene "{scene.name}" has no action that plays alone. To make a clip of each NLA track, choose Clips '
+            "(clips=True, or --clips)."
+        )
+    raise StretcherError(f'Scene "{scene.name}" has no clips and no actions. Use a frame range instead.')
+
+
+def check_not_tweaking(block: ID) -> None:
+    if (data := animation_of(block)) and data.use_tweak_mode:
+        raise StretcherError(f'"{block.name}" has an NLA strip open for tweaking. Press Tab in the NLA editor first.')
+
+
+def place_strip(strip: NlaStrip, first: float, last: float) -> None:
+    """Make a strip play those frames of its action, on the same frames of the scene."""
+    for _ in range(2):  # Each end limits the other.
+        strip.action_frame_start, strip.action_frame_end = first, last
+        strip.frame_start, strip.frame_end = first, last
 
 
 @contextmanager
 def playing(scene: Scene, clip: str | None) -> Iterator[None]:
-    """Play one clip alone. What it does not animate is at rest: objects as on the first frame, bones unposed."""
+    """Play one clip alone.
+
+    What it does not animate is at rest: bones unposed, shape keys at 0, and all else as on the first frame.
+    """
     with Rollback() as rollback:
         if clip is not None:
-            animated = _animated(scene)
-            rollback.keep_animated(obj for obj, _ in animated)
+            players = action_players(scene).get(clip, {}) if isinstance(clip, ActionClip) else None
+            blocks = [*_exported_blocks(scene), *_other_blocks(scene)]
+            for block, _ in _animated(blocks):
+                check_not_tweaking(block)
+            for block, (action, slot) in (players or {}).items():
+                _keep_keyed(cast(Object, block), action, slot, rollback)
+            animated = _animated(blocks)
+            rollback.keep_animated(block for block, _ in animated)
             rollback.keep(scene, "frame_subframe", "frame_current")
             scene.frame_set(scene.frame_start)
-            for obj, data in animated:
-                _solo(obj, data, clip, rollback)
+            for block, data in animated:
+                _put_at_rest(block)
+                if players is None:
+                    _solo_tracks(data, clip, rollback)
+                else:
+                    _solo_action(data, players.get(block) or _user_of(data, clip), rollback)
         yield
 
 
-def _solo(obj: Object, data: AnimData, clip: str, rollback: Rollback) -> None:
-    check_not_tweaking(obj)
-    paths = {curve.data_path for curve in all_curves(obj)}
-    for bone in movables_of(obj)[1:]:
+def _keep_keyed(obj: Object, action: Action, slot: str, rollback: Rollback) -> None:
+    """Keep the values that an action will overwrite, even one that is not assigned yet."""
+    data = ensure_animation(obj, rollback)
+    before = data.action, slot_name(data)
+    if data.action != action:
+        switch(data, action, slot, rollback)
+        rollback.keep_animated([obj])
+        switch(data, *before, rollback)
+
+
+def _put_at_rest(block: ID) -> None:
+    paths = {curve.data_path for curve in all_curves(block)}
+    for bone in movables_of(block)[1:] if isinstance(block, Object) else ():
         for name, value in _REST.items():
             if bone.path(name) in paths:
                 setattr(bone.struct, name, value)
+    for shape in block.key_blocks if isinstance(block, Key) else ():
+        if shape.path_from_id("value") in paths:
+            shape.value = 0.0
+
+
+def _solo_tracks(data: AnimData, clip: str, rollback: Rollback) -> None:
     switch(data, None, "", rollback)
     rollback.set(data, "use_nla", True)
+    own = _own_tracks(data)
     for track in data.nla_tracks:
+        heard = clip_of(track) == clip and (track in own or is_baked_track(track))
         rollback.set(track, "is_solo", False)
-        rollback.set(track, "mute", track.name != clip)
+        rollback.set(track, "mute", not heard)
+        if heard and (action := stashed_action(track)):  # The action may have grown since it was stashed.
+            strip = track.strips[0]
+            timing = ("frame_start", "frame_end", "action_frame_start", "action_frame_end")
+            rollback.keep(strip, *timing, *timing, "scale", "repeat")
+            first, last = action.frame_range[:]
+            place_strip(strip, first, max(last, first + 1.0))
+
+
+def _user_of(data: AnimData, name: str) -> tuple[Action, str] | None:
+    """Give the action of that name, and its slot, if some animation data has it anywhere."""
+    users = action_users(data)
+    return next(((user.action, slot_name(user)) for user in users if user.action and user.action.name == name), None)
+
+
+def _solo_action(data: AnimData, player: tuple[Action, str] | None, rollback: Rollback) -> None:
+    action, slot = player or (None, "")
+    switch(data, action, slot, rollback)
+    for name, value in (("use_nla", False), ("action_influence", 1.0), ("action_blend_type", "REPLACE")):
+        rollback.set(data, name, value)
+    rollback.set(data, "action_extrapolation", "HOLD")

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias, cast
 
 import bpy
 from bpy import types
-from bpy.types import Action, ActionChannelbag, ActionKeyframeStrip, AnimData, FCurve, NlaStrip, Object, PoseBone
+from bpy.types import Action, AnimData, FCurve, NlaStrip, Object, PoseBone
 
 HAS_SLOTS = bpy.app.version >= (4, 4)
 UPDATE_CRASHES_RENDERS = bpy.app.version < (5, 0)
@@ -16,6 +16,7 @@ Struct: TypeAlias = "types.bpy_struct[Any]"
 EulerOrder = Literal["XYZ", "XZY", "YXZ", "YZX", "ZXY", "ZYX"]
 
 if TYPE_CHECKING:
+    from bpy.types import ActionChannelbag, ActionKeyframeStrip
 
     class Context(types.Context):
         """The stubs make every member optional. These are there whenever our code runs."""
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
 
 else:
     Context = types.Context
+    ActionChannelbag = ActionKeyframeStrip = types.bpy_struct  # Blender 4.2 has neither.
 
 
 def current() -> Context:
@@ -63,6 +65,24 @@ def _holder(user: ActionUser) -> ActionChannelbag | None:
 def curves_of(user: ActionUser | None) -> Collection[FCurve]:
     holder = user and _holder(user)
     return holder.fcurves if holder else ()  # type: ignore[return-value]
+
+
+def curves_in(action: Action, slot: str | None = None) -> list[FCurve]:
+    """Give the curves of one slot of an action, or by default of all."""
+    if not HAS_SLOTS:
+        return list(cast(ActionChannelbag, action).fcurves)
+    strips = [cast(ActionKeyframeStrip, strip) for layer in action.layers for strip in layer.strips]
+    bags = [bag for strip in strips for bag in strip.channelbags]
+    return [
+        curve for bag in bags if slot is None or (bag.slot and bag.slot.identifier == slot) for curve in bag.fcurves
+    ]
+
+
+def object_slots(action: Action) -> list[str]:
+    """Give the slots of an action that an object can play."""
+    if not HAS_SLOTS:
+        return [""] if cast(Any, action).id_root == "OBJECT" else []
+    return [slot.identifier for slot in action.slots if slot.target_id_type in {"OBJECT", "UNSPECIFIED"}]
 
 
 def remove_curve(user: ActionUser, curve: FCurve) -> None:
