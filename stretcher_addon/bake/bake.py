@@ -17,7 +17,7 @@ from ..core.transforms import place
 from ..model.activity import without_handlers
 from ..model.shape import owner_box
 from ..model.state import is_baked
-from ..sampling.from_scene import time_scale
+from ..scene.playback import time_scale
 from ..sampling.refine import trace
 from ..sampling.sampler import Sampler, Times
 from ..scene.clips import Take, playing, takes_of
@@ -28,6 +28,7 @@ from .record import record_of
 from .staleness import inputs_digest
 
 _ATTEMPTS = 4
+_LEAST_SHARE = 0.02
 
 
 @dataclass(frozen=True)
@@ -35,11 +36,8 @@ class Fitted:
     """One owner's keys for one take, and what the live stretcher does at the times where they are checked."""
 
     keys: Keys
-    box: Floats
     times: Floats
     live: Floats
-    carried: bool
-    """Other stretchers move the owner, so their errors add to its own."""
 
 
 Plan = dict[Movable, dict[Take, Fitted]]
@@ -50,26 +48,88 @@ def bake(scene: Scene, owners: Sequence[Movable], options: Options) -> Steps[Res
     for owner in owners:
         check_editable(owner)
     if not owners:
-        return Result(())
+        return Result((), [f'Scene "{scene.name}" has no stretcher to bake.'])
     takes = takes_of(scene, options)
     with without_handlers():
-        tolerance = options.tolerance
-        for attempt in range(_ATTEMPTS):
+        job = _Bake(scene, owners, takes, options)
+        for attempt in range(1, _ATTEMPTS + 1):
             with as_live(owners):
-                plan = yield from span(fit_keys(scene, owners, takes, options, tolerance), 0.0, 0.7)
+                plan, previews = yield from span(job.sample(), 0.0, 0.7)
             with Rollback(scratch=False) as rollback:
                 write_plan(plan, rollback)
-                rows = yield from span(_check(scene, plan, takes, options), 0.7, 1.0)
-                missed = any(row.cause and plan[owner][take].carried for (owner, take), row in rows.items())
-                if tolerance is None or not missed or attempt + 1 == _ATTEMPTS:
+                measured = yield from span(job.measure(previews), 0.7, 1.0)
+                if attempt == _ATTEMPTS or not job.try_harder(measured):
+                    rows = job.rows(plan, measured)
+                    for owner, own in rows.items():
+                        keys, error = sum(row.keys for row in own), Result(own).max_error
+                        digest = inputs_digest(owner, options)
+                        replace(record_of(owner), options=options, keys=keys, max_error=error, digest=digest).store(owner)
                     rollback.commit()
                     break
-            tolerance /= 3.0
-        for owner in owners:
-            own = Result(tuple(rows[owner, take] for take in takes))
-            keys, digest = sum(row.keys for row in own.rows), inputs_digest(owner, options)
-            replace(record_of(owner), options=options, keys=keys, max_error=own.max_error, digest=digest).store(owner)
-    return Result(tuple(rows[owner, take] for owner in owners for take in takes))
+    idle = [owner for owner in owners if settings_of(owner).target is None]
+    warnings = [f"{owner.label} has no target, so its bake holds one pose." for owner in idle]
+    return Result(tuple(row for own in rows.values() for row in own), warnings)
+
+
+class _Bake:
+    """What one attempt hands on to the next."""
+
+    def __init__(self, scene: Scene, owners: Sequence[Movable], takes: Sequence[Take], options: Options) -> None:
+        self._scene, self._owners, self._takes, self._options = scene, owners, takes, options
+        self._shortcuts = True
+        self._shares = dict.fromkeys(owners, 1.0)
+        """How much of the tolerance each owner's own keys may use."""
+        self._followers: dict[Movable, set[Movable]] = {}
+        self._boxes: dict[Movable, Floats] = {}
+
+    def sample(self) -> Steps[tuple[Plan, list[Preview]]]:
+        scene, owners, options = self._scene, self._owners, self._options
+        if not self._followers:
+            self._followers = followers_of(scene, owners)
+            self._boxes = drawn_boxes(scene, set(owners).union(*self._followers.values()))
+        # A larger box shows each error larger, which is the same as a smaller tolerance.
+        boxes = {owner: self._boxes[owner] / self._shares[owner] for owner in owners}
+        steps = fit_keys(scene, owners, self._takes, options, options.tolerance, shortcuts=self._shortcuts, boxes=boxes)
+        plan = yield from span(steps, 0.0, 0.8)
+        previews = []
+        for number, take in enumerate(self._takes):
+            traces = {owner: (plan[owner][take].times, plan[owner][take].live) for owner in owners}
+            recording = record_preview(scene, take, traces, self._followers, options, shortcuts=self._shortcuts)
+            previews.append((yield from span(part(recording, number, len(self._takes)), 0.8, 1.0)))
+        return plan, previews
+
+    def measure(self, previews: Sequence[Preview]) -> Steps[dict[Take, dict[Movable, Measured]]]:
+        measured = {}
+        for number, preview in enumerate(previews):
+            steps = measure_bake(self._scene, preview, self._boxes, self._options.tolerance, shortcuts=self._shortcuts)
+            measured[preview.take] = yield from part(steps, number, len(previews))
+        return measured
+
+    def try_harder(self, measured: Mapping[Take, Mapping[Movable, Measured]]) -> bool:
+        """Change what might cure a miss. Tell whether there was anything."""
+        misses = [(movable, item) for found in measured.values() for movable, item in found.items() if item.missed]
+        if self._shortcuts and any(item.unforeseen for _, item in misses):
+            self._shortcuts = False
+            return True
+        tolerance, before = self._options.tolerance, dict(self._shares)
+        for movable, item in misses if tolerance else ():
+            # An owner's error grows on its way to what it moves, and adds to that of the stretchers that it carries.
+            leaders = [owner for owner in self._owners if movable in self._followers[owner]]
+            if leaders and tolerance and not item.unforeseen:
+                for owner in [*leaders, movable] if movable in before else leaders:
+                    share = before[owner] * max(0.8 * tolerance / item.error, _LEAST_SHARE)
+                    self._shares[owner] = min(self._shares[owner], share)
+        return self._shares != before
+
+    def rows(self, plan: Plan, measured: Mapping[Take, Mapping[Movable, Measured]]) -> dict[Movable, tuple[Row, ...]]:
+        def row(owner: Movable, take: Take) -> Row:
+            own = [measured[take][movable] for movable in (owner, *self._followers[owner] - plan.keys())]
+            item = max(own, key=lambda item: (item.missed, item.error))
+            cause = None if not item.missed else "not repeatable" if item.unforeseen else "key spacing"
+            error, frame = (item.error, item.frame) if self._options.tolerance or cause else (None, None)
+            return Row(owner.object.name, owner.bone or None, take.clip, plan[owner][take].keys.count, error, frame, cause)
+
+        return {owner: tuple(row(owner, take) for take in self._takes) for owner in self._owners}
 
 
 def remove_bakes(owners: Sequence[Movable]) -> None:
@@ -90,28 +150,28 @@ def write_plan(plan: Plan, rollback: Rollback) -> None:
 
 
 def fit_keys(
-    scene: Scene, owners: Sequence[Movable], takes: Sequence[Take], options: Options, tolerance: float | None
+    scene: Scene, owners: Sequence[Movable], takes: Sequence[Take], options: Options, tolerance: float | None, *, shortcuts: bool = True, boxes: Mapping[Movable, Floats] | None = None
 ) -> Steps[Plan]:
-    """Work out the keys of live stretchers."""
+    """Work out the keys of live stretchers. Errors are measured at `boxes`, by default around what each draws."""
+    boxes = boxes or drawn_boxes(scene, owners)
     plan: Plan = {owner: {} for owner in owners}
     for number, take in enumerate(takes):
-        with playing(scene, take.clip), Sampler(scene, take, owners) as sampler:
+        with playing(scene, take.clip), Sampler(scene, take, owners, shortcuts=shortcuts) as sampler:
             sampler.check_posable()
             groups = sampler.groups(owners)
             for index, group in enumerate(groups):
                 place_in_job = number * len(groups) + index, len(takes) * len(groups)
-                for owner, fitted in (yield from part(_fit_group(sampler, group, options, tolerance), *place_in_job)):
+                for owner, fitted in (yield from part(_fit_group(sampler, group, boxes, options, tolerance), *place_in_job)):
                     plan[owner][take] = fitted
     return plan
 
 
 def _fit_group(
-    sampler: Sampler, owners: Sequence[Movable], options: Options, tolerance: float | None
+    sampler: Sampler, owners: Sequence[Movable], boxes: Mapping[Movable, Floats], options: Options, tolerance: float | None
 ) -> Steps[list[tuple[Movable, Fitted]]]:
     def sample(times: Times) -> Steps[dict[Movable, Motion]]:
         return {owner: samples.motion() for owner, samples in (yield from sampler.samples(times)).items()}
 
-    boxes = {owner: owner_box(owner) for owner in owners}
     start = {owner: sampler.first_times(owner, subframes=options.between_frames) for owner in owners}
     motions = yield from span(trace(sample, start, boxes, tolerance, options), 0.0, 0.6)
     scale = time_scale(sampler.scene)
@@ -129,9 +189,8 @@ def _fit_group(
     yield 1.0
     unchecked = np.empty(0)
     return [
-        (owner, Fitted(keys[owner], boxes[owner], checks.get(owner, unchecked), live.get(owner, unchecked), carried))
+        (owner, Fitted(keys[owner], checks.get(owner, unchecked), live.get(owner, unchecked)))
         for owner in owners
-        for carried in [sampler.stretchers[owner].carried]
     ]
 
 
@@ -154,30 +213,3 @@ def choose_keys(motion: Motion, box: Floats, tolerance: float | None, spacing: f
     return Keys(times * scale, motion.rotation[rows], motion.scale[rows], steps)
 
 
-def _check(
-    scene: Scene, plan: Plan, takes: Sequence[Take], options: Options
-) -> Steps[Mapping[tuple[Movable, Take], Row]]:
-    """Measure what Blender makes of the written keys against the live stretchers."""
-    rows = {}
-    for number, take in enumerate(takes):
-        shown: dict[Movable, tuple[Floats, Floats]] = {}
-        if options.tolerance is not None:
-            with playing(scene, take.clip), Sampler(scene, take, plan) as sampler:
-                times = {owner: plan[owner][take].times for owner in plan}
-                shown = yield from part(sampler.worlds(times), number, len(takes))
-        for owner in plan:
-            fitted = plan[owner][take]
-            error = frame = cause = None
-            if options.tolerance is not None:
-                error, frame = worst_error(fitted.times, fitted.live, shown[owner][0], fitted.box, options.tolerance)
-                cause = "key spacing" if error > options.tolerance else None
-            rows[owner, take] = Row(
-                owner.object.name, owner.bone or None, take.clip, fitted.keys.count, error, frame, cause
-            )
-    return rows
-
-
-def worst_error(times: Floats, live: Floats, shown: Floats, box: Floats, tolerance: float) -> tuple[float, float]:
-    """Give the worst error between two stacks of world matrices, away from jumps, and its frame."""
-    errors = apart(live, shown, box)
-    return worst(times, errors, near_jumps(times, place(live, box), tolerance) if errors.max() > tolerance else None)

@@ -20,6 +20,10 @@ from ..scene.compat import curves_of
 from ..scene.curves import key_values
 from ..scene.movables import Movable, MovableBone, rotation_channel
 
+_FAST_TURN = 1.0
+"""Radians in a frame."""
+_BONE_PATH = re.compile(r'pose\.bones\["((?:[^"\\]|\\.)*)"\]\.?(.*)')
+
 
 def is_keyed_only(movable: Movable) -> bool:
     """Tell whether plain parenting and the active action's curves are all that move the movable."""
@@ -44,14 +48,15 @@ def _in_strip(strip: NlaStrip, keys: Floats) -> Floats:
     return frames.ravel()
 
 
-class CurveReader:
-    """Gives the motion of whatever `is_keyed_only`. `posed` gives it for live stretchers, and None for others."""
+class CurveIndex:
+    """Finds each object's curves once."""
 
-    def __init__(self, posed: Callable[[Movable, Floats], Motion | None]) -> None:
-        self._posed = posed
+    def __init__(self) -> None:
         self._curves: dict[Object, dict[tuple[str, int], FCurve]] = {}
+        self._sorted: dict[tuple[Object, ActionUser | None], dict[str, list[tuple[str, FCurve]]]] = {}
+        self._key_times: dict[Movable, tuple[Floats, bool]] = {}
 
-    def _playing(self, obj: Object) -> dict[tuple[str, int], FCurve]:
+    def playing(self, obj: Object) -> dict[tuple[str, int], FCurve]:
         if obj not in self._curves:
             self._curves[obj] = {
                 (curve.data_path, curve.array_index): curve
@@ -61,80 +66,110 @@ class CurveReader:
         return self._curves[obj]
 
     def key_times(self, movable: Movable) -> tuple[Floats, bool]:
-        """Give the times of the movable's keys, and whether modifiers may move it between them in any way."""
+        """Give the times of a movable's keys, and whether it may do anything between them: noise, or a fast spin."""
+        if movable in self._key_times:
+            return self._key_times[movable]
         data = movable.object.animation_data
         tracks = [track for track in data.nla_tracks if not track.mute] if data and data.use_nla else []
-        times, modified = [np.empty(0)], False
+        times, wild = [np.empty(0)], False
         for user in (data, *(strip for track in tracks for strip in track.strips if strip.action)):
-            for curve in curves_of(user):
-                if (movable.own_path(curve.data_path) or "").startswith(TRANSFORM_PATHS):
-                    modified |= bool(curve.modifiers)
-                    keys = key_values(curve)[::2].astype(np.float64)
-                    times.append(_in_strip(user, keys) if isinstance(user, NlaStrip) else keys)
-        return np.concatenate(times), modified
+            for name, curve in self._by_movable(movable.object, user).get(movable.bone, ()):
+                keys, values = key_values(curve).astype(np.float64).reshape(-1, 2).T
+                turns = "rotation_euler" in name and bool((np.abs(np.diff(values)) > _FAST_TURN * np.diff(keys)).any())
+                wild |= bool(curve.modifiers) or turns
+                times.append(_in_strip(user, keys) if isinstance(user, NlaStrip) else keys)
+        self._key_times[movable] = np.unique(np.concatenate(times)), wild
+        return self._key_times[movable]
 
-    def _channel(self, movable: Movable, name: str, times: Floats) -> Floats:
+    def _by_movable(self, obj: Object, user: ActionUser | None) -> dict[str, list[tuple[str, FCurve]]]:
+        """Sort the curves that bear on a pose by the name of their bone."""
+        if (obj, user) not in self._sorted:
+            found = self._sorted[obj, user] = {}
+            for curve in curves_of(user):
+                match = _BONE_PATH.match(curve.data_path)
+                bone, name = (bpy.utils.unescape_identifier(match[1]), match[2]) if match else ("", curve.data_path)
+                if name.startswith((*TRANSFORM_PATHS, *SETTINGS_PATHS)):
+                    found.setdefault(bone, []).append((name, curve))
+        return self._sorted[obj, user]
+
+
+class CurveReader:
+    """Gives the motion, at some times, of whatever `is_keyed_only`. Tell it of live poses with `set_pose`."""
+
+    def __init__(self, index: CurveIndex, times: Floats) -> None:
+        self._index, self.times = index, times
+        self._worlds: dict[Movable, tuple[Floats, Floats]] = {}
+
+    def set_pose(self, owner: Movable, motion: Motion) -> None:
+        self._worlds[owner] = motion.world(), motion.scale
+
+    def _channel(self, movable: Movable, name: str) -> Floats:
         """Give a row for each time, or one row if the channel is not keyed."""
         values = np.array([getattr(movable.struct, name)[:]])
-        playing, path = self._playing(movable.object), movable.path(name)
+        playing, path = self._index.playing(movable.object), movable.path(name)
         keyed = [(index, playing[path, index]) for index in range(values.shape[1]) if (path, index) in playing]
         if keyed:
-            values, frames = np.repeat(values, len(times), axis=0), times.tolist()
+            values, frames = np.repeat(values, len(self.times), axis=0), self.times.tolist()
             for index, curve in keyed:
                 values[:, index] = np.fromiter(map(curve.evaluate, frames), np.float64, len(frames))
         return values
 
-    def _base(self, movable: Movable, times: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+    def _base(self, movable: Movable) -> tuple[Floats, Floats, Floats, Floats]:
         """Do what `PoseStore.base` does, over time."""
-        playing = self._playing(movable.object)
-        if not any((movable.own_path(path) or "").startswith(("rotation_", "scale")) for path, _ in playing):
+        playing = self._index.playing(movable.object)
+        if not any((movable.path(name), index) in playing for name in (rotation_channel(movable.struct), "scale") for index in range(4)):
             rotation, scale, lead, lead_scale = (np.array([value[:]]) for value in pose_store(movable).base())
             return rotation, scale, lead, lead_scale
-        channel = self._channel(movable, rotation_channel(movable.struct), times)
+        channel = self._channel(movable, rotation_channel(movable.struct))
         mode = movable.struct.rotation_mode
         rotation = quat.unit(channel) if mode == "QUATERNION" else quat.from_euler(channel, mode)
-        scale = self._channel(movable, "scale", times)
+        scale = self._channel(movable, "scale")
         if movable.bone:
             return rotation, scale, rotation, scale
         lead, lead_scale = (np.array([value[:]]) for value in pose_store(movable).base()[2:])
         return quat.multiply(lead, rotation), lead_scale * scale, lead, lead_scale
 
-    def _placed(self, movable: Movable, times: Floats) -> tuple[Floats, Floats]:
+    def _placed(self, movable: Movable) -> tuple[Floats, Floats]:
         """Give the 3 by 3 space of the movable's channels, and its origin."""
         parent = movable.parent
         location = np.array([movable.location()[:]])
         if not (isinstance(movable, MovableBone) and movable.struct.bone.use_connect):
-            location = location - movable.struct.location[:] + self._channel(movable, "location", times)
+            location = location - movable.struct.location[:] + self._channel(movable, "location")
         if parent is None:
             return np.eye(3)[None], location
-        space = self.world(parent, times)[0] @ np.array(movable.offset())
+        space = self.world(parent)[0] @ np.array(movable.offset())
         return space[:, :3, :3], space[:, :3, 3] + apply(space[:, :3, :3], location)
 
-    def world(self, movable: Movable, times: Floats) -> tuple[Floats, Floats]:
+    def world(self, movable: Movable) -> tuple[Floats, Floats]:
         """Give world matrices and local scales, for each time or once for all."""
-        if motion := self._posed(movable, times):
-            return motion.world(), motion.scale
-        frame, origin = self._placed(movable, times)
-        rotation, scale, _, _ = self._base(movable, times)
-        return affine(frame @ (quat.to_matrix(rotation) * scale[:, None, :]), origin), scale
+        unknown: list[Movable] = []
+        link: Movable | None = movable
+        while link is not None and link not in self._worlds:
+            unknown.append(link)
+            link = link.parent
+        for link in reversed(unknown):
+            frame, origin = self._placed(link)
+            rotation, scale, _, _ = self._base(link)
+            self._worlds[link] = affine(frame @ (quat.to_matrix(rotation) * scale[:, None, :]), origin), scale
+        return self._worlds[movable]
 
-    def _point(self, movable: Movable | None, head_tail: float, times: Floats) -> Floats:
+    def _point(self, movable: Movable | None, head_tail: float) -> Floats:
         if movable is None:
             return np.full(3, np.nan)
         if not (head_tail and movable.bone):
-            return self._placed(movable, times)[1]
-        world = self.world(movable, times)[0]
+            return self._placed(movable)[1]
+        world = self.world(movable)[0]
         return world[:, :3, 3] + world[:, :3, :3] @ movable.local_point(head_tail)[:]
 
-    def inputs(self, stretcher: Stretcher, times: Floats) -> Inputs:
+    def inputs(self, stretcher: Stretcher) -> Inputs:
         owner = stretcher.owner
-        table = np.empty((len(times), columns.WIDTH))
-        frame, table[:, columns.ORIGIN] = self._placed(owner, times)
+        table = np.empty((len(self.times), columns.WIDTH))
+        frame, table[:, columns.ORIGIN] = self._placed(owner)
         table[:, columns.FRAME] = frame.reshape(-1, 9)
         parts = (columns.ROTATION, columns.SCALE, columns.LEAD_ROTATION, columns.LEAD_SCALE)
-        for part, values in zip(parts, self._base(owner, times), strict=True):
+        for part, values in zip(parts, self._base(owner), strict=True):
             table[:, part] = values
-        table[:, columns.TARGET] = self._point(stretcher.target, values_of(owner).head_tail, times)
-        table[:, columns.UP] = self._point(stretcher.up, 0.0, times)
+        table[:, columns.TARGET] = self._point(stretcher.target, values_of(owner).head_tail)
+        table[:, columns.UP] = self._point(stretcher.up, 0.0)
         table[:, columns.SETTINGS_PART] = settings_row(owner)
         return Inputs(table)

@@ -1,99 +1,96 @@
-"""Evaluating chosen movables at any time, hidden ones too, and as little else as is safe."""
+"""Evaluating chosen movables at any time: in a temporary scene where that is known to be right, else in the open one."""
 
 import math
+import re
 from collections.abc import Collection
 from typing import cast
 
 import bpy
-from bpy.types import Constraint, CopyLocationConstraint, Depsgraph, Driver, Scene
+from bpy.types import Constraint, Depsgraph, Driver, Object, Scene
 
+from ..model.activity import activity, posing
 from ..model.dependencies import active_constraints
 from ..model.describe import SETTINGS_PATHS
-from ..model.settings import has_settings, scene_settings
-from ..model.state import is_scene_asleep, is_sleep_keyed
-from ..scene.animation import add_driver, animated_paths, drivers_of
+from ..model.owners import owners_in
+from ..model.pose import pose_store
+from ..model.settings import scene_settings
+from ..model.state import is_attached, is_scene_asleep, is_sleep_keyed
+from ..scene.animation import drivers_of
 from ..scene.compat import current
 from ..scene.movables import Movable
+from ..scene.playback import force_evaluation, has_other_frame_handlers, play_simulations, time_scale
 from ..scene.rollback import Rollback
+from contextlib import nullcontext
+from ..scene.playback import seconds_per_frame as seconds_per_frame
 
-_NAME = "Stretcher Sampling"
-_PULLS_EACH = 32
-
-
-def time_scale(scene: Scene) -> float:
-    """Give the frames of animation that pass in one frame of the scene, under Time Stretching."""
-    return float(scene.render.frame_map_old / scene.render.frame_map_new)
-
-
-def seconds_per_frame(scene: Scene) -> float:
-    return float(scene.render.fps_base / scene.render.fps)
-
-
-def needs_own_scene(scene: Scene, movables: Collection[Movable]) -> bool:
-    """Tell whether these movables might move differently in a scene that holds nothing else."""
-    if time_scale(scene) != 1.0 or is_sleep_keyed(scene):
-        return True
-    for movable in movables:
-        on_geometry = movable.object.parent and not movable.bone and movable.offset() is None
-        if movable.object.rigid_body or on_geometry or any(map(_reads_the_scene, active_constraints(movable))):
-            return True
-        for curve in [*drivers_of(Movable(movable.object)), *(drivers_of(movable) if movable.bone else ())]:
-            driver = cast(Driver, curve.driver)
-            if driver.type == "SCRIPTED" and not driver.is_simple_expression:
-                return True
-            for variable in driver.variables:
-                if variable.type == "CONTEXT_PROP" or any(target.id_type != "OBJECT" for target in variable.targets):
-                    return True
-    return False
+_TRANSFORM_CONSTRAINTS = {
+    *("COPY_LOCATION", "COPY_ROTATION", "COPY_SCALE", "COPY_TRANSFORMS", "TRANSFORM", "CHILD_OF", "ARMATURE"),
+    *("LIMIT_DISTANCE", "LIMIT_LOCATION", "LIMIT_ROTATION", "LIMIT_SCALE", "MAINTAIN_VOLUME", "FLOOR", "PIVOT"),
+    *("DAMPED_TRACK", "LOCKED_TRACK", "TRACK_TO", "STRETCH_TO", "IK", "ACTION"),
+}
+"""Constraints that read nothing but transforms."""
+_PLAIN_PROPERTY = re.compile(
+    r'(pose\.bones\["[^"]*"\]\.?)?(\["[^"]*"\]|stretcher\.\w+|(delta_)?(location|rotation_\w+|scale))(\[\d\]|\.[wxyz])?'
+)
 
 
-def _reads_the_scene(constraint: Constraint) -> bool:
-    """Geometry may be simulated, and tracking and caches read the scene's camera, clip or rate."""
-    target = getattr(constraint, "target", None)
-    on_vertices = getattr(constraint, "subtarget", "") and target and not target.pose
-    return bool(on_vertices) or constraint.type in {
-        "SHRINKWRAP",
-        "GEOMETRY_ATTRIBUTE",
-        "TRANSFORM_CACHE",
-        "FOLLOW_TRACK",
-        "CAMERA_SOLVER",
-        "OBJECT_SOLVER",
-    }
+def plays_plainly(scene: Scene) -> bool:
+    """Tell whether the scene leaves each object to its own animation."""
+    return time_scale(scene) == 1.0 and not is_sleep_keyed(scene) and not has_other_frame_handlers()
 
 
-def _pull(scene: Scene, movables: Collection[Movable], rollback: Rollback) -> None:
-    """Have movables evaluated even if disabled or in no scene. Blender evaluates what a constraint or driver reads."""
-    for index, movable in enumerate(movables):
-        if index % _PULLS_EACH == 0:
-            puller = bpy.data.objects.new(_NAME, None)
-            rollback.callback(bpy.data.objects.remove, puller)
-            scene.collection.objects.link(puller)
-        pull = cast(CopyLocationConstraint, puller.constraints.new("COPY_LOCATION"))
-        pull.target, pull.subtarget, pull.influence = movable.object, movable.bone, 0.0
-        for path in animated_paths(movable) if has_settings(movable) else ():
-            if path.startswith(SETTINGS_PATHS):
-                driver = add_driver(puller, "location", 0)
-                driver.type, source = "SUM", driver.variables.new().targets[0]
-                source.id, source.data_path = movable.object, movable.path(path)
+def is_self_contained(movable: Movable) -> bool:
+    """Tell whether a movable is known to move the same in any scene: it reads only transforms and plain properties."""
+    obj = movable.object
+    on_geometry = obj.parent and obj.parent_type != "BONE" and Movable(obj).offset() is None
+    return (
+        not (obj.rigid_body or on_geometry)
+        and all(map(_reads_transforms, active_constraints(movable)))
+        and all(_is_simple(cast(Driver, curve.driver)) for curve in drivers_of(movable))
+    )
+
+
+def _reads_transforms(constraint: Constraint) -> bool:
+    ends = [("target", "subtarget"), ("pole_target", "pole_subtarget"), ("space_object", "space_subtarget")]
+    named = [getattr(constraint, target, None) for target, part in ends if getattr(constraint, part, "")]
+    return constraint.type in _TRANSFORM_CONSTRAINTS and all(target is None or target.pose for target in named)
+
+
+def _is_simple(driver: Driver) -> bool:
+    return (driver.type != "SCRIPTED" or driver.is_simple_expression) and all(
+        variable.type != "CONTEXT_PROP"
+        and (variable.type != "SINGLE_PROP" or (isinstance(target.id, Object) and _PLAIN_PROPERTY.fullmatch(target.data_path)))
+        for variable in driver.variables
+        for target in variable.targets
+    )
 
 
 class SceneStepper:
-    def __init__(self, scene: Scene, movables: Collection[Movable], rollback: Rollback) -> None:
-        if needs_own_scene(scene, movables):
+    """A temporary scene holds only what is needed, so that heavy meshes are not evaluated."""
+
+    def __init__(self, scene: Scene, last: int, movables: Collection[Movable], rollback: Rollback, *, shortcuts: bool) -> None:
+        self.is_open_scene = not (shortcuts and plays_plainly(scene) and all(map(is_self_contained, movables)))
+        for owner in filter(is_attached, {*owners_in(scene), *movables}):
+            pose_store(owner).keep(rollback)
+        if self.is_open_scene:
             self._scene = scene
             rollback.keep_animated([scene, *scene.objects])
             rollback.callback(scene.frame_set, scene.frame_current, subframe=scene.frame_subframe)
         else:
-            self._scene = bpy.data.scenes.new(_NAME)
+            self._scene = bpy.data.scenes.new("Stretcher Sampling")
             rollback.callback(bpy.data.scenes.remove, self._scene)
+            self._scene.render.fps, self._scene.render.fps_base = scene.render.fps, scene.render.fps_base
             scene_settings(self._scene).mute = is_scene_asleep(scene)
-        _pull(self._scene, movables, rollback)
+        force_evaluation(self._scene, movables, SETTINGS_PATHS, rollback)
         self._layer = current().view_layer if self._scene == current().scene else self._scene.view_layers[0]
-        if world := self._scene.rigidbody_world:  # A simulation only advances one whole frame at a time.
-            for frame in range(world.point_cache.frame_start, min(world.point_cache.frame_end, scene.frame_end) + 1):
-                scene.frame_set(frame)
+        activity.everything = True
+        if self.is_open_scene:
+            with posing():
+                play_simulations(scene, last)
 
-    def at(self, time: float) -> Depsgraph:
+    def at(self, time: float, *, posed: bool) -> Depsgraph:
+        """With `posed`, or in the open scene, the live handlers pose every stretcher as in playback."""
         whole = math.floor(time)
-        self._scene.frame_set(whole, subframe=time - whole)
+        with posing() if posed or self.is_open_scene else nullcontext():
+            self._scene.frame_set(whole, subframe=time - whole)
         return cast(Depsgraph, self._layer.depsgraph)

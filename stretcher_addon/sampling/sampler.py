@@ -26,21 +26,23 @@ from ..scene.clips import Take
 from ..scene.movables import Movable
 from ..scene.rollback import Rollback
 from .from_curves import CurveReader, is_keyed_only
-from .from_scene import SceneStepper, time_scale
+from .from_scene import SceneStepper
 
 Times = Mapping[Movable, Floats]
 _ROWS_AT_ONCE = 2500
+_UNEVEN_QUARTERS = np.array([15, 32, 49]) / 64
 
 
 class Sampler(Rollback):
     """Samples one take. Use it in a `with` block, inside `without_handlers()`; the scene is as it was afterwards.
 
-    `nodes` are all that it will be asked about. With `use_curves` off it always evaluates the scene.
+    `movables` are all that it will be asked about. It takes the fastest of three ways that is known to be right:
+    reading f-curves, evaluating a temporary scene, or playing the open one. With `shortcuts` off it does the last.
     """
 
-    def __init__(self, scene: Scene, take: Take, movables: Iterable[Movable], *, use_curves: bool = True) -> None:
+    def __init__(self, scene: Scene, take: Take, movables: Iterable[Movable], *, shortcuts: bool = True) -> None:
         super().__init__()
-        self.scene, self.take = scene, take
+        self.scene, self.take, self._shortcuts = scene, take, shortcuts
         self.stretchers: dict[Movable, Stretcher] = {}
         self._sources: dict[Movable, set[Movable]] = {}
         self._upstream: dict[Movable, set[Movable]] = {}
@@ -57,14 +59,16 @@ class Sampler(Rollback):
                 self._upstream[movable] |= stretcher.upstream
             waiting += self._upstream[movable]
         check_size(scene.name, take.last - take.first + 1, len(self.stretchers))
-        self.problems = arrange(self.stretchers.values())[1]
+        levels, self.problems = arrange(self.stretchers.values())
         """The stretchers that hold their pose throughout, and why."""
         self._needs = {
             movable: () if movable in self.problems else wanted for movable, wanted in self._upstream.items()
         }
         self._asleep = is_scene_asleep(scene)
-        self._use_curves = use_curves and time_scale(scene) == 1.0 and not is_sleep_keyed(scene)
-        self._curves = CurveReader(self._posed)
+        self._order = {item.owner: index for index, level in enumerate(levels) for item in level}
+        self._use_curves = shortcuts and plays_plainly(scene)
+        self._curves = CurveIndex()
+        self._keyed_only = cache(is_keyed_only)
         self._quick: dict[Movable, bool] = {}
         self._stepper: SceneStepper | None = None
         self._before = {movable: _lead_of(movable) for movable in self.stretchers}
@@ -89,7 +93,7 @@ class Sampler(Rollback):
             self._quick[movable] = (
                 self._use_curves
                 and not any(item.settings_move or item.owner in self.problems for item in posers)
-                and all(map(is_keyed_only, self.sources(movable)))
+                and all(map(self._keyed_only, self.sources(movable)))
             )
         return self._quick[movable]
 
@@ -111,19 +115,24 @@ class Sampler(Rollback):
         keys = keys / time_scale(self.scene)
         for _ in range(2 if (np.diff(keys) < 4.0).any() else 0):
             keys = np.union1d(keys, halfway(keys, np.diff(keys) < 4.0))
-        known = self.is_quick(movable) and not any(modified for _, modified in found)
-        return grid(first, last, 1.0 if known and last - first > 3 else 0.25, keys)
+        if self.is_quick(movable) and not any(wild for _, wild in found) and last - first > 3:
+            return grid(first, last, 1.0, keys)
+        # Uneven steps, so that a target that turns a whole number of times in each cannot look still.
+        inner = (np.arange(first, last)[:, None] + _UNEVEN_QUARTERS).ravel()
+        return np.union1d(grid(first, last, 1.0, keys), inner)
 
     def samples(self, wanted: Times) -> Steps[dict[Movable, Samples]]:
         """Sample live stretchers."""
+        quick = {movable: times for movable, times in wanted.items() if self.is_quick(movable)}
         tables = {
-            movable: self._curves.inputs(self.stretchers[movable], times).table
-            for movable, times in wanted.items()
-            if self.is_quick(movable)
+            movable: reader.inputs(self.stretchers[movable]).table[rows]
+            for movable, (reader, rows) in self._curve_readers(quick).items()
         }
-        tables |= yield from self._step(
-            {movable: wanted[movable] for movable in wanted if movable not in tables}, self._read_inputs
-        )
+        slow = {movable: times for movable, times in wanted.items() if movable not in quick}
+        tables |= yield from self._step(slow, self._read_inputs, posed=bool(self._posers(slow)))
+        return (yield from self._solve(wanted, tables))
+
+    def _solve(self, wanted: Times, tables: Mapping[Movable, Floats]) -> Steps[dict[Movable, Samples]]:
         for movable, table in tables.items():
             if self._asleep and not (is_sleep_keyed(self.scene) or has_rig_values(movable)):
                 table[:, COLUMN["mute"]] = 1.0
@@ -156,11 +165,12 @@ class Sampler(Rollback):
         posed = finish(self.samples({movable: times for movable, times in quick.items() if movable in self.stretchers}))
         motions = {movable: samples.motion() for movable, samples in posed.items()}
         found = {movable: (motion.world(), motion.scale) for movable, motion in motions.items()}
-        found |= {
-            movable: self._curves.world(movable, times) for movable, times in quick.items() if movable not in found
-        }
+        for movable, (reader, rows) in self._curve_readers({item: quick[item] for item in quick if item not in found}).items():
+            world, scale = reader.world(movable)
+            found[movable] = world[rows] if len(world) > 1 else world, scale[rows] if len(scale) > 1 else scale
         slow = {movable: times for movable, times in wanted.items() if movable not in found}
-        for movable, rows in (yield from self._step(slow, _read_world, pose_too=True)).items():
+        posed_too = bool(self._posers(slow) or slow.keys() & self.stretchers.keys())
+        for movable, rows in (yield from self._step(slow, _read_world, posed=posed_too)).items():
             found[movable] = rows[:, :16].reshape(-1, 4, 4), rows[:, 16:]
         return {
             movable: (np.broadcast_to(world, (count, 4, 4)), np.broadcast_to(np.copysign(1.0, scale), (count, 3)))
@@ -171,8 +181,22 @@ class Sampler(Rollback):
     def _posers(self, movables: Collection[Movable]) -> set[Movable]:
         return upstream_of(movables, self._needs)
 
-    def _posed(self, movable: Movable, times: Floats) -> Motion | None:
-        return finish(self.samples({movable: times}))[movable].motion() if movable in self.stretchers else None
+    def _curve_readers(self, wanted: Times) -> dict[Movable, tuple[CurveReader, Indices | slice]]:
+        """Give each quick movable a reader, and its rows of that reader's times.
+
+        Those that other stretchers move share one, so that each of those is solved once.
+        """
+        moved = [movable for movable in wanted if self._needs[movable]]
+        found: dict[Movable, tuple[CurveReader, Indices | slice]] = {
+            movable: (CurveReader(self._curves, times), slice(None)) for movable, times in wanted.items()
+        }
+        if moved:
+            shared = CurveReader(self._curves, np.unique(np.concatenate([wanted[movable] for movable in moved])))
+            for owner in sorted(self._posers(moved), key=self._order.__getitem__):
+                table = shared.inputs(self.stretchers[owner]).table
+                shared.set_pose(owner, finish(self._solve({owner: shared.times}, {owner: table}))[owner].motion())
+            found |= {movable: (shared, np.searchsorted(shared.times, wanted[movable])) for movable in moved}
+        return found
 
     def _read_inputs(self, reader: InputReader, movable: Movable) -> Iterable[float]:
         stretcher = self.stretchers[movable]
@@ -182,19 +206,15 @@ class Sampler(Rollback):
         return (*reader.owner(stretcher), *reader.aim(stretcher), *settings)
 
     def _step(
-        self, wanted: Times, read: Callable[[InputReader, Movable], Iterable[float]], *, pose_too: bool = False
+        self, wanted: Times, read: Callable[[InputReader, Movable], Iterable[float]], *, posed: bool
     ) -> Steps[dict[Movable, Floats]]:
-        """Evaluate the scene at each time. The poses upstream are solved first and written ahead of it."""
+        """Evaluate the scene at each time. With `posed`, what is read depends on live poses."""
         if not wanted:
             return {}
         if self._stepper is None:
-            for movable in self.stretchers:
-                pose_store(movable).keep(self)
-            self._stepper = SceneStepper(self.scene, set().union(*self._sources.values()), self)
+            sources = set().union(*self._sources.values())
+            self._stepper = SceneStepper(self.scene, self.take.last, sources, self, shortcuts=self._shortcuts)
         times = np.unique(np.concatenate(list(wanted.values())))
-        posers = self._posers(wanted) | (wanted.keys() & self.stretchers.keys() if pose_too else set())
-        poses = yield from part(self.samples(dict.fromkeys(posers - self.problems.keys(), times)), 0, 2)
-        stored = {movable: stored_form(*found.lead, pose_store(movable).mode) for movable, found in poses.items()}
         due: list[list[Movable]] = [[] for _ in times]
         for movable, own in wanted.items():
             for index in np.searchsorted(times, own).tolist():
@@ -202,16 +222,14 @@ class Sampler(Rollback):
         tables: dict[Movable, Floats] = {}
         filled = dict.fromkeys(wanted, 0)
         for index, time in enumerate(times.tolist()):
-            for movable, rows in stored.items():
-                pose_store(movable).write(*as_held(rows[index].tolist(), pose_store(movable).mode))
-            reader = InputReader(self._stepper.at(time))
+            reader = InputReader(self._stepper.at(time, posed=posed))
             for movable in due[index]:
                 row = tuple(read(reader, movable))
                 if movable not in tables:
                     tables[movable] = np.empty((len(wanted[movable]), len(row)))
                 tables[movable][filled[movable]] = row
                 filled[movable] += 1
-            yield (bool(poses) + index / len(times)) / (1 + bool(poses))
+            yield index / len(times)
         return tables
 
 

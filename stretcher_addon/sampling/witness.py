@@ -1,0 +1,82 @@
+"""Plain playback of the open scene, which a job must agree with before it says `ok`.
+
+It takes no shortcut and uses nothing of the sampler's: it sets the frame as the artist would, lets every handler run,
+and reads what Blender evaluated.
+"""
+
+import math
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from typing import cast
+
+import numpy as np
+from bpy.types import Depsgraph, Mesh, Scene
+
+from ..core.arrays import Floats
+from ..core.steps import Steps
+from ..model.activity import activity, posing
+from ..model.describe import SETTINGS_PATHS
+from ..model.owners import owners_in
+from ..model.pose import pose_store
+from ..model.state import is_attached
+from ..scene.clips import Take
+from ..scene.compat import current
+from ..scene.movables import Movable
+from ..scene.playback import force_evaluation, play_simulations
+from ..scene.rollback import Rollback
+from bpy.types import ViewLayer
+
+_HEAVY_VERTICES = 100_000
+_GOLDEN = (math.sqrt(5.0) - 1.0) / 2.0
+
+
+def witness_times(scene: Scene, take: Take, *, subframes: bool) -> Floats:
+    """Give a few times that keep to no rhythm, so that no repeating motion looks still. A heavy scene gets fewer."""
+    vertices = sum(len(obj.data.vertices) for obj in scene.objects if isinstance(obj.data, Mesh))
+    count = 2 if vertices > _HEAVY_VERTICES else 5
+    shares = (np.arange(count) + (np.arange(1, count + 1) * _GOLDEN) % 1.0) / count
+    times = take.first + shares * (take.last - take.first)
+    return np.unique(np.rint(times * 128.0) / 128.0 if subframes else np.rint(times))
+
+
+@contextmanager
+def plain_playback(scene: Scene, take: Take, movables: Collection[Movable] = ()) -> Iterator[Callable[[float], Depsgraph]]:
+    """Give a function that goes to a time. Use it inside `without_handlers()` and `playing()`.
+
+    `movables` are evaluated even if hidden. The frame, unkeyed values and held poses are put back afterwards.
+    """
+    layer = current().view_layer if scene == current().scene else scene.view_layers[0]
+
+    def go(time: float) -> Depsgraph:
+        with posing():
+            scene.frame_set(math.floor(time), subframe=time % 1.0)
+        return cast(Depsgraph, layer.depsgraph)
+
+    with Rollback() as rollback:
+        for owner in filter(is_attached, owners_in(scene)):
+            pose_store(owner).keep(rollback)
+        rollback.keep_animated([scene, *scene.objects])
+        rollback.callback(scene.frame_set, scene.frame_current, subframe=scene.frame_subframe)
+        force_evaluation(scene, [item for item in movables if _may_be_hidden(item, layer)], SETTINGS_PATHS, rollback)
+        activity.everything = True
+        with posing():
+            play_simulations(scene, take.last)
+        yield go
+
+
+def _may_be_hidden(movable: Movable, layer: ViewLayer) -> bool:
+    obj = movable.object
+    return not obj.visible_get(view_layer=layer) or "hide_viewport" in animated_paths(Movable(obj))
+
+
+def witnessed_worlds(scene: Scene, take: Take, movables: Collection[Movable], times: Floats) -> Steps[dict[Movable, Floats]]:
+    """Give the world matrices that plain playback shows, shape (T, 4, 4)."""
+    worlds = {movable: np.empty((len(times), 4, 4)) for movable in movables}
+    with plain_playback(scene, take, movables) as go:
+        for row, time in enumerate(times.tolist()):
+            depsgraph = go(time)
+            for movable, found in worlds.items():
+                world = movable.evaluated(depsgraph).world()
+                found[row] = world[0][:], world[1][:], world[2][:], world[3][:]
+            yield (row + 1) / len(times)
+    return worlds
