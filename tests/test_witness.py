@@ -179,7 +179,10 @@ def test_skinned_vertices_far_from_the_bone_are_within_the_tolerance(scene):
 
     def vertex():
         return np.array(
-            [go(time) or skin.evaluated_get(bpy.context.evaluated_depsgraph_get()).data.vertices[7].co[:] for time in TIMES]
+            [
+                go(time) or skin.evaluated_get(bpy.context.evaluated_depsgraph_get()).data.vertices[7].co[:]
+                for time in TIMES
+            ]
         )
 
     live = vertex()

@@ -9,20 +9,22 @@ from bpy.types import Scene
 
 from ..core.arrays import Floats
 from ..core.fitting import fit
-from ..core.motion import Motion, apart
+from ..core.motion import Motion
 from ..core.results import Options, Result, Row
 from ..core.steps import Steps, part, span
-from ..core.timing import KEY_SPACING, halfway, near_jumps, worst
+from ..core.timing import KEY_SPACING, halfway, near_jumps
 from ..core.transforms import place
 from ..model.activity import without_handlers
-from ..model.shape import owner_box
+from ..model.followers import drawn_boxes, followers_of
+from ..model.settings import settings_of
 from ..model.state import is_baked
-from ..scene.playback import time_scale
 from ..sampling.refine import trace
 from ..sampling.sampler import Sampler, Times
 from ..scene.clips import Take, playing, takes_of
 from ..scene.movables import Movable
+from ..scene.playback import time_scale
 from ..scene.rollback import Rollback
+from .check import Measured, Preview, measure_bake, record_preview
 from .keys import Keys, as_live, check_editable, remove_bake, write_bake
 from .record import record_of
 from .staleness import inputs_digest
@@ -63,7 +65,9 @@ def bake(scene: Scene, owners: Sequence[Movable], options: Options) -> Steps[Res
                     for owner, own in rows.items():
                         keys, error = sum(row.keys for row in own), Result(own).max_error
                         digest = inputs_digest(owner, options)
-                        replace(record_of(owner), options=options, keys=keys, max_error=error, digest=digest).store(owner)
+                        replace(record_of(owner), options=options, keys=keys, max_error=error, digest=digest).store(
+                            owner
+                        )
                     rollback.commit()
                     break
     idle = [owner for owner in owners if settings_of(owner).target is None]
@@ -127,7 +131,9 @@ class _Bake:
             item = max(own, key=lambda item: (item.missed, item.error))
             cause = None if not item.missed else "not repeatable" if item.unforeseen else "key spacing"
             error, frame = (item.error, item.frame) if self._options.tolerance or cause else (None, None)
-            return Row(owner.object.name, owner.bone or None, take.clip, plan[owner][take].keys.count, error, frame, cause)
+            return Row(
+                owner.object.name, owner.bone or None, take.clip, plan[owner][take].keys.count, error, frame, cause
+            )
 
         return {owner: tuple(row(owner, take) for take in self._takes) for owner in self._owners}
 
@@ -150,7 +156,14 @@ def write_plan(plan: Plan, rollback: Rollback) -> None:
 
 
 def fit_keys(
-    scene: Scene, owners: Sequence[Movable], takes: Sequence[Take], options: Options, tolerance: float | None, *, shortcuts: bool = True, boxes: Mapping[Movable, Floats] | None = None
+    scene: Scene,
+    owners: Sequence[Movable],
+    takes: Sequence[Take],
+    options: Options,
+    tolerance: float | None,
+    *,
+    shortcuts: bool = True,
+    boxes: Mapping[Movable, Floats] | None = None,
 ) -> Steps[Plan]:
     """Work out the keys of live stretchers. Errors are measured at `boxes`, by default around what each draws."""
     boxes = boxes or drawn_boxes(scene, owners)
@@ -161,13 +174,19 @@ def fit_keys(
             groups = sampler.groups(owners)
             for index, group in enumerate(groups):
                 place_in_job = number * len(groups) + index, len(takes) * len(groups)
-                for owner, fitted in (yield from part(_fit_group(sampler, group, boxes, options, tolerance), *place_in_job)):
+                for owner, fitted in (
+                    yield from part(_fit_group(sampler, group, boxes, options, tolerance), *place_in_job)
+                ):
                     plan[owner][take] = fitted
     return plan
 
 
 def _fit_group(
-    sampler: Sampler, owners: Sequence[Movable], boxes: Mapping[Movable, Floats], options: Options, tolerance: float | None
+    sampler: Sampler,
+    owners: Sequence[Movable],
+    boxes: Mapping[Movable, Floats],
+    options: Options,
+    tolerance: float | None,
 ) -> Steps[list[tuple[Movable, Fitted]]]:
     def sample(times: Times) -> Steps[dict[Movable, Motion]]:
         return {owner: samples.motion() for owner, samples in (yield from sampler.samples(times)).items()}
@@ -188,10 +207,7 @@ def _fit_group(
     live |= {owner: world for owner, (world, _) in others.items()}
     yield 1.0
     unchecked = np.empty(0)
-    return [
-        (owner, Fitted(keys[owner], checks.get(owner, unchecked), live.get(owner, unchecked)))
-        for owner in owners
-    ]
+    return [(owner, Fitted(keys[owner], checks.get(owner, unchecked), live.get(owner, unchecked))) for owner in owners]
 
 
 def _unseen(times: Floats, keys: Floats) -> Floats:
@@ -211,5 +227,3 @@ def choose_keys(motion: Motion, box: Floats, tolerance: float | None, spacing: f
         jumps = near_jumps(motion.times, place(motion.world(), box), tolerance, margin=spacing / 2.0)
         steps &= jumps[np.minimum(rows + 1, len(motion) - 1)]
     return Keys(times * scale, motion.rotation[rows], motion.scale[rows], steps)
-
-

@@ -25,11 +25,11 @@ from ..model.shape import corners
 from ..model.state import is_stretcher
 from ..players import gltf
 from ..players.gltf_edit import GltfEditor
-from ..sampling.from_scene import seconds_per_frame
 from ..sampling.refine import trace, worlds_together
 from ..sampling.sampler import Sampler, Times
 from ..scene.clips import Take, playing
 from ..scene.movables import Movable, lineage
+from ..scene.playback import seconds_per_frame
 from .subjects import Subject, subjects_of
 
 _STILL = 1e-6

@@ -17,11 +17,11 @@ from ..core.timing import FINEST, finer, grid, halfway, worst
 from ..model.activity import without_handlers
 from ..model.owners import owners_in
 from ..players import Player, open_players
-from ..sampling.from_scene import seconds_per_frame
 from ..sampling.refine import worlds_together
 from ..sampling.sampler import Sampler
 from ..scene.clips import Take, playing, takes_of
 from ..scene.movables import Movable
+from ..scene.playback import seconds_per_frame
 from .diagnose import Comparison
 from .subjects import Subject, subjects_of
 

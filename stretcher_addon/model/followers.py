@@ -7,6 +7,9 @@ from bpy.types import ArmatureModifier, Mesh, Object, Scene
 from mathutils import Matrix
 
 from ..core.arrays import Floats
+from ..core.ordering import upstream_of
+from ..core.transforms import place
+from ..scene.compat import has_custom
 from ..scene.movables import Movable, MovableBone, movables_of, scene_objects
 from .dependencies import dependencies_of
 from .describe import describe

@@ -1,7 +1,8 @@
 """Working out motion straight from f-curves, which is several times as fast as evaluating the scene."""
 
-from collections.abc import Callable
+import re
 
+import bpy
 import numpy as np
 from bpy.types import FCurve, NlaStrip, Object
 
@@ -12,11 +13,11 @@ from ..core.inputs import Inputs
 from ..core.motion import Motion
 from ..core.transforms import affine, apply
 from ..model.dependencies import TRANSFORM_PATHS, is_plain
-from ..model.describe import Stretcher
+from ..model.describe import SETTINGS_PATHS, Stretcher
 from ..model.pose import pose_store
 from ..model.rig_values import settings_row, values_of
 from ..scene.animation import animated_paths, drivers_of
-from ..scene.compat import curves_of
+from ..scene.compat import ActionUser, curves_of
 from ..scene.curves import key_values
 from ..scene.movables import Movable, MovableBone, rotation_channel
 
@@ -117,7 +118,11 @@ class CurveReader:
     def _base(self, movable: Movable) -> tuple[Floats, Floats, Floats, Floats]:
         """Do what `PoseStore.base` does, over time."""
         playing = self._index.playing(movable.object)
-        if not any((movable.path(name), index) in playing for name in (rotation_channel(movable.struct), "scale") for index in range(4)):
+        if not any(
+            (movable.path(name), index) in playing
+            for name in (rotation_channel(movable.struct), "scale")
+            for index in range(4)
+        ):
             rotation, scale, lead, lead_scale = (np.array([value[:]]) for value in pose_store(movable).base())
             return rotation, scale, lead, lead_scale
         channel = self._channel(movable, rotation_channel(movable.struct))

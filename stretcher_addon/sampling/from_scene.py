@@ -1,14 +1,15 @@
-"""Evaluating chosen movables at any time: in a temporary scene where that is known to be right, else in the open one."""
+"""Evaluating chosen movables at any time: in a temporary scene where that is known to be right, or the open one."""
 
 import math
 import re
 from collections.abc import Collection
+from contextlib import nullcontext
 from typing import cast
 
 import bpy
 from bpy.types import Constraint, Depsgraph, Driver, Object, Scene
 
-from ..model.activity import activity, posing
+from ..model.activity import activity
 from ..model.dependencies import active_constraints
 from ..model.describe import SETTINGS_PATHS
 from ..model.owners import owners_in
@@ -19,9 +20,9 @@ from ..scene.animation import drivers_of
 from ..scene.compat import current
 from ..scene.movables import Movable
 from ..scene.playback import force_evaluation, has_other_frame_handlers, play_simulations, time_scale
-from ..scene.rollback import Rollback
-from contextlib import nullcontext
 from ..scene.playback import seconds_per_frame as seconds_per_frame
+from ..scene.rollback import Rollback
+from .witness import posing
 
 _TRANSFORM_CONSTRAINTS = {
     *("COPY_LOCATION", "COPY_ROTATION", "COPY_SCALE", "COPY_TRANSFORMS", "TRANSFORM", "CHILD_OF", "ARMATURE"),
@@ -59,7 +60,10 @@ def _reads_transforms(constraint: Constraint) -> bool:
 def _is_simple(driver: Driver) -> bool:
     return (driver.type != "SCRIPTED" or driver.is_simple_expression) and all(
         variable.type != "CONTEXT_PROP"
-        and (variable.type != "SINGLE_PROP" or (isinstance(target.id, Object) and _PLAIN_PROPERTY.fullmatch(target.data_path)))
+        and (
+            variable.type != "SINGLE_PROP"
+            or (isinstance(target.id, Object) and _PLAIN_PROPERTY.fullmatch(target.data_path))
+        )
         for variable in driver.variables
         for target in variable.targets
     )
@@ -68,7 +72,9 @@ def _is_simple(driver: Driver) -> bool:
 class SceneStepper:
     """A temporary scene holds only what is needed, so that heavy meshes are not evaluated."""
 
-    def __init__(self, scene: Scene, last: int, movables: Collection[Movable], rollback: Rollback, *, shortcuts: bool) -> None:
+    def __init__(
+        self, scene: Scene, last: int, movables: Collection[Movable], rollback: Rollback, *, shortcuts: bool
+    ) -> None:
         self.is_open_scene = not (shortcuts and plays_plainly(scene) and all(map(is_self_contained, movables)))
         for owner in filter(is_attached, {*owners_in(scene), *movables}):
             pose_store(owner).keep(rollback)

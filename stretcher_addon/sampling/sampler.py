@@ -1,32 +1,33 @@
 """The one sampler: what live stretchers, and the movables around them, do at any times."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping
+from functools import cache
 from typing import cast
 
 import numpy as np
 from bpy.types import Scene
 
 from ..core import quaternions as quat
-from ..core.arrays import Floats
+from ..core.arrays import Floats, Indices
 from ..core.inputs import COLUMN, SETTINGS_PART, TARGET, Inputs
-from ..core.motion import Motion
 from ..core.ordering import upstream_of
 from ..core.problems import NO_TARGET
 from ..core.results import check_size
 from ..core.samples import Lead, Samples, between_frames, holds, played
 from ..core.solver import Pose, solve
-from ..core.steps import Steps, finish, part
+from ..core.steps import Steps, finish
 from ..core.timing import grid, halfway
 from ..model.dependencies import dependencies_of
 from ..model.describe import Stretcher, arrange, describe
-from ..model.pose import as_held, pose_store, stored_form
+from ..model.pose import pose_store
 from ..model.reading import InputReader
 from ..model.state import has_rig_values, is_live, is_scene_asleep, is_sleep_keyed
 from ..scene.clips import Take
 from ..scene.movables import Movable
+from ..scene.playback import time_scale
 from ..scene.rollback import Rollback
-from .from_curves import CurveReader, is_keyed_only
-from .from_scene import SceneStepper
+from .from_curves import CurveIndex, CurveReader, is_keyed_only
+from .from_scene import SceneStepper, plays_plainly
 
 Times = Mapping[Movable, Floats]
 _ROWS_AT_ONCE = 2500
@@ -165,13 +166,15 @@ class Sampler(Rollback):
         posed = finish(self.samples({movable: times for movable, times in quick.items() if movable in self.stretchers}))
         motions = {movable: samples.motion() for movable, samples in posed.items()}
         found = {movable: (motion.world(), motion.scale) for movable, motion in motions.items()}
-        for movable, (reader, rows) in self._curve_readers({item: quick[item] for item in quick if item not in found}).items():
+        for movable, (reader, rows) in self._curve_readers(
+            {item: quick[item] for item in quick if item not in found}
+        ).items():
             world, scale = reader.world(movable)
             found[movable] = world[rows] if len(world) > 1 else world, scale[rows] if len(scale) > 1 else scale
         slow = {movable: times for movable, times in wanted.items() if movable not in found}
         posed_too = bool(self._posers(slow) or slow.keys() & self.stretchers.keys())
-        for movable, rows in (yield from self._step(slow, _read_world, posed=posed_too)).items():
-            found[movable] = rows[:, :16].reshape(-1, 4, 4), rows[:, 16:]
+        for movable, table in (yield from self._step(slow, _read_world, posed=posed_too)).items():
+            found[movable] = table[:, :16].reshape(-1, 4, 4), table[:, 16:]
         return {
             movable: (np.broadcast_to(world, (count, 4, 4)), np.broadcast_to(np.copysign(1.0, scale), (count, 3)))
             for movable, (world, scale) in found.items()

@@ -10,24 +10,34 @@ from contextlib import contextmanager
 from typing import cast
 
 import numpy as np
-from bpy.types import Depsgraph, Mesh, Scene
+from bpy.types import Depsgraph, Mesh, Scene, ViewLayer
 
 from ..core.arrays import Floats
 from ..core.steps import Steps
-from ..model.activity import activity, posing
+from ..model.activity import activity
 from ..model.describe import SETTINGS_PATHS
 from ..model.owners import owners_in
 from ..model.pose import pose_store
 from ..model.state import is_attached
+from ..scene.animation import animated_paths
 from ..scene.clips import Take
 from ..scene.compat import current
 from ..scene.movables import Movable
 from ..scene.playback import force_evaluation, play_simulations
 from ..scene.rollback import Rollback
-from bpy.types import ViewLayer
 
 _HEAVY_VERTICES = 100_000
 _GOLDEN = (math.sqrt(5.0) - 1.0) / 2.0
+
+
+@contextmanager
+def posing() -> Iterator[None]:
+    """Let the live handlers run for a moment."""
+    pauses, activity.pauses = activity.pauses, 0
+    try:
+        yield
+    finally:
+        activity.pauses = pauses
 
 
 def witness_times(scene: Scene, take: Take, *, subframes: bool) -> Floats:
@@ -40,7 +50,9 @@ def witness_times(scene: Scene, take: Take, *, subframes: bool) -> Floats:
 
 
 @contextmanager
-def plain_playback(scene: Scene, take: Take, movables: Collection[Movable] = ()) -> Iterator[Callable[[float], Depsgraph]]:
+def plain_playback(
+    scene: Scene, take: Take, movables: Collection[Movable] = ()
+) -> Iterator[Callable[[float], Depsgraph]]:
     """Give a function that goes to a time. Use it inside `without_handlers()` and `playing()`.
 
     `movables` are evaluated even if hidden. The frame, unkeyed values and held poses are put back afterwards.
@@ -69,7 +81,9 @@ def _may_be_hidden(movable: Movable, layer: ViewLayer) -> bool:
     return not obj.visible_get(view_layer=layer) or "hide_viewport" in animated_paths(Movable(obj))
 
 
-def witnessed_worlds(scene: Scene, take: Take, movables: Collection[Movable], times: Floats) -> Steps[dict[Movable, Floats]]:
+def witnessed_worlds(
+    scene: Scene, take: Take, movables: Collection[Movable], times: Floats
+) -> Steps[dict[Movable, Floats]]:
     """Give the world matrices that plain playback shows, shape (T, 4, 4)."""
     worlds = {movable: np.empty((len(times), 4, 4)) for movable in movables}
     with plain_playback(scene, take, movables) as go:
