@@ -4,19 +4,23 @@ from collections.abc import Callable, Generator
 from contextlib import closing
 from typing import TypeVar
 
+from .interrupts import postponed, stop_if_asked
+
 T = TypeVar("T")
 Steps = Generator[float, None, T]
 """Yields how far it has come, from 0 to 1, and returns its result. Closing it undoes what it began."""
 
 
 def finish(steps: Steps[T], progress: Callable[[float], object] = lambda _done: None) -> T:
+    """Run a job to its end. Ctrl+C stops it between two steps."""
     results: list[T] = []
 
     def keeping_the_result() -> Steps[None]:
         results.append((yield from steps))
 
-    with closing(keeping_the_result()) as running:
+    with postponed(), closing(keeping_the_result()) as running:
         for done in running:
+            stop_if_asked()
             progress(done)
     return results[0]
 
