@@ -29,6 +29,11 @@ def rig_constraints(owner: Movable) -> list[Constraint]:
     return [constraint for constraint in owner.struct.constraints if constraint.name.startswith(RIG_PREFIX)]
 
 
+def has_rig_value(owner: Movable, setting: str) -> bool:
+    """Tell whether a custom property holds the setting's value."""
+    return has_custom(owner.struct, custom_name(setting))
+
+
 def pass_to_rig(owner: Movable, setting: str) -> bool:
     """Copy a changed setting into the rig's custom property. Tell whether the rig has one for it."""
     if not has_custom(owner.struct, custom_name(setting)):

@@ -33,6 +33,14 @@ def reconcile(owner: Movable) -> None:
     _link(owner, UP_LINK, settings.up_target if settings.enabled else None, "")
 
 
+def forget_settings(owner: Movable) -> None:
+    """Take a switched-off stretcher's settings out of the file. Those of a library would come back, so they stay."""
+    override = owner.object.override_library
+    original = find_movable(cast(Object, override.reference), owner.bone) if override and override.reference else None
+    if not (original and has_settings(original) and settings_of(original).version):
+        owner.struct.property_unset("stretcher")
+
+
 def keep_overrides() -> None:
     for obj in bpy.data.objects:
         for owner in configured(obj) if obj.override_library else ():
