@@ -308,6 +308,8 @@ def test_each_clip_gets_a_track_of_its_name(scene):
     for name, last in (("Walk", 24), ("Run", 40)):
         for track in (*owner.animation_data.nla_tracks, *target.animation_data.nla_tracks):
             track.mute = track.name != name
+        target.animation_data.action = None  # Blender does not notice an unmuted track by itself.
+        assert apart(played(target, [1]), played(target, [12])) > 0.1
         assert worst_gap(owner, target, np.arange(1, last, 0.37)) < 0.001
     stretcher.clear_bake()
     assert owner.animation_data is None
@@ -358,6 +360,7 @@ def test_a_muted_curve_of_the_target_does_not_play(scene, muted):
     go(1)
     curve = curves(target)[0]
     (curve if muted == "curve" else curve.group).mute = True
+    curve.id_data.update_tag()
     owner = band(target)
     stretcher.bake()
     go(12)
