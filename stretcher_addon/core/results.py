@@ -23,6 +23,16 @@ CURES = {
     "shear": "The format cannot store its skew. Apply the parent's scale.",
     "child": "Something that hangs from it is misplaced. Let that inherit scale, or hang it from the target.",
     "out of date": "The file holds other motion than the scene. Export it again.",
+    "in clips": "The file holds the scene's clips, and is right for those. Verify it clip by clip.",
+    "scaled": "The motion is right, at another size. Export it with a scale of 1.",
+    "resampled": "It is right on its own keys only, which are too far apart. Export with Stretcher, and keep its keys.",
+    "skinned": "Engines move a skinned mesh by its bones alone. Parent it to its armature, and move a bone instead.",
+    "deformed": "Blender bends its mesh in a way that the format cannot store. Export as Alembic.",
+    "not repeatable": (
+        "Blender plays it differently from the keys, even on their own frames. "
+        "Bake any simulation that it follows, and switch off other add-ons that move it."
+    ),
+    "unexplained": "Blender's exporter wrote other motion, for no known reason. Try another format, or fewer options.",
 }
 """Each cause that a row may give, and what to do about it."""
 
@@ -74,13 +84,20 @@ class Row:
     max_error: float | None
     worst_frame: float | None
     cause: str | None
+    advice: str = field(default="", repr=False, compare=False)
+    """Takes the place of the cause's usual cure, where more is known."""
+
+    @property
+    def cure(self) -> str:
+        """Say what is wrong and what to do about it. Empty if nothing is."""
+        return (self.advice or CURES[self.cause]) if self.cause else ""
 
     def __str__(self) -> str:
         name = " ".join(filter(None, [self.object, self.bone and f"bone {self.bone}", self.clip and f"in {self.clip}"]))
         text = f"{name}: {self.keys} keys"
         if self.max_error is not None and self.worst_frame is not None and math.isfinite(self.max_error):
             text += f", worst error {self.max_error:.3g} on frame {self.worst_frame:.6g}"
-        return f"{text}: {self.cause}. {CURES[self.cause]}" if self.cause else text
+        return f"{text}: {self.cause}. {self.cure}" if self.cause else text
 
 
 @dataclass(frozen=True)
