@@ -1,21 +1,17 @@
 """Changes to the file that can be taken back."""
 
 from collections.abc import Callable, Iterable
-from contextlib import ExitStack, suppress
-from typing import Any, cast
+from contextlib import ExitStack
+from typing import ParamSpec, TypeVar
 
-import bpy
-from bpy.types import ID, Action
+from bpy.types import ID, Action, Scene
 
-from .animation import all_curves
 from .compat import Struct
+from .movables import Movable
+from .unkeyed import AnimatedValues, Poses, animated_blocks, plain
 
-
-def plain(value: object) -> object:
-    """Copy a property's value out of Blender's memory."""
-    if hasattr(value, "copy") and not isinstance(value, bpy.types.bpy_struct):
-        return value.copy()
-    return tuple(cast(Any, value)) if isinstance(value, bpy.types.bpy_prop_array) else value
+P = ParamSpec("P")
+T = TypeVar("T")
 
 
 class Rollback(ExitStack):
@@ -28,6 +24,21 @@ class Rollback(ExitStack):
         self.copies: set[Action] = set()
         """The actions made under this rollback. Edits to them need no undoing."""
         self._finishers: list[Callable[[], object]] = []
+        self._last_finishers: list[Callable[[], object]] = []
+
+    def callback(self, undo: Callable[P, T], /, *arguments: P.args, **keywords: P.kwargs) -> Callable[P, T]:
+        """Record how to undo a change to the first argument. That is left out if its datablock is deleted meanwhile.
+
+        Blender notices a dead datablock, but using a bone or a track of one would crash it.
+        """
+        block = getattr(arguments[0], "id_data", None) if arguments else None
+
+        def if_alive() -> None:
+            if block is None or _is_alive(block):
+                undo(*arguments, **keywords)
+
+        super().callback(if_alive)
+        return undo
 
     def keep(self, struct: Struct, *names: str) -> None:
         for name in names:
@@ -39,11 +50,27 @@ class Rollback(ExitStack):
             setattr(struct, name, value)
 
     def keep_animated(self, blocks: Iterable[ID]) -> None:
-        """Keep the present value of everything that has a curve. A change of frame or of clip overwrites those."""
-        for block in blocks:
-            for path in {curve.data_path for curve in all_curves(block)}:
-                with suppress(ValueError):
-                    self.callback(_restore_path, block, path, plain(block.path_resolve(path)))
+        """Keep the present value of everything in these that has a curve. Call it after giving one another action."""
+        self.callback(AnimatedValues(blocks).restore)
+
+    def keep_scene(self, scene: Scene, *, rekeyed: Iterable[Movable] = ()) -> None:
+        """Keep all that playing or exporting a scene overwrites: the frame, and unkeyed values in data of every kind.
+
+        Call it before any other change, so that it is undone last: evaluating new animation resets those values.
+        A commit gives them back too, except for the rotation and scale of the movables in `rekeyed`.
+        """
+        values, poses = AnimatedValues(animated_blocks()), Poses()
+        frame, subframe, camera = scene.frame_current, scene.frame_subframe, scene.camera
+
+        def rewind(but: Iterable[Movable] = ()) -> None:
+            scene.frame_set(frame, subframe=subframe)
+            values.restore(but)
+            if camera is None or _is_alive(camera):
+                _restore(scene, "camera", camera)  # Markers switch it.
+
+        self.callback(poses.restore)
+        self.callback(rewind)
+        self._last_finishers.append(lambda: rewind(rekeyed))
 
     def on_commit(self, finisher: Callable[[], object]) -> None:
         """Put off something that cannot be undone."""
@@ -51,7 +78,7 @@ class Rollback(ExitStack):
 
     def commit(self) -> None:
         self.pop_all()
-        for finisher in self._finishers:
+        for finisher in (*self._finishers, *reversed(self._last_finishers)):
             finisher()
 
 
@@ -60,13 +87,8 @@ def _restore(struct: Struct, name: str, value: object) -> None:
         setattr(struct, name, value)
 
 
-def _restore_path(block: ID, path: str, value: object) -> None:
-    with suppress(ValueError, AttributeError, TypeError):
-        if plain(block.path_resolve(path)) == value:
-            return
-        if path.endswith('"]'):
-            holder, _, name = path[:-2].rpartition('["')
-            cast(Struct, block.path_resolve(holder) if holder else block)[bpy.utils.unescape_identifier(name)] = value
-        else:
-            holder, _, name = path.rpartition(".")
-            setattr(block.path_resolve(holder) if holder else block, name, value)
+def _is_alive(block: ID) -> bool:
+    try:
+        return bool(block.name)
+    except ReferenceError:
+        return False
