@@ -1,14 +1,12 @@
 """Long operators: their options, their progress, and Esc."""
 
-import time
 from typing import Annotated
 
-import bpy
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty
 from bpy.types import Event
 
 from ..stretcher_addon.core.errors import StretcherError
-from ..stretcher_addon.core.results import Options, Result
+from ..stretcher_addon.core.results import Clips, Options, Result
 from ..stretcher_addon.core.steps import Steps, finish
 from ..stretcher_addon.live.readout import last_results
 from ..stretcher_addon.model.owners import owners_in, selected_stretchers
@@ -16,8 +14,7 @@ from ..stretcher_addon.scene.compat import Context
 from ..stretcher_addon.scene.movables import Movable
 from ..stretcher_addon.validate.repairs import millimetre
 from .base import ReportingOperator
-
-_SLICE_SECONDS = 0.1
+from .running import RunningJob
 
 
 class LongOperator(ReportingOperator):
@@ -35,11 +32,11 @@ class LongOperator(ReportingOperator):
         return self.execute(context)
 
     def _start(self, context: Context) -> set[str]:
+        if RunningJob.active:
+            raise StretcherError(f"{RunningJob.active.label} is still running. Wait for it, or press Esc.")
         if not (self.options.is_invoke and context.window):
             return self._show(finish(self.steps(context)))
-        self._steps = self.steps(context)
-        if context.screen and context.screen.is_animation_playing:
-            bpy.ops.screen.animation_cancel(restore_frame=False)
+        self._job = RunningJob(self.bl_label, self.steps(context), context.window)
         manager = context.window_manager
         self._timer = manager.event_timer_add(0.001, window=context.window)
         manager.progress_begin(0, 100)
@@ -50,41 +47,39 @@ class LongOperator(ReportingOperator):
         """Take every event, so that nothing edits the scene while the job has it."""
         status = {"CANCELLED"}
         try:
-            if event.type == "TIMER":
-                status = self.guarded(context, lambda: self._advance(context))
-            elif event.type != "ESC":
-                status = {"RUNNING_MODAL"}
+            if event.type != "ESC" and not self._job.escaped:
+                is_due = event.type == "TIMER"
+                status = self.guarded(context, lambda: self._advance(context)) if is_due else {"RUNNING_MODAL"}
         finally:
             if "RUNNING_MODAL" not in status:
                 self.cancel(context)
         return status
 
     def _advance(self, context: Context) -> set[str]:
-        deadline = time.monotonic() + _SLICE_SECONDS
-        try:
-            done = next(self._steps)
-            while time.monotonic() < deadline:
-                done = next(self._steps)
-        except StopIteration as stop:
-            return self._show(stop.value)
-        context.window_manager.progress_update(100 * done)
-        context.workspace.status_text_set(f"{self.bl_label}: {done:.0%}. Esc to cancel")
+        outcome = self._job.advance()
+        if isinstance(outcome, Result):
+            return self._show(outcome)
+        context.window_manager.progress_update(100 * outcome)
+        context.workspace.status_text_set(f"{self.bl_label}: {outcome:.0%}. Esc to cancel")
         return {"RUNNING_MODAL"}
 
     def cancel(self, context: Context) -> None:
         if timer := vars(self).pop("_timer", None):
-            self._steps.close()
             context.window_manager.event_timer_remove(timer)
             context.window_manager.progress_end()
-            context.workspace.status_text_set(None)
+            if context.workspace:  # A window that is closing has none.
+                context.workspace.status_text_set(None)
+            self._job.end()
 
     def _show(self, result: Result) -> set[str]:
+        """Report the result. The status bar shows the last report, so the gravest comes last."""
         last_results.result = self.bl_label, result
-        if missed := [row for row in result.rows if row.cause]:
-            self.report({"WARNING"}, str(missed[0]))
-        else:
+        missed = [str(row) for row in result.rows if row.cause]
+        if not missed:
             error = "" if result.max_error is None else f", worst error {result.max_error:.3g}"
             self.report({"INFO"}, f"{self.bl_label}: {sum(row.keys for row in result.rows)} keys{error}")
+        for warning in (*result.warnings, *missed[:1]):
+            self.report({"WARNING"}, warning)
         return {"FINISHED"}
 
 
@@ -109,6 +104,7 @@ class MeasuredOperator(LongOperator):
                 ("PREVIEW", "Preview", "The preview range"),
                 ("CUSTOM", "Custom", "The range given here"),
                 ("CLIPS", "Clips", "Each NLA track name on its own, over the extent of its strips"),
+                ("ACTIONS", "Actions", "Each action on its own, as the glTF exporter finds them"),
             ],
         ),
     ]
@@ -133,7 +129,7 @@ class MeasuredOperator(LongOperator):
         bool,
         BoolProperty(
             name="Between Frames",
-            description="MovableKey and measure between frames too. Switch off for an engine that resamples",
+            description="Key and measure between frames too. Switch off for an engine that resamples",
             default=True,
         ),
     ]
@@ -165,9 +161,8 @@ class MeasuredOperator(LongOperator):
         scene = context.scene
         preview = (scene.frame_preview_start, scene.frame_preview_end) if scene.use_preview_range else None
         frames = {"PREVIEW": preview, "CUSTOM": (self.frame_start, self.frame_end)}.get(self.frames)
-        return Options.checked(
-            frames, None if self.every_frame else self.tolerance, self.subframes, self.frames == "CLIPS"
-        )
+        clips: Clips = "actions" if self.frames == "ACTIONS" else self.frames == "CLIPS"
+        return Options.checked(frames, None if self.every_frame else self.tolerance, self.subframes, clips)
 
     def owners_in_scope(self, context: Context) -> list[Movable]:
         owners = selected_stretchers(context) if self.scope == "SELECTED" else owners_in(context.scene)
