@@ -230,3 +230,38 @@ def test_nothing_to_bake_is_a_warning(scene):
     assert "no stretcher" in stretcher.bake().warnings[0]
     band(None)
     assert '"Band" has no target' in stretcher.bake().warnings[0]
+
+
+def rules():
+    return {finding.rule for finding in stretcher.validate()} - {"not-baked"}
+
+
+def test_validation_sees_a_bake_go_stale_through_a_wrong_shortcut(scene, handler, monkeypatch):
+    target = empty("Target", (3, 0, 0))
+    band(target)
+    stretcher.bake()
+    assert rules() == set()
+    handler("frame_change_pre", lambda scene, _: setattr(target.location, "y", (scene.frame_float - 1) / 10))
+    for module in (sampler, from_scene):
+        monkeypatch.setattr(module, "plays_plainly", lambda _scene: True)
+    assert rules() == {"stale-bake"}
+
+
+def test_validation_measures_rigs(scene):
+    owner = band(mover())
+    stretcher.convert_to_rig()
+    assert rules() == set()
+    next(item for item in owner.constraints if item.type == "DAMPED_TRACK").influence = 0.5
+    assert rules() == {"stale-rig"}
+
+
+def test_a_roll_that_flips_over_two_frames(scene):
+    owner = band(mover(keys={1: (-3, 3.0, 0.55), 9: (-3, 0.45, 0.55), 11: (-3, -0.45, 0.55)}, interpolation="LINEAR"))
+    turns = [go(frame) or world(owner).to_quaternion() for frame in (9, 10, 11)]
+    assert all(60 < math.degrees(a.rotation_difference(b).angle) % 360 < 90 for a, b in itertools.pairwise(turns))
+    assert rules() == {"sudden-flip"}
+
+
+def test_the_artists_own_spin_is_no_flip(scene):
+    key(band(mover()), "rotation_euler", {1: (0, 0, 0), 24: (23, 0, 0)}, "LINEAR")
+    assert rules() == set()

@@ -28,11 +28,12 @@ class Facts:
     prefab: str = ""
     catalogue: Catalogue | None = None
     drift: "Drift | None" = None
+    rig_drift: "Drift | None" = None
 
 
 @dataclass(frozen=True)
 class Drift:
-    """How far a bake is from the live stretcher, and how far it was made to be."""
+    """How far a bake or a rig is from the live stretcher, and how far it may be."""
 
     error: float
     frame: float

@@ -104,7 +104,7 @@ def tip_misses_target(facts: Facts) -> Hit | None:
 @rule(
     "sudden-flip",
     "warning",
-    what="The owner turns or rolls more than 90° within a frame.",
+    what="The owner turns more than 90° within a frame, or aiming rolls it by that much within two.",
     why="It pops, smears under motion blur, and may spin the wrong way in an engine.",
     cure="Keep the target from passing close by or straight behind, or set an Up Target.",
 )
@@ -116,9 +116,24 @@ def sudden_flip(facts: Facts) -> Hit | None:
     rotation = quat.multiply(parent, motion.rotation)
     degrees = np.degrees(np.concatenate([[0.0], quat.angle_between(rotation[1:], rotation[:-1])]))
     steady = samples.following & ~_at_origin(facts)
-    if (row := _peak(facts, degrees, (degrees > 90.001) & steady & np.roll(steady, 1))) is None:
+    steady &= np.roll(steady, 1)
+    if (row := _peak(facts, degrees, (degrees > 90.001) & steady)) is not None:
+        return Hit(f"It turns {degrees[row]:.0f}° in one frame.", samples.times[row], degrees[row])
+    rolls = np.where(steady, _rolls(facts), 0.0)
+    degrees = np.abs(rolls + np.concatenate([[0.0], rolls[:-1]]))
+    if (row := _peak(facts, degrees, degrees > 90.001)) is None:
         return None
-    return Hit(f"It turns {degrees[row]:.0f}° in one frame.", samples.times[row], degrees[row])
+    return Hit(f"It rolls {degrees[row]:.0f}° in two frames.", samples.times[row], degrees[row])
+
+
+def _rolls(facts: Facts) -> Floats:
+    """Give the degrees by which aiming has rolled the owner since the frame before, without the artist's spin."""
+    inputs, pose = facts.samples.inputs, facts.samples.pose
+    turn = quat.multiply(pose.rotation, quat.conjugate(inputs.lead_rotation))
+    step = quat.multiply(quat.conjugate(turn[:-1]), turn[1:])
+    step *= np.copysign(1.0, step[:, :1])
+    along = quat.dot(step[:, 1:], quat.rotate(inputs.rotation, DIRECTIONS[inputs.axis])[1:])
+    return np.concatenate([[0.0], np.degrees(2.0 * np.arctan2(along, step[:, 0]))])
 
 
 @rule(
@@ -155,3 +170,17 @@ def off_ground(facts: Facts) -> Hit | None:
         return None
     side = "above" if height[row] > 0.0 else "below"
     return Hit(f"The target is {abs(height[row]):.4g} {side} it.", samples.times[row], abs(height[row]))
+
+
+@rule(
+    "stale-rig",
+    "error",
+    what="A rig's constraints no longer put the owner where its settings would, on some whole frame.",
+    why="The tip leaves the target, with or without the add-on.",
+    cure="Convert to Live, then convert it to a rig again, or bake it.",
+)
+def stale_rig(facts: Facts) -> Hit | None:
+    drift = facts.rig_drift
+    if drift is None or drift.error <= drift.allowed:
+        return None
+    return Hit(f"The rig is {drift.error:.4g} from the live pose.", drift.frame, drift.error)

@@ -37,6 +37,8 @@ def is_keyed_only(movable: Movable) -> bool:
     blended = data.action_blend_type != "REPLACE" or data.action_influence != 1.0 or data.action_extrapolation != "HOLD"
     if layered or blended or data.use_tweak_mode or drivers_of(movable, TRANSFORM_PATHS):
         return False
+    if any(curve.group and curve.group.mute for curve in curves_of(data)):  # Only some versions play these.
+        return False
     return not any(path.startswith("delta_") for path in animated_paths(movable))
 
 
@@ -62,7 +64,7 @@ class CurveIndex:
             self._curves[obj] = {
                 (curve.data_path, curve.array_index): curve
                 for curve in curves_of(obj.animation_data)
-                if not (curve.mute or curve.is_empty or (curve.group and curve.group.mute))
+                if not (curve.mute or curve.is_empty)
             }
         return self._curves[obj]
 

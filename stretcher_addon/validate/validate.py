@@ -1,43 +1,38 @@
 """Collecting the facts about a scene's stretchers, and running the rules over them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, cast
 
 import bpy
-import numpy as np
 from bpy.types import Driver, Scene
 
 from ..bake.keys import as_live
-from ..bake.record import record_of
-from ..core.arrays import Floats
 from ..core.errors import StretcherError
 from ..core.findings import Finding, Plot
-from ..core.motion import apart
 from ..core.results import Options
 from ..core.steps import finish
-from ..core.timing import grid, worst
+from ..core.timing import grid
 from ..model.activity import without_handlers
 from ..model.dependencies import active_constraints
 from ..model.describe import describe
 from ..model.owners import children_in, owners_in
 from ..model.settings import settings_of
-from ..model.shape import owner_box, tip_reach
-from ..model.state import is_baked, is_sleep_keyed, is_stretcher, state_of
+from ..model.shape import tip_reach
+from ..model.state import State, is_sleep_keyed, is_stretcher, state_of
 from ..rules.catalogue import RULES, finding, hits
 from ..rules.config import Config, find_config, load_config
-from ..rules.facts import Drift, Facts
+from ..rules.facts import Facts
 from ..rules.project import Project
-from ..sampling.sampler import Sampler
+from ..sampling.checked import checked_sampler
 from ..scene.animation import drivers_of
 from ..scene.clips import Take, clips_in, playing, takes_of
 from ..scene.movables import Movable
+from .drift import drifts_from, play_stored
 
 Repairable = tuple[Finding, str]
 """A finding, and the name of its safe repair if it has one."""
-_EXACT_BAKE = 0.001
-"""How far a bake with a key on every frame may be off."""
 
 
 @dataclass
@@ -67,12 +62,14 @@ def validate(scene: Scene, project: Project, blend: Path | None, *, plots: bool 
     with without_handlers():
         owners = [owner for owner in owners if is_stretcher(owner)]
         states = {owner: state_of(owner) for owner in owners}
-        bakes = _play_bakes(scene, owners)
+        stored = play_stored(scene, owners)
         with as_live(owners):
-            drifts = _drifts(scene, bakes)
+            drifts = drifts_from(scene, stored)
             for take in (*takes_of(scene, Options()), *clips_in(scene)):
                 for owner, facts in _collect(scene, take, owners, project, blend):
-                    facts = replace(facts, state=states[owner], drift=drifts.get((owner, take.clip)))
+                    drift, state = drifts.get((owner, take.clip)), states[owner]
+                    facts = replace(facts, rig_drift=drift) if state is State.RIG else replace(facts, drift=drift)
+                    facts = replace(facts, state=state)
                     where = {"scene": scene.name, "object": owner.object.name, "bone": owner.bone or None}
                     for rule, hit in hits(facts):
                         found = finding(rule, hit, facts.policy, clip=take.clip, **where)
@@ -91,7 +88,7 @@ def _collect(
     family = children_in(scene)
     children = {owner: [child for child in family.get(owner, ()) if not is_stretcher(child)] for owner in owners}
     everyone = [*owners, *(child for group in children.values() for child in group)]
-    with playing(scene, take.clip), Sampler(scene, take, everyone) as sampler:
+    with playing(scene, take.clip), checked_sampler(scene, take, everyone) as sampler:
         if take.clip is not None:
             owners = [owner for owner in owners if _plays_in(sampler.sources(owner), take.clip)]
         for group in sampler.groups(owners):
@@ -138,41 +135,6 @@ def _blocked_driver(sources: set[Movable]) -> str:
                 if driver.type == "SCRIPTED" and not driver.is_simple_expression and not driver.is_valid:
                     return f"{owner.label} {owner.own_path(curve.data_path)}"
     return ""
-
-
-Played = Mapping[Take, Mapping[Movable, tuple[Floats, float]]]
-"""What baked keys do on whole frames, and how far off they may be."""
-
-
-def _play_bakes(scene: Scene, owners: Sequence[Movable]) -> Played:
-    wanted: dict[Take, dict[Movable, float]] = {}
-    for owner in owners:
-        if is_baked(owner):
-            options = record_of(owner).options
-            allowed = max(options.tolerance or _EXACT_BAKE, record_of(owner).max_error or 0.0)
-            for take in clips_in(scene) if options.clips else takes_of(scene, options):
-                wanted.setdefault(take, {})[owner] = allowed
-    return {
-        take: {owner: (world, group[owner]) for owner, world in _whole_frames(scene, take, list(group)).items()}
-        for take, group in wanted.items()
-    }
-
-
-def _whole_frames(scene: Scene, take: Take, owners: Sequence[Movable]) -> dict[Movable, Floats]:
-    with playing(scene, take.clip), Sampler(scene, take, owners) as sampler:
-        found = finish(sampler.worlds(dict.fromkeys(owners, grid(take.first, take.last))))
-        return {owner: world for owner, (world, _) in found.items() if owner not in sampler.problems}
-
-
-def _drifts(scene: Scene, bakes: Played) -> dict[tuple[Movable, str | None], Drift]:
-    drifts = {}
-    for take, group in bakes.items():
-        for owner, live in _whole_frames(scene, take, list(group)).items():
-            keyed, allowed = group[owner]
-            rounding = 1e-6 * float(np.abs(live).max())
-            error, frame = worst(grid(take.first, take.last), apart(live, keyed, owner_box(owner)))
-            drifts[owner, take.clip] = Drift(error, frame, allowed + rounding)
-    return drifts
 
 
 def _plot(facts: Facts, **where: Any) -> Plot:
