@@ -6,11 +6,11 @@ from ..stretcher_addon.bake.record import record_of
 from ..stretcher_addon.bake.staleness import is_stale
 from ..stretcher_addon.core.problems import Problem
 from ..stretcher_addon.live.readout import shown_depsgraph, status
-from ..stretcher_addon.model.rig_values import custom_name, custom_path, values_of
-from ..stretcher_addon.model.settings import group_of, scene_settings, settings_of
+from ..stretcher_addon.model.rig_values import custom_path, has_rig_value, values_of
+from ..stretcher_addon.model.settings import bone_alias, group_of, scene_settings, settings_of
 from ..stretcher_addon.model.state import State, state_of
 from ..stretcher_addon.rig.from_stretch_to import stretch_to_of
-from ..stretcher_addon.scene.compat import Context, has_custom
+from ..stretcher_addon.scene.compat import Context
 from ..stretcher_addon.scene.movables import Movable
 from .widgets import button, distance, fix_button, paragraph
 
@@ -18,8 +18,10 @@ from .widgets import button, distance, fix_button, paragraph
 def _setting(layout: UILayout, owner: Movable, name: str, text: str | None = None) -> None:
     """Draw a setting from wherever it is kept, so that keys go where a rig reads them."""
     text = group_of(owner).bl_rna.properties[name].name if text is None else text
-    if has_custom(owner.struct, custom_name(name)):
+    if has_rig_value(owner, name):
         layout.prop(owner.struct, custom_path(name), text=text)
+    elif owner.bone:
+        layout.prop(owner.struct, bone_alias(name), text=text)
     else:
         layout.prop(settings_of(owner), name, text=text)
 
@@ -55,7 +57,7 @@ def draw_main(layout: UILayout, context: Context, owner: Movable) -> None:
     _setting(column, owner, "width_ratio", "Volume Variation" if settings.width_mode == "VOLUME" else None)
     row = column.row()
     row.active = state_of(owner) is not State.RIG
-    row.prop(settings, "mute")
+    _setting(row, owner, "mute")
     if settings.enabled:
         _draw_status(layout.box(), context, owner)
     row = layout.row(align=True)

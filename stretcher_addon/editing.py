@@ -22,6 +22,7 @@ from .model.rig_values import axis_of, values_of
 from .model.settings import has_settings, settings_of
 from .model.shape import longest_axis, tip_reach
 from .model.state import is_baked
+from .model.upkeep import forget_settings
 from .rig.build import rebuild_rig
 from .rig.convert import convert_to_live
 from .scene import actions
@@ -131,7 +132,7 @@ def remove(owners: Sequence[Movable]) -> None:
     for owner in owners:
         settings_of(owner).enabled = False
         _remove_setting_curves(owner)
-        owner.struct.property_unset("stretcher")
+        forget_settings(owner)
         touch(owner.object)
     bpy.context.evaluated_depsgraph_get()
 

@@ -1,20 +1,22 @@
 """The property groups on objects, bones and scenes, made from the table of settings."""
 
 from collections.abc import Callable
-from typing import cast
+from functools import partial
+from typing import Any, cast
 
 import bpy
 from bpy import props
 from bpy.types import Object, PoseBone, PropertyGroup, Scene
 
 from .core.settings import SETTINGS, Setting
+from .live import bone_memory
 from .live.changes import change, show
 from .model.activity import touch
-from .model.rig_values import pass_to_rig
-from .model.settings import Settings, owner_of
+from .model.rig_hooks import rig_hooks
+from .model.settings import Settings, bone_alias, owner_of
 from .model.state import State, stored_state
 from .model.upkeep import reconcile
-from .rig.build import rebuild_rig
+from .rig import hooks
 from .scene.compat import Context
 from .scene.movables import find_movable
 
@@ -61,21 +63,55 @@ class StretcherSettings(Settings, PropertyGroup):
         show(owner_of(self), even_asleep=True)
 
 
-def _on_change(name: str) -> Callable[[StretcherSettings, Context], None]:
-    setting = SETTINGS[name]
+class _BoneSettings(StretcherSettings):
+    """Blender finds no data path to a group on a pose bone, so these methods go through the bone."""
+
+    def _path(self, name: str | None) -> str:
+        return owner_of(self).path(f"stretcher.{name}" if name else "stretcher")
+
+    def path_from_id(self, name: str | None = "", /) -> str:
+        return self._path(name)
+
+    def keyframe_insert(self, data_path: str | None, *arguments: Any, **options: Any) -> bool:
+        options.setdefault("group", owner_of(self).bone)
+        return _armature(self).keyframe_insert(self._path(data_path), *arguments, **options)
+
+    def keyframe_delete(self, data_path: str | None, *arguments: Any, **options: Any) -> bool:
+        return _armature(self).keyframe_delete(self._path(data_path), *arguments, **options)
+
+    def driver_add(self, path: str | None, index: int | None = -1, /) -> Any:
+        return _armature(self).driver_add(self._path(path), index)
+
+    def driver_remove(self, path: str | None, index: int | None = -1, /) -> bool:
+        return _armature(self).driver_remove(self._path(path), index)
+
+
+def _armature(settings: StretcherSettings) -> Object:
+    return cast(Object, settings.id_data)
+
+
+Callback = Callable[[StretcherSettings, Context], None]
+
+
+def _on_change(name: str, *, bone: bool) -> Callback:
+    keyable = SETTINGS[name].keyable
 
     def update(settings: StretcherSettings, _context: Context) -> None:
-        if not setting.keyable or (settings.rig and setting.letter and not pass_to_rig(owner_of(settings), name)):
-            owner = owner_of(settings)
+        owner = owner_of(settings)
+        if bone:
+            bone_memory.note(owner, name)
+        if settings.rig:
+            rig_hooks.setting_changed(owner, name)
+        elif not keyable:
             reconcile(owner)
-            rebuild_rig(owner)
-        touch(cast(Object, settings.id_data))
+        touch(owner.object)
 
     return update
 
 
-def _property(name: str, setting: Setting, *, bone: bool) -> object:
-    default = setting.bone_default if bone and setting.bone_default is not None else setting.default
+def _property(name: str, *, bone: bool, **callbacks: object) -> object:
+    setting = SETTINGS[name]
+    default = _default(setting, bone=bone)
     kinds: dict[type, Define] = {bool: props.BoolProperty, float: props.FloatProperty, str: props.StringProperty}
     kind: Define = kinds.get(type(default), props.PointerProperty)
     details: dict[str, object] = {"default": default, **setting.widget}
@@ -87,35 +123,64 @@ def _property(name: str, setting: Setting, *, bone: bool) -> object:
         description=setting.description,
         options={"ANIMATABLE"} if setting.keyable else set(),
         override=_OVERRIDABLE,
-        update=_on_change(name),
+        **callbacks,
         **({"type": Object} if default is None else details),
     )
 
 
-def _hidden(kind: Define, description: str, **details: int) -> object:
+def _default(setting: Setting, *, bone: bool) -> object:
+    return setting.bone_default if bone and setting.bone_default is not None else setting.default
+
+
+def _alias(name: str) -> object:
+    """Make a property of the pose bone itself that shows one of its settings. See `model.settings.bone_alias`."""
+    default = _default(SETTINGS[name], bone=True)
+
+    def read(bone: Any) -> object:
+        return getattr(bone.stretcher, name) if bone.is_property_set("stretcher") else default
+
+    def write(bone: Any, value: object) -> None:
+        setattr(bone.stretcher, name, value)
+
+    return _property(name, bone=True, get=read, set=write)
+
+
+def _hidden(kind: Define, description: str, **details: object) -> object:
     return kind(description=description, options={"HIDDEN"}, override=_OVERRIDABLE, **details)
 
 
+def _remembered(name: str) -> Callback:
+    return lambda settings, _context: bone_memory.note(owner_of(settings), name)
+
+
+_STORED: dict[str, tuple[Define, str]] = {
+    "version": (props.IntProperty, "The version of the stored data"),
+    "attached": (props.BoolProperty, "The owner is ready to be posed, and its own deltas are kept here"),
+    "delta_rotation_euler": (props.FloatVectorProperty, "The artist's own delta rotation"),
+    "delta_rotation_quaternion": (partial(props.FloatVectorProperty, size=4), "The artist's own delta rotation"),
+    "delta_scale": (props.FloatVectorProperty, "The artist's own delta scale"),
+    "posed": (props.IntProperty, "Whether the last pose turned the owner, and whether it scaled it"),
+    "shape": (props.FloatVectorProperty, "A fingerprint of the geometry, which shows an applied stretch"),
+    "bake": (props.StringProperty, "What Clear Bake gives back, as JSON"),
+    "bake_curves": (props.StringProperty, "A spare copy of the curves that the bake replaced"),
+    "rig": (props.StringProperty, "What Convert to Live takes away, as JSON"),
+    "override_rig": (props.IntProperty, "Whether this override has removed or replaced the rig of its library"),
+}
+"""The hidden fields beside the settings. `model.settings.Settings` gives their types."""
+
+
 def _owner_group(name: str, *, bone: bool) -> type:
-    fields = {key: _property(key, setting, bone=bone) for key, setting in SETTINGS.items()} | {
-        "state": props.EnumProperty(
-            name="State",
-            description="What poses the owner",
-            items=[(state.value, state.title(), text) for state, text in _STATES.items()],
-            options=set(),
-            get=lambda settings: list(State).index(stored_state(cast(Settings, settings))),
-        ),
-        "version": _hidden(props.IntProperty, "The version of the stored data"),
-        "attached": _hidden(props.BoolProperty, "The owner is ready to be posed, and its own deltas are kept here"),
-        "delta_rotation_euler": _hidden(props.FloatVectorProperty, "The artist's own delta rotation"),
-        "delta_rotation_quaternion": _hidden(props.FloatVectorProperty, "The artist's own delta rotation", size=4),
-        "delta_scale": _hidden(props.FloatVectorProperty, "The artist's own delta scale"),
-        "posed": _hidden(props.IntProperty, "Whether the last pose turned the owner, and whether it scaled it"),
-        "shape": _hidden(props.FloatVectorProperty, "A fingerprint of the geometry, which shows an applied stretch"),
-        "bake": _hidden(props.StringProperty, "What Clear Bake gives back, as JSON"),
-        "rig": _hidden(props.StringProperty, "What Convert to Live takes away, as JSON"),
-    }
-    return type(name, (StretcherSettings,), {"__annotations__": fields})
+    fields = {key: _property(key, bone=bone, update=_on_change(key, bone=bone)) for key in SETTINGS}
+    fields["state"] = props.EnumProperty(
+        name="State",
+        description="What poses the owner",
+        items=[(state.value, state.title(), text) for state, text in _STATES.items()],
+        options=set(),
+        get=lambda settings: list(State).index(stored_state(cast(Settings, settings))),
+    )
+    for key, (kind, description) in _STORED.items():
+        fields[key] = _hidden(kind, description, **({"update": _remembered(key)} if bone else {}))
+    return type(name, (_BoneSettings if bone else StretcherSettings,), {"__annotations__": fields})
 
 
 def _scene_group() -> type:
@@ -142,18 +207,26 @@ _GROUPS = (
     (PoseBone, _owner_group("StretcherBoneSettings", bone=True)),
     (Scene, _scene_group()),
 )
+_KEYABLE = [name for name, setting in SETTINGS.items() if setting.keyable]
 
 
 def register() -> None:
+    hooks.install()
     for holder, group in _GROUPS:
         bpy.utils.register_class(group)
         pointer = props.PointerProperty(
             type=group, name="Stretcher", description="Stretcher settings", override={"LIBRARY_OVERRIDABLE"}
         )
         setattr(holder, "stretcher", pointer)  # noqa: B010
+    for name in _KEYABLE:
+        setattr(PoseBone, bone_alias(name), _alias(name))
+    bone_memory.register()
 
 
 def unregister() -> None:
+    bone_memory.unregister()
+    for name in _KEYABLE:
+        delattr(PoseBone, bone_alias(name))
     for holder, group in _GROUPS:
         delattr(holder, "stretcher")
         bpy.utils.unregister_class(group)

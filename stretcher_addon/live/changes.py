@@ -14,6 +14,7 @@ from ..model.activity import touch
 from ..model.dependencies import dependencies_of
 from ..model.describe import aim_needs, describe
 from ..model.reading import InputReader
+from ..model.rig_hooks import rig_hooks
 from ..model.settings import has_settings, scene_settings, settings_of
 from ..model.state import is_live
 from ..scene.compat import current
@@ -34,8 +35,9 @@ def change(owner: Movable, values: Mapping[str, Any]) -> None:
             raise StretcherError(f"{owner.label}: {name} cannot be {value!r}. Give {wanted}.")
     if any(name in values for name in _AIM):
         _check_aim(owner, values)
-    for name, value in values.items():
-        setattr(settings_of(owner), name, value)
+    with rig_hooks.changing(owner, values):
+        for name, value in values.items():
+            setattr(settings_of(owner), name, value)
 
 
 def _objection(name: str, value: object) -> str:

@@ -1,13 +1,13 @@
 """The types of the property groups that `properties` registers, and how to reach them."""
 
-from typing import Protocol, cast
+from typing import Any, Protocol, cast
 
 from bpy.types import Object, PropertyGroup, Scene
 
 from ..core.settings import SettingValues
 from ..scene.movables import Movable, MovableBone
 
-DATA_VERSION = 1
+DATA_VERSION = 2
 Values = SettingValues[Object]
 
 
@@ -23,7 +23,9 @@ class Settings(Values):
     posed: int
     shape: tuple[float, float, float]
     bake: str
+    bake_curves: str
     rig: str
+    override_rig: int
 
 
 class SceneSettings(Protocol):
@@ -50,14 +52,39 @@ def scene_settings(scene: Scene) -> SceneSettings:
     return scene.stretcher  # type: ignore[no-any-return, attr-defined]
 
 
+def bone_alias(name: str) -> str:
+    """Give the name under which a pose bone itself shows one of its keyable settings.
+
+    Blender finds no data path to a group on a pose bone, so a field drawn from the group cannot be keyed or driven.
+    The path that it makes for this alias, whose name holds a dot, is the very path of the setting in the group.
+    """
+    return f"stretcher.{name}"
+
+
 def configured(obj: Object) -> list[Movable]:
     """Give those of an object and its bones that have settings, without giving any to the rest."""
     found = [Movable(obj)] if obj.is_property_set("stretcher") else []
     if obj.pose:
-        found += [MovableBone(obj, bone.name) for bone in obj.pose.bones if bone.is_property_set("stretcher")]
+        # Symmetrize and Duplicate make pose bones that have no bone until Edit Mode ends.
+        bones = [bone for bone in obj.pose.bones if bone.is_property_set("stretcher") and bone.bone]
+        found += [MovableBone(obj, bone.name) for bone in bones]
     return found
+
+
+_bone_names: dict[int, str] = {}
+"""Where `owner_of` last found the groups of one armature, by their address."""
 
 
 def owner_of(group: PropertyGroup) -> Movable:
     """Give the object or bone that a settings group belongs to."""
-    return next(owner for owner in configured(cast(Object, group.id_data)) if group_of(owner) == group)
+    obj = cast(Object, group.id_data)
+    if not obj.pose or (obj.is_property_set("stretcher") and group_of(Movable(obj)) == group):
+        return Movable(obj)
+    bones: Any = obj.pose.bones
+    guess = bones.get(_bone_names.get(group.as_pointer(), ""))
+    if not (guess and guess.is_property_set("stretcher") and guess.stretcher == group):
+        _bone_names.clear()
+        _bone_names.update(
+            (bone.stretcher.as_pointer(), bone.name) for bone in bones if bone.is_property_set("stretcher")
+        )
+    return MovableBone(obj, _bone_names[group.as_pointer()])
