@@ -2,9 +2,11 @@
 
 import bpy
 
-from . import bake, convert, edit, files, game, presets, validate
+from . import bake, convert, edit, files, game, presets, running, validate
 
-_CLASSES = [item for module in (edit, presets, bake, files, validate, game, convert) for item in module.CLASSES]
+_CLASSES = [
+    item for module in (edit, presets, bake, files, validate, game, convert, running) for item in module.CLASSES
+]
 
 
 def register() -> None:
