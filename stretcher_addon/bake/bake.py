@@ -52,7 +52,8 @@ def bake(scene: Scene, owners: Sequence[Movable], options: Options) -> Steps[Res
     if not owners:
         return Result((), [f'Scene "{scene.name}" has no stretcher to bake.'])
     takes = takes_of(scene, options)
-    with without_handlers():
+    with without_handlers(), Rollback(scratch=False) as unkeyed:
+        unkeyed.keep_scene(scene, rekeyed=owners)
         job = _Bake(scene, owners, takes, options)
         for attempt in range(1, _ATTEMPTS + 1):
             with as_live(owners):
@@ -70,6 +71,7 @@ def bake(scene: Scene, owners: Sequence[Movable], options: Options) -> Steps[Res
                         )
                     rollback.commit()
                     break
+        unkeyed.commit()
     idle = [owner for owner in owners if settings_of(owner).target is None]
     warnings = [f"{owner.label} has no target, so its bake holds one pose." for owner in idle]
     return Result(tuple(row for own in rows.values() for row in own), warnings)

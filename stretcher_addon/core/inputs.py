@@ -10,12 +10,15 @@ from .settings import SETTINGS, SOLVED, SettingValues, T
 
 FRAME, ORIGIN, ROTATION, SCALE = slice(0, 9), slice(9, 12), slice(12, 16), slice(16, 19)
 LEAD_ROTATION, LEAD_SCALE, TARGET, UP = slice(19, 23), slice(23, 26), slice(26, 29), slice(29, 32)
-WIDTH = UP.stop + len(SOLVED)
+_SIZES = [len(default) if isinstance(default := SETTINGS[name].default, tuple) else 1 for name in SOLVED]
+WIDTH = UP.stop + sum(_SIZES)
 OWNER_PART, AIM_PART, SETTINGS_PART = slice(0, TARGET.start), slice(TARGET.start, UP.stop), slice(UP.stop, WIDTH)
-COLUMN = {name: UP.stop + index for index, name in enumerate(SOLVED)}
+COLUMN = {name: UP.stop + sum(_SIZES[:index]) for index, name in enumerate(SOLVED)}
+"""A vector's first column."""
 
 _read = attrgetter(*SOLVED)
 _CHOICES = [(index, list(choices)) for index, name in enumerate(SOLVED) if (choices := SETTINGS[name].choices)]
+_VECTORS = [index for index, size in enumerate(_SIZES) if size > 1][::-1]
 _LIMITS = [
     (index, SOLVED.index(f"use_{name}"), off) for index, name in enumerate(SOLVED) if (off := SETTINGS[name].off)
 ]
@@ -29,6 +32,8 @@ def as_columns(values: SettingValues[T]) -> list[float]:
     for index, switch, off in _LIMITS:
         if not row[switch]:
             row[index] = off
+    for index in _VECTORS:
+        row[index : index + 1] = row[index][:]
     return row
 
 
@@ -82,6 +87,9 @@ class Inputs:
 
     def number(self, setting: str) -> Floats:
         return self.table[:, COLUMN[setting]]
+
+    def vector(self, setting: str) -> Floats:
+        return self.table[:, COLUMN[setting] : COLUMN[setting] + 3]
 
     def flag(self, setting: str) -> Flags:
         flags: Flags = self.number(setting) != 0.0

@@ -4,8 +4,8 @@ Blender's properties, the solver's columns, a rig's values, presets and the test
 """
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Generic, Literal, TypeVar, get_type_hints
 
 T = TypeVar("T")
@@ -16,7 +16,7 @@ AXES = ("X", "Y", "Z", "-X", "-Y", "-Z")
 class Setting:
     label: str
     description: str
-    default: bool | float | str | None
+    default: bool | int | float | str | tuple[float, float, float] | None
     """Its type is the setting's. None stands for an object."""
     bone_default: bool | str | None = None
     choices: Mapping[str, str] = field(default_factory=dict)
@@ -31,6 +31,12 @@ class Setting:
     """Its name in a rig's drivers. With one, a rig keeps it in a custom property."""
     off: float | None = None
     """For a limit, the value that stands in while its switch, `use_<name>`, is off."""
+    only: Literal["", "ROPE", "STRAIGHT"] = ""
+    """The one kind of stretcher on which it makes sense, if not on both."""
+    built: bool = False
+    """It describes a rope's bones and mesh, so it is hidden, and changes only when those are built again."""
+    since: int = 1
+    """The stored format that brought it. At its default, a later setting does not make an older bake stale."""
 
 
 def _limit(label: str, description: str, letter: str) -> Setting:
@@ -46,6 +52,10 @@ def _switch(label: str, description: str, letter: str) -> Setting:
 def _share(label: str, description: str, default: float, letter: str) -> Setting:
     widget: dict[str, float | str] = {"min": 0.0, "max": 1.0, "subtype": "FACTOR"}
     return Setting(label, description, default, widget=widget, keyable=True, letter=letter)
+
+
+def _rope(label: str, description: str, default: bool | float | tuple[float, float, float], **widget: str) -> Setting:
+    return Setting(label, description, default, widget=widget, keyable=True, only="ROPE", since=2)
 
 
 class SettingValues(Generic[T]):
@@ -155,9 +165,35 @@ class SettingValues(Generic[T]):
     prefab: Annotated[
         str, Setting("Prefab", "The name of the Lua prefab whose numbers this stretcher must match", "", solved=False)
     ]
+    extended: Annotated[
+        float,
+        replace(
+            _share("Extended", "How far it is out. At 0 it is drawn into its own origin, unseen", 1.0, ""), since=2
+        ),
+    ]
+    gravity: Annotated[
+        Sequence[float], _rope("Gravity", "The world direction in which it hangs", (0.0, 0.0, -1.0), subtype="XYZ")
+    ]
+    use_floor: Annotated[bool, _rope("Use Floor", "Let the rope lie on a floor", False)]
+    floor: Annotated[float, _rope("Floor", "The world height on which the rope lies", 0.0, subtype="DISTANCE")]
+    pay_out: Annotated[bool, _rope("Pay Out", "Let more of the rope out before it stretches, as a reel does", False)]
+    segments: Annotated[int, Setting("Segments", "A rope's joints, less one. 0 is no rope", 0, built=True, since=2)]
+    rope_length: Annotated[float, Setting("Length", "The length of the whole rope", 0.0, built=True, since=2)]
 
 
+_STRAIGHT = (
+    "influence",
+    "min_stretch",
+    "max_stretch",
+    "use_min_stretch",
+    "use_max_stretch",
+    "axis",
+    "facing",
+    "flat",
+    "prefab",
+)
 SETTINGS: dict[str, Setting] = {
-    name: hint.__metadata__[0] for name, hint in get_type_hints(SettingValues, include_extras=True).items()
+    name: replace(hint.__metadata__[0], only="STRAIGHT") if name in _STRAIGHT else hint.__metadata__[0]
+    for name, hint in get_type_hints(SettingValues, include_extras=True).items()
 }
 SOLVED = tuple(name for name, setting in SETTINGS.items() if setting.solved)

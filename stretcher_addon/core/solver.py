@@ -11,6 +11,8 @@ from .transforms import apply
 
 SCALE_FLOOR = 1e-4
 """The least size of a scale factor. At exactly 0, children and exporters lose their rotation."""
+LAST_STRETCH = 0.125
+"""What is drawn in keeps its width until this share of it is left, then thins to nothing."""
 NO_DIRECTION = 1e-6
 """A target nearer than this gives nothing to face."""
 TOO_LARGE = 1e18
@@ -54,7 +56,22 @@ def allowed(inputs: Inputs) -> Flags:
     resting = inputs.number("resting_length")
     sound = (resting > 0.0) & (resting < TOO_LARGE) & (np.abs(inputs.number("width_ratio")) < TOO_LARGE)
     sound &= ~np.isnan(inputs.table[:, SETTINGS_PART]).any(axis=1)
+    if (rope := inputs.flag("segments")).any():
+        pull = quat.norm(inputs.vector("gravity"))
+        sound &= ~rope | ((pull > NO_DIRECTION) & (pull + np.abs(inputs.number("floor")) < TOO_LARGE))
     return sound
+
+
+def rope_unit(inputs: Inputs) -> Floats:
+    """Give the world length of one of a rope's own units."""
+    return np.where(inputs.flag("scale_with_parent"), np.cbrt(np.abs(np.linalg.det(inputs.frame))), 1.0)
+
+
+def rope_out(inputs: Inputs, distance: Floats) -> Floats:
+    """Give how much of a rope is out, in the world."""
+    unit, resting = rope_unit(inputs), inputs.number("resting_length")
+    paid = np.maximum(unit * resting, np.minimum(distance, unit * inputs.number("rope_length")))
+    return np.where(inputs.flag("pay_out"), paid, unit * resting)
 
 
 def _solve(inputs: Inputs) -> Pose:
@@ -95,6 +112,10 @@ def _solve(inputs: Inputs) -> Pose:
 
     in_parent = inputs.flag("scale_with_parent")
     reach = np.where(in_parent, local_distance, distance) / inputs.number("resting_length")
+    rope = inputs.flag("segments")
+    if rope.any():
+        reach = np.where(rope, np.maximum(distance / rope_out(inputs, distance), 1.0), reach)
+        aimed = aimed | rope
     length, width = _length_and_width(reach, inputs)
     along = length
     if not (unparented or in_parent.all()):
@@ -105,6 +126,9 @@ def _solve(inputs: Inputs) -> Pose:
     if flat.any():
         across = np.where(_FLAT_WIDTH[axis] | ~flat[:, None], across, 1.0)
     factor = np.where(_ALONG[axis], along[:, None], across)
+    extended = inputs.number("extended")[:, None]
+    if (extended != 1.0).any():
+        factor = factor * np.where(_ALONG[axis], extended, np.minimum(extended / LAST_STRETCH, 1.0))
     scale = np.copysign(np.maximum(np.abs(factor), SCALE_FLOOR), factor) * inputs.lead_scale
 
     turned = quat.multiply(turn, inputs.lead_rotation) if (inputs.lead_rotation != quat.IDENTITY).any() else turn

@@ -80,8 +80,7 @@ class SceneStepper:
             pose_store(owner).keep(rollback)
         if self.is_open_scene:
             self._scene = scene
-            rollback.keep_animated([scene, *scene.objects])
-            rollback.callback(scene.frame_set, scene.frame_current, subframe=scene.frame_subframe)
+            rollback.keep_scene(scene)
         else:
             self._scene = bpy.data.scenes.new("Stretcher Sampling")
             rollback.callback(bpy.data.scenes.remove, self._scene)

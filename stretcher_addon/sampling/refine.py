@@ -1,6 +1,7 @@
 """Sampling motion more closely wherever it bends, until keys could be fitted to it."""
 
 from collections.abc import Callable, Iterable, Mapping
+from typing import TypeVar
 
 import numpy as np
 
@@ -11,17 +12,19 @@ from ..core.results import Options
 from ..core.steps import Steps, span
 from ..core.timing import finer
 from ..scene.movables import Movable
-from .sampler import Sampler, Times
+from .sampler import Sampler
+
+K = TypeVar("K")
 
 
 def trace(
-    sample: Callable[[Times], Steps[dict[Movable, Motion]]],
-    times: Times,
-    boxes: Mapping[Movable, Floats],
+    sample: Callable[[Mapping[K, Floats]], Steps[dict[K, Motion]]],
+    times: Mapping[K, Floats],
+    boxes: Mapping[K, Floats],
     tolerance: float | None,
     options: Options,
-) -> Steps[dict[Movable, Motion]]:
-    motions: dict[Movable, Motion] = {}
+) -> Steps[dict[K, Motion]]:
+    motions: dict[K, Motion] = {}
     done = 0.0
     while times:
         found = yield from span(sample(times), done, (1.0 + done) / 2.0)

@@ -67,8 +67,7 @@ def plain_playback(
     with Rollback() as rollback:
         for owner in filter(is_attached, owners_in(scene)):
             pose_store(owner).keep(rollback)
-        rollback.keep_animated([scene, *scene.objects])
-        rollback.callback(scene.frame_set, scene.frame_current, subframe=scene.frame_subframe)
+        rollback.keep_scene(scene)
         force_evaluation(scene, [item for item in movables if _may_be_hidden(item, layer)], SETTINGS_PATHS, rollback)
         activity.everything = True
         with posing():

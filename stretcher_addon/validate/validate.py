@@ -59,7 +59,8 @@ def validate(scene: Scene, project: Project, blend: Path | None, *, plots: bool 
     if not owners:
         return result
     reported = set()
-    with without_handlers():
+    with without_handlers(), Rollback() as unkeyed:
+        unkeyed.keep_scene(scene)
         owners = [owner for owner in owners if is_stretcher(owner)]
         states = {owner: state_of(owner) for owner in owners}
         stored = play_stored(scene, owners)
