@@ -10,7 +10,7 @@ from .bake.bake import remove_bakes
 from .core import problems
 from .core.errors import StretcherError
 from .core.quaternions import norm
-from .core.settings import AXES, SETTINGS
+from .core.settings import AXES, assignable
 from .core.solver import NO_DIRECTION, solve
 from .live.changes import add
 from .lua.prefabs import Prefab, scan_prefabs
@@ -21,7 +21,7 @@ from .model.reading import InputReader
 from .model.rig_values import axis_of, values_of
 from .model.settings import has_settings, settings_of
 from .model.shape import longest_axis, tip_reach
-from .model.state import is_baked
+from .model.state import is_baked, is_rope
 from .model.upkeep import forget_settings
 from .rig.build import rebuild_rig
 from .rig.convert import convert_to_live
@@ -81,7 +81,7 @@ def rest_at_mesh(owner: Movable) -> None:
 
 def copy_settings(source: Movable, owners: Sequence[Movable]) -> list[StretcherError]:
     """Give other owners the same settings. Give the reasons why any could not take them."""
-    values = {name: getattr(values_of(source), name) for name in SETTINGS}
+    values = {name: getattr(values_of(source), name) for name in assignable(rope=is_rope(source))}
     refused = []
     for owner in owners:
         try:

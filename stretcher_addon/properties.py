@@ -112,7 +112,13 @@ def _on_change(name: str, *, bone: bool) -> Callback:
 def _property(name: str, *, bone: bool, **callbacks: object) -> object:
     setting = SETTINGS[name]
     default = _default(setting, bone=bone)
-    kinds: dict[type, Define] = {bool: props.BoolProperty, float: props.FloatProperty, str: props.StringProperty}
+    kinds: dict[type, Define] = {
+        bool: props.BoolProperty,
+        int: props.IntProperty,
+        float: props.FloatProperty,
+        str: props.StringProperty,
+        tuple: props.FloatVectorProperty,
+    }
     kind: Define = kinds.get(type(default), props.PointerProperty)
     details: dict[str, object] = {"default": default, **setting.widget}
     if setting.choices:
@@ -121,7 +127,7 @@ def _property(name: str, *, bone: bool, **callbacks: object) -> object:
     return kind(
         name=setting.label,
         description=setting.description,
-        options={"ANIMATABLE"} if setting.keyable else set(),
+        options={"ANIMATABLE"} if setting.keyable else {"HIDDEN"} if setting.built else set(),
         override=_OVERRIDABLE,
         **callbacks,
         **({"type": Object} if default is None else details),
@@ -207,7 +213,7 @@ _GROUPS = (
     (PoseBone, _owner_group("StretcherBoneSettings", bone=True)),
     (Scene, _scene_group()),
 )
-_KEYABLE = [name for name, setting in SETTINGS.items() if setting.keyable]
+_KEYABLE = [name for name, setting in SETTINGS.items() if setting.keyable and setting.only != "ROPE"]
 
 
 def register() -> None:

@@ -3,7 +3,7 @@
 from bpy.types import Object
 
 from ..core.results import Options
-from ..core.settings import SOLVED
+from ..core.settings import SETTINGS, SOLVED
 from ..model.activity import activity
 from ..model.dependencies import TRANSFORM_PATHS, active_constraints, dependencies_of, driver_needs
 from ..model.describe import SETTINGS_PATHS, aim_needs, aims_of
@@ -60,7 +60,10 @@ def _digest(movable: Movable, role: str, *, by_clip: bool) -> str:
     if is_stretcher(movable):
         paths = {path for path, _ in keyed}
         still = [name for name in SOLVED if not {f"stretcher.{name}", custom_path(name)} & paths]
-        values += [getattr(values_of(movable), name) for name in still]
+        for name in still:
+            value, setting = getattr(values_of(movable), name), SETTINGS[name]
+            value = value[:] if isinstance(setting.default, tuple) else value
+            values += [value] if setting.since == 1 else [(name, value)] if value != setting.default else []
     for constraint in active_constraints(movable):
         prefix = f'constraints["{constraint.name}"].'
         values += [

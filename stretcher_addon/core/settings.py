@@ -197,3 +197,9 @@ SETTINGS: dict[str, Setting] = {
     for name, hint in get_type_hints(SettingValues, include_extras=True).items()
 }
 SOLVED = tuple(name for name, setting in SETTINGS.items() if setting.solved)
+
+
+def assignable(*, rope: bool) -> list[str]:
+    """Give the names of the settings that a rope, or a straight stretcher, takes."""
+    kinds = ("", "ROPE" if rope else "STRAIGHT")
+    return [name for name, setting in SETTINGS.items() if setting.only in kinds and not setting.built]

@@ -1,5 +1,6 @@
 """Changing a stretcher's settings from Python: the values are checked first, and the pose is updated after."""
 
+import math
 import numbers
 from collections.abc import Mapping
 from typing import Any, cast
@@ -8,15 +9,15 @@ from bpy.types import Depsgraph, Object, PoseBone
 
 from ..core import problems
 from ..core.errors import StretcherError
-from ..core.settings import SETTINGS
-from ..core.solver import TOO_LARGE
+from ..core.settings import SETTINGS, assignable
+from ..core.solver import NO_DIRECTION, TOO_LARGE
 from ..model.activity import touch
 from ..model.dependencies import dependencies_of
 from ..model.describe import aim_needs, describe
 from ..model.reading import InputReader
 from ..model.rig_hooks import rig_hooks
 from ..model.settings import has_settings, scene_settings, settings_of
-from ..model.state import is_live
+from ..model.state import is_live, is_rope
 from ..scene.compat import current
 from ..scene.movables import Movable, find_movable
 from .level_poser import LevelPoser
@@ -28,9 +29,13 @@ def change(owner: Movable, values: Mapping[str, Any]) -> None:
     """Assign settings. If any is wrong, raise before the first is assigned."""
     if isinstance(bone := values.get("target"), PoseBone):
         values = {**values, "target": bone.id_data, "subtarget": bone.name}
+    rope = is_rope(owner)
     for name, value in values.items():
-        if name not in SETTINGS:
+        if name not in SETTINGS or SETTINGS[name].built:
             raise StretcherError(f"{owner.label}: there is no setting {name!r} to assign. See the list of settings.")
+        if name not in assignable(rope=rope):
+            kind = "a rope" if rope else "a straight stretcher"
+            raise StretcherError(f"{owner.label}: {name} makes no sense on {kind}. Leave it out.")
         if wanted := _objection(name, value) or (owner.bone and name == "axis" and value != "Y" and "'Y'"):
             raise StretcherError(f"{owner.label}: {name} cannot be {value!r}. Give {wanted}.")
     if any(name in values for name in _AIM):
@@ -54,6 +59,8 @@ def _objection(name: str, value: object) -> str:
                 return f"a number from {low:g} to {high:g}"
         case str() if setting.choices and value not in list(setting.choices):
             return "one of " + ", ".join(map(repr, setting.choices))
+        case tuple() if not _is_direction(value):
+            return "three finite numbers that are not all 0"
         case bool() if value not in (False, True):
             return "True or False"
         case str() if not isinstance(value, str):
@@ -61,6 +68,13 @@ def _objection(name: str, value: object) -> str:
         case None if value is not None and not isinstance(value, Object):
             return "an object or None"
     return ""
+
+
+def _is_direction(value: Any) -> bool:
+    try:
+        return len(value) == 3 and NO_DIRECTION < math.hypot(*value) < TOO_LARGE
+    except TypeError:
+        return False
 
 
 def _check_aim(owner: Movable, values: Mapping[str, Any]) -> None:

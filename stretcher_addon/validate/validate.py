@@ -29,6 +29,7 @@ from ..sampling.checked import checked_sampler
 from ..scene.animation import drivers_of
 from ..scene.clips import Take, clips_in, playing, takes_of
 from ..scene.movables import Movable
+from ..scene.rollback import Rollback
 from .drift import drifts_from, play_stored
 
 Repairable = tuple[Finding, str]
