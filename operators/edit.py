@@ -2,10 +2,12 @@
 
 from typing import Annotated
 
-from bpy.props import EnumProperty, FloatProperty
+from bpy.props import BoolProperty, EnumProperty, FloatProperty
+from bpy.types import Event
 
-from ..stretcher_addon import editing
+from ..stretcher_addon import editing, sizing
 from ..stretcher_addon.core.errors import StretcherError
+from ..stretcher_addon.core.settings import AXES
 from ..stretcher_addon.model.owners import selected_stretchers
 from ..stretcher_addon.model.settings import has_settings, settings_of
 from ..stretcher_addon.scene.compat import Context
@@ -19,6 +21,29 @@ class STRETCHER_OT_add(ReportingOperator):
     """Stretch the active object or bone to the other selected one, with its tip on the target"""
 
     bl_idname, bl_label = "stretcher.add", "Add Stretcher"
+    axis: Annotated[
+        str,
+        EnumProperty(
+            name="Axis",
+            description="The axis that faces the target and stretches. A bone always uses Y",
+            items=[
+                ("LONGEST", "Longest", "The axis along which the geometry reaches furthest"),
+                *((axis, axis, f"The owner's {axis} axis") for axis in AXES),
+            ],
+            options={"SKIP_SAVE"},
+        ),
+    ]
+    keep_thickness: Annotated[
+        bool, BoolProperty(name="Keep Thickness", description="Set Width Ratio to 0", options={"SKIP_SAVE"})
+    ]
+    origin_to_end: Annotated[
+        bool,
+        BoolProperty(
+            name="Move Origin to End",
+            description="If the origin is inside the mesh, move it to the end that stays",
+            options={"SKIP_SAVE"},
+        ),
+    ]
 
     @classmethod
     def objection(cls, context: Context) -> str:
@@ -27,13 +52,35 @@ class STRETCHER_OT_add(ReportingOperator):
             return "Select the target, then the object to stretch"
         return LINKED if owner.object.library else ""
 
+    def invoke(self, context: Context, _event: Event) -> set[str]:
+        """Propose what a first try wants. A script gets the plain defaults."""
+        return self.guarded(context, lambda: self._propose_and_run(context))
+
+    def _propose_and_run(self, context: Context) -> None:
+        if not self.properties.is_property_set("keep_thickness"):
+            self.keep_thickness = True
+        if not self.properties.is_property_set("axis"):
+            self.axis = sizing.propose_axis(*_owner_and_target(context)) or self.axis
+        self.run(context)
+
     def run(self, context: Context) -> None:
-        owner = active_movable(context)
-        assert owner is not None
-        others = [movable for movable in selected_movables(context) if movable != owner]
-        if len(others) > 1:
-            raise StretcherError(f"{owner.label} can have one target. Select only that, then the owner.")
-        editing.add_fitted(owner, as_end(others[0]) if others else None)
+        owner, target = _owner_and_target(context)
+        width = {"width_ratio": 0.0} if self.keep_thickness else {}
+        sizing.add_fitted(owner, target, None if self.axis == "LONGEST" else self.axis, **width)
+        try:
+            if self.origin_to_end:
+                sizing.origin_to_end(owner)
+        except StretcherError as error:  # The stretcher is there all the same, and needs its undo step.
+            self.report({"WARNING"}, str(error))
+
+
+def _owner_and_target(context: Context) -> tuple[Movable, Movable | None]:
+    owner = active_movable(context)
+    assert owner is not None
+    others = [movable for movable in selected_movables(context) if movable != owner]
+    if len(others) > 1:
+        raise StretcherError(f"{owner.label} can have one target. Select only that, then the owner.")
+    return owner, as_end(others[0]) if others else None
 
 
 class STRETCHER_OT_add_tether(ReportingOperator):
@@ -82,12 +129,20 @@ class STRETCHER_OT_copy_to_selected(OnActive):
     """Give the other selected objects or bones the same stretcher"""
 
     bl_idname, bl_label = "stretcher.copy_to_selected", "Copy to Selected"
+    keep_own: Annotated[
+        bool,
+        BoolProperty(
+            name="Keep Target and Length",
+            description="Leave each one its own target and resting length",
+            options={"SKIP_SAVE"},
+        ),
+    ]
 
     def run_on(self, context: Context, owner: Movable) -> None:
         others = [other for other in selected_movables(context) if other != owner]
         if not others:
             raise StretcherError(f"Select the others first, then {owner.label}.")
-        for error in editing.copy_settings(owner, others):
+        for error in editing.copy_settings(owner, others, keep_own=self.keep_own):
             self.report({"WARNING"}, str(error))
 
 
@@ -97,7 +152,7 @@ class STRETCHER_OT_rest_from_distance(OnActive):
     bl_idname, bl_label = "stretcher.rest_from_distance", "From Distance"
 
     def run_on(self, _context: Context, owner: Movable) -> None:
-        editing.rest_at_distance(owner)
+        sizing.rest_at_distance(owner)
 
 
 class STRETCHER_OT_rest_from_mesh(OnActive):
@@ -106,7 +161,26 @@ class STRETCHER_OT_rest_from_mesh(OnActive):
     bl_idname, bl_label = "stretcher.rest_from_mesh", "From Mesh"
 
     def run_on(self, _context: Context, owner: Movable) -> None:
-        editing.rest_at_mesh(owner)
+        sizing.rest_at_mesh(owner)
+
+
+class STRETCHER_OT_scale_to_rest(OnActive):
+    """Scale the owner along its axis until it is Resting Length long, so that its tip lands on the target"""
+
+    bl_idname, bl_label = "stretcher.scale_to_rest", "Fit Artwork to Length"
+
+    def run_on(self, _context: Context, owner: Movable) -> None:
+        sizing.scale_to_rest(owner)
+
+
+class STRETCHER_OT_origin_to_end(OnActive):
+    """Move the origin from inside the mesh to the end that stays, so that nothing sticks out behind"""
+
+    bl_idname, bl_label = "stretcher.origin_to_end", "Move Origin to End"
+
+    def run_on(self, _context: Context, owner: Movable) -> None:
+        if not sizing.origin_to_end(owner):
+            self.report({"INFO"}, f"{owner.label} keeps its origin: it is at the end, or the geometry needs it")
 
 
 class STRETCHER_OT_sleep(OnSelected):
@@ -136,6 +210,8 @@ CLASSES = (
     STRETCHER_OT_copy_to_selected,
     STRETCHER_OT_rest_from_distance,
     STRETCHER_OT_rest_from_mesh,
+    STRETCHER_OT_scale_to_rest,
+    STRETCHER_OT_origin_to_end,
     STRETCHER_OT_sleep,
     STRETCHER_OT_wake,
 )

@@ -1,10 +1,26 @@
-"""Entries in Blender's own menus."""
+"""The add-on's menus, and its entries in Blender's own."""
 
 import bpy
 
 from ..stretcher_addon.model.settings import scene_settings
 from ..stretcher_addon.scene.compat import Context
-from .widgets import Menu, Panel
+from .widgets import Menu, Panel, button
+
+COMMANDS: tuple[dict[str, str | None], ...] = (
+    {"add": None, "copy_to_selected": None, "remove": None},
+    {
+        "rest_from_distance": "Resting Length from Distance",
+        "rest_from_mesh": "Resting Length from Mesh or Bone",
+        "scale_to_rest": None,
+        "origin_to_end": None,
+    },
+    {"sleep": None, "wake": None},
+    {"bake": "Bake Stretchers...", "rebake": None, "clear_bake": None},
+    {"convert_to_rig": None, "convert_to_live": None, "convert_from_stretch_to": None},
+    {"validate": None, "export": "Export and Verify...", "verify": "Verify File..."},
+    {"import_prefab": "Import Prefab...", "copy_as_lua": None},
+)
+"""The Stretcher menu, group by group: each operator, with its text if that is not its label."""
 
 
 class STRETCHER_MT_tether(Menu):
@@ -12,6 +28,27 @@ class STRETCHER_MT_tether(Menu):
 
     def draw(self, _context: Context) -> None:
         self.layout.operator_enum("stretcher.add_tether", "shape")
+
+
+class STRETCHER_MT_commands(Menu):
+    """F3 searches menus only, so this one holds every operator."""
+
+    bl_label = "Stretcher"
+
+    def draw(self, _context: Context) -> None:
+        layout = self.layout
+        layout.operator_context = "INVOKE_REGION_WIN"
+        layout.menu("STRETCHER_MT_tether", text="Add Tether")
+        for index, group in enumerate(COMMANDS):
+            if index:
+                layout.separator()
+            for name, text in group.items():
+                button(layout, f"stretcher.{name}", {}, **({"text": text} if text else {}))
+
+
+def _commands(menu: Panel, _context: Context) -> None:
+    menu.layout.separator()
+    menu.layout.menu("STRETCHER_MT_commands")
 
 
 def _add(menu: Panel, _context: Context) -> None:
@@ -26,10 +63,11 @@ def _overlays(panel: Panel, context: Context) -> None:
     panel.layout.prop(scene_settings(context.scene), "show_overlay", text="Stretchers")
 
 
-CLASSES = (STRETCHER_MT_tether,)
+CLASSES = (STRETCHER_MT_tether, STRETCHER_MT_commands)
 _ENTRIES = {
     "VIEW3D_MT_add": _add,
-    "VIEW3D_MT_pose": _add,
+    "VIEW3D_MT_object": _commands,
+    "VIEW3D_MT_pose": _commands,
     "TOPBAR_MT_file_export": _export,
     "VIEW3D_PT_overlay_object": _overlays,
 }

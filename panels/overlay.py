@@ -8,7 +8,7 @@ import numpy as np
 from bpy.types import Region, RegionView3D, SpaceView3D
 
 from ..stretcher_addon.core.arrays import Floats
-from ..stretcher_addon.live.readout import known, shown_depsgraph, solve_shown
+from ..stretcher_addon.live.readout import Lines, UntilEdited, is_job_running, lines_of, shown_depsgraph
 from ..stretcher_addon.model.settings import scene_settings
 from ..stretcher_addon.scene.compat import Context, current
 
@@ -17,43 +17,48 @@ COLOURS = np.array([(0.25, 0.6, 1.0, 1.0), (0.3, 1.0, 0.4, 1.0), (1.0, 0.6, 0.1,
 _FAINT = (1.0, 1.0, 1.0, 0.25)
 _REST_BAND = 0.02
 _MARK_PIXELS, _TEXT_PIXELS = 7.0, 12.0
+_MOST_NUMBERS = 100
+"""Beyond these, only the lines that are longest on the screen get a number."""
 _handles: list[object] = []
+_solved: UntilEdited[Lines | None] = UntilEdited()
+
+
+def _lines_in(context: Context, space: SpaceView3D) -> Lines | None:
+    """Solve once for each edit and frame, so that turning the view costs only the drawing."""
+    depsgraph = shown_depsgraph(context)
+    return _solved.get(
+        (depsgraph.as_pointer(), space.as_pointer(), space.local_view is None),
+        lambda: lines_of(depsgraph, lambda owner: owner.object.visible_get(viewport=space)),
+        context.scene.frame_current_final,
+    )
 
 
 def _draw() -> None:
     context = current()
-    space, (stretchers, stopped) = cast(SpaceView3D, context.space_data), known()
-    if not (stretchers and space.overlay.show_overlays and scene_settings(context.scene).show_overlay):
+    space = cast(SpaceView3D, context.space_data)
+    if is_job_running() or not space.overlay.show_overlays:
         return
-    shown = [
-        item for owner, item in stretchers.items() if owner not in stopped and owner.object.visible_get(viewport=space)
-    ]
-    if not shown:
+    if context.scene.is_property_set("stretcher") and not scene_settings(context.scene).show_overlay:
         return
-    inputs, pose = solve_shown(shown_depsgraph(context), shown)
-    kinds = np.select(
-        [
-            inputs.flag("mute") | scene_settings(context.scene).mute,
-            pose.length < 1 - _REST_BAND,
-            pose.length > 1 + _REST_BAND,
-        ],
-        [ASLEEP, SQUASHED, STRETCHED],
-        AT_REST,
-    )
-    with np.errstate(all="ignore"):
-        rest = inputs.origin + (inputs.target - inputs.origin) / pose.reach[:, None]
-        start, end, mark = (_on_screen(context, points) for points in (inputs.origin, inputs.target, rest))
-        across = (end - start)[:, ::-1] * (1.0, -1.0) / np.linalg.norm(end - start, axis=1)[:, None]
-    rows = pose.valid & np.isfinite(start + end).all(axis=1)
+    if (tethers := _lines_in(context, space)) is None:
+        return
+    kinds = [tethers.asleep, tethers.length < 1 - _REST_BAND, tethers.length > 1 + _REST_BAND]
+    colours = COLOURS[np.select(kinds, [ASLEEP, SQUASHED, STRETCHED], AT_REST)]
     scale = context.preferences.system.ui_scale
-    across *= _MARK_PIXELS * scale
-    colours = COLOURS[kinds[rows]]
-    parts = ((start, mark), (start, end), (mark - across, mark + across))
-    lines = np.concatenate([np.stack(ends, axis=1)[rows] for ends in parts])
+    with np.errstate(all="ignore"):
+        start, end, mark = (_on_screen(context, points) for points in (tethers.start, tethers.end, tethers.rest))
+        span = np.linalg.norm(end - start, axis=1)
+        across = (end - start)[:, ::-1] * (1.0, -1.0) / span[:, None] * _MARK_PIXELS * scale
+    lines = np.concatenate(
+        [np.stack(ends, axis=1) for ends in ((start, mark), (start, end), (mark - across, mark + across))]
+    )
     shades = np.concatenate([colours * _FAINT, colours, colours])
     drawable = np.isfinite(lines).all(axis=(1, 2))
     _lines(context.region, lines[drawable], shades[drawable], 2.0 * scale)
-    _numbers(((start + end) / 2.0)[rows] + 6.0 * scale, pose.length[rows], colours, _TEXT_PIXELS * scale)
+    places = (start + end) / 2.0 + 6.0 * scale
+    in_view = np.flatnonzero(((places > 0.0) & (places < (context.region.width, context.region.height))).all(axis=1))
+    rows = in_view[np.argsort(-span[in_view])[:_MOST_NUMBERS]]
+    _numbers(places[rows], tethers.length[rows], colours[rows], _TEXT_PIXELS * scale)
 
 
 def _on_screen(context: Context, points: Floats) -> Floats:

@@ -10,7 +10,7 @@ from ..stretcher_addon.scene.compat import Context
 from ..stretcher_addon.scene.movables import Movable, find_movable
 from ..stretcher_addon.scene.selection import OWNER_MEMBER, active_movable
 from . import settings
-from .widgets import SIDEBAR, Panel
+from .widgets import SIDEBAR, Panel, is_wide
 
 _PROPERTIES = {"bl_space_type": "PROPERTIES", "bl_region_type": "WINDOW"}
 _SECTIONS = {
@@ -49,9 +49,9 @@ class _OwnerPanel(Panel):
             else None
         )
 
-    def prepared(self, owner: Movable) -> UILayout:
+    def prepared(self, context: Context, owner: Movable) -> UILayout:
         self.layout.context_pointer_set(OWNER_MEMBER, owner.struct)
-        self.layout.use_property_split = True
+        self.layout.use_property_split = is_wide(context)  # Otherwise labels go inside their fields.
         return self.layout
 
 
@@ -74,10 +74,10 @@ class _Main(_OwnerPanel):
     def draw(self, context: Context) -> None:
         if owner := self.configured(context):
             self.layout.active = settings_of(owner).enabled
-            settings.draw_main(self.prepared(owner), context, owner)
+            settings.draw_main(self.prepared(context, owner), context, owner)
         else:
             owner = type(self).find(context)
-            settings.draw_start(self.prepared(owner) if owner else self.layout, context, owner)
+            settings.draw_start(self.prepared(context, owner) if owner else self.layout, context, owner)
 
 
 class _Section(_OwnerPanel):
@@ -91,7 +91,7 @@ class _Section(_OwnerPanel):
     def draw(self, context: Context) -> None:
         if owner := self.configured(context):
             self.layout.active = settings_of(owner).enabled
-            type(self).section(self.prepared(owner), context, owner)
+            type(self).section(self.prepared(context, owner), context, owner)
 
 
 def _family(home: str, find: Callable[[Context], Movable | None], place: dict[str, str]) -> list[type]:

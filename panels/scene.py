@@ -1,18 +1,20 @@
 """The sidebar's panels about the whole scene."""
 
 import math
+from typing import NamedTuple
 
+import bpy
 from bpy.types import UILayout
 
 from ..stretcher_addon.bake.staleness import is_stale
-from ..stretcher_addon.core.results import CURES, Result
-from ..stretcher_addon.live.readout import known, last_results
+from ..stretcher_addon.core.results import Result
+from ..stretcher_addon.live.readout import UntilEdited, is_job_running, known, last_results
 from ..stretcher_addon.model.settings import scene_settings, settings_of
 from ..stretcher_addon.model.state import State, state_of
 from ..stretcher_addon.scene.compat import Context
-from ..stretcher_addon.scene.movables import Movable, scene_objects
+from ..stretcher_addon.scene.movables import Movable, find_movable, scene_objects
 from ..stretcher_addon.scene.selection import active_movable
-from .widgets import SIDEBAR, Icon, Panel, distance, fix_button, paragraph, select_button
+from .widgets import SIDEBAR, Icon, Panel, distance, fix_button, paragraph, row_for, select_button
 
 _SEVERITY_ICONS = {"error": "CANCEL", "warning": "ERROR", "info": "INFO"}
 _MOST_SHOWN = 50
@@ -33,17 +35,51 @@ class STRETCHER_PT_scene(_ScenePanel):
         row = layout.row(align=True)
         row.operator("stretcher.sleep", icon="PAUSE")
         row.operator("stretcher.wake", icon="PLAY")
-        stretchers, stopped = known()
-        present, active = set(scene_objects(context.scene) if stretchers else ()), active_movable(context)
+        if is_job_running():
+            return
+        rows, count = _listed.get((context.scene.session_uid, _key(active_movable(context))), lambda: _list(context))
         column = layout.column(align=True)
-        for owner in sorted((owner for owner in stretchers if owner.object in present), key=lambda owner: owner.label):
-            text, icon = _state(owner, context, stopped=owner in stopped)
-            row = column.split(factor=0.65)
-            select_button(row, owner.object.name, owner.bone, depress=owner == active)
+        for item in rows:
+            row = column.split(factor=0.58)
+            select_button(row, item.object, item.bone, depress=item.active)
+            text, icon = item.state or _sleep(item, context)
             row.label(text=text, icon=icon)
+        _draw_rest(column, count)
 
 
-def _state(owner: Movable, context: Context, *, stopped: bool) -> tuple[str, Icon]:
+class _Listed(NamedTuple):
+    object: str
+    bone: str
+    active: bool
+    state: tuple[str, Icon] | None
+    """None for a live one, whose sleep may change with the frame."""
+
+
+_listed: UntilEdited[tuple[list[_Listed], int]] = UntilEdited()
+
+
+def _key(owner: Movable | None) -> object:
+    return owner and owner.key
+
+
+def _list(context: Context) -> tuple[list[_Listed], int]:
+    """Give the rows to show, and the number of stretchers. The active one and the stopped ones are never left out."""
+    stretchers, stopped = known()
+    present, active = set(scene_objects(context.scene) if stretchers else ()), active_movable(context)
+    owners = [owner for owner in stretchers if owner.object in present]
+    first = sorted(owners, key=lambda owner: (owner != active, owner not in stopped, owner.label))[:_MOST_SHOWN]
+    return [
+        _Listed(owner.object.name, owner.bone, owner == active, _state(owner, stopped=owner in stopped))
+        for owner in sorted(first, key=lambda owner: owner.label)
+    ], len(owners)
+
+
+def _draw_rest(layout: UILayout, count: int) -> None:
+    if count > _MOST_SHOWN:
+        layout.label(text=f"And {count - _MOST_SHOWN} more")
+
+
+def _state(owner: Movable, *, stopped: bool) -> tuple[str, Icon] | None:
     if stopped:
         return "Stopped", "ERROR"
     match state_of(owner):
@@ -51,21 +87,31 @@ def _state(owner: Movable, context: Context, *, stopped: bool) -> tuple[str, Ico
             return ("Stale", "ERROR") if is_stale(owner) else ("Baked", "KEYFRAME_HLT")
         case State.RIG:
             return "Rig", "CONSTRAINT"
-    return ("Asleep", "PAUSE") if settings_of(owner).mute or scene_settings(context.scene).mute else ("Live", "PLAY")
+    return None
+
+
+def _sleep(item: _Listed, context: Context) -> tuple[str, Icon]:
+    obj = bpy.data.objects.get(item.object)
+    owner = find_movable(obj, item.bone) if obj else None
+    asleep = scene_settings(context.scene).mute or (owner is not None and settings_of(owner).mute)
+    return ("Asleep", "PAUSE") if asleep else ("Live", "PLAY")
+
+
+_result: UntilEdited[tuple[str, Result] | None] = UntilEdited()
 
 
 class STRETCHER_PT_output(_ScenePanel):
     bl_label = "Bake and Export"
 
     def draw(self, context: Context) -> None:
-        row = self.layout.row(align=True)
+        row = row_for(self.layout, context, "Clear Bake")
         row.operator("stretcher.bake", text="Bake...", icon="KEYFRAME_HLT")
         row.operator("stretcher.clear_bake")
-        row = self.layout.row(align=True)
+        row = row_for(self.layout, context, "Export...", icons=True)
         row.operator("stretcher.export", text="Export...", icon="EXPORT")
         row.operator("stretcher.verify", text="Verify...")
-        if last_results.result:
-            _draw_result(self.layout.box(), context, *last_results.result)
+        if result := _result.get(None, lambda: last_results.result):
+            _draw_result(self.layout.box(), context, *result)
 
 
 def _draw_result(box: UILayout, context: Context, heading: str, result: Result) -> None:
@@ -76,7 +122,10 @@ def _draw_result(box: UILayout, context: Context, heading: str, result: Result) 
     paragraph(box, context, text)
     for row in [row for row in result.rows if row.cause][:_MOST_SHOWN]:
         select_button(box, row.object, row.bone, row.worst_frame)
-        paragraph(box, context, f"{f'{row.clip}: ' if row.clip else ''}{row.cause}. {CURES[str(row.cause)]}")
+        paragraph(box, context, f"{f'{row.clip}: ' if row.clip else ''}{row.cause}. {row.cure}")
+    for warning in result.warnings[:_MOST_SHOWN]:
+        paragraph(box, context, warning, "ERROR")
+    _draw_rest(box, len(result.warnings))
 
 
 class STRETCHER_PT_validate(_ScenePanel):
@@ -96,8 +145,7 @@ class STRETCHER_PT_validate(_ScenePanel):
             when = "" if finding.frame is None else f"{finding.clip or 'Frame'} {finding.frame:g}: "
             paragraph(box, context, f"{when}{finding.message} {finding.cure}")
             fix_button(box, name, finding.bone, repair)
-        if len(ordered) > _MOST_SHOWN:
-            layout.label(text=f"And {len(ordered) - _MOST_SHOWN} more")
+        _draw_rest(layout, len(ordered))
 
 
 CLASSES = (STRETCHER_PT_scene, STRETCHER_PT_output, STRETCHER_PT_validate)

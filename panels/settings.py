@@ -5,25 +5,43 @@ from bpy.types import UILayout
 from ..stretcher_addon.bake.record import record_of
 from ..stretcher_addon.bake.staleness import is_stale
 from ..stretcher_addon.core.problems import Problem
-from ..stretcher_addon.live.readout import shown_depsgraph, status
+from ..stretcher_addon.core.settings import SETTINGS
+from ..stretcher_addon.live.readout import UntilEdited, is_job_running, shown_depsgraph, status_and_advice
+from ..stretcher_addon.model.rig_hooks import rig_hooks
 from ..stretcher_addon.model.rig_values import custom_path, has_rig_value, values_of
-from ..stretcher_addon.model.settings import bone_alias, group_of, scene_settings, settings_of
+from ..stretcher_addon.model.settings import bone_alias, scene_settings, settings_of
 from ..stretcher_addon.model.state import State, state_of
 from ..stretcher_addon.rig.from_stretch_to import stretch_to_of
 from ..stretcher_addon.scene.compat import Context
 from ..stretcher_addon.scene.movables import Movable
-from .widgets import button, distance, fix_button, paragraph
+from ..stretcher_addon.sizing import length_behind
+from .widgets import button, distance, fix_button, paragraph, row_for
+
+_behind: UntilEdited[float] = UntilEdited()
 
 
 def _setting(layout: UILayout, owner: Movable, name: str, text: str | None = None) -> None:
-    """Draw a setting from wherever it is kept, so that keys go where a rig reads them."""
-    text = group_of(owner).bl_rna.properties[name].name if text is None else text
+    """Draw a setting from wherever it is kept, so that I and Add Driver work on it, and reach what poses the owner."""
+    setting = SETTINGS[name]
+    text = setting.label if text is None else text
     if has_rig_value(owner, name):
         layout.prop(owner.struct, custom_path(name), text=text)
-    elif owner.bone:
+    elif owner.bone and setting.keyable:
         layout.prop(owner.struct, bone_alias(name), text=text)
-    else:
+    elif isinstance(setting.default, bool | float):
         layout.prop(settings_of(owner), name, text=text)
+    else:
+        field, text = _labelled(layout, text)
+        field.prop(settings_of(owner), name, text=text)
+
+
+def _labelled(layout: UILayout, text: str) -> tuple[UILayout, str]:
+    """Give the layout and text for a field that cannot hold its label. Blender would give that a quarter of a row."""
+    if layout.use_property_split:
+        return layout, text
+    row = layout.split(factor=0.38)
+    row.label(text=text)
+    return row, ""
 
 
 def draw_start(layout: UILayout, context: Context, owner: Movable | None) -> None:
@@ -31,7 +49,7 @@ def draw_start(layout: UILayout, context: Context, owner: Movable | None) -> Non
     layout.operator("stretcher.add", icon="CON_STRETCHTO")
     if owner and stretch_to_of(owner):
         layout.operator("stretcher.convert_from_stretch_to")
-    row = layout.row(align=True)
+    row = row_for(layout, context, "Add Ribbon")
     button(row, "stretcher.add_tether", {"shape": "ROPE"}, text="Add Rope")
     button(row, "stretcher.add_tether", {"shape": "RIBBON"}, text="Add Ribbon")
     paragraph(
@@ -42,73 +60,94 @@ def draw_start(layout: UILayout, context: Context, owner: Movable | None) -> Non
 def draw_main(layout: UILayout, context: Context, owner: Movable) -> None:
     settings = settings_of(owner)
     column = layout.column()
-    column.prop(settings, "target")
-    if settings.target and (settings.target.type == "ARMATURE" or settings.subtarget):
-        if settings.target.type == "ARMATURE":
-            column.prop_search(settings, "subtarget", settings.target.data, "bones")
-        else:
-            column.prop(settings, "subtarget")
-        if settings.subtarget:
-            _setting(column, owner, "head_tail")
+    _setting(column, owner, "target")
+    if settings.target and settings.target.type == "ARMATURE":
+        field, text = _labelled(column, "Bone")
+        field.prop_search(settings, "subtarget", settings.target.data, "bones", text=text)
+    elif settings.target and settings.subtarget:
+        _setting(column, owner, "subtarget")
+    if settings.target and settings.subtarget:
+        _setting(column, owner, "head_tail")
     _setting(column, owner, "resting_length")
-    row = column.row(align=True)
+    row = row_for(column, context, "From Distance")
     row.operator("stretcher.rest_from_distance")
     row.operator("stretcher.rest_from_mesh", text="From Bone" if owner.bone else "From Mesh")
     _setting(column, owner, "width_ratio", "Volume Variation" if settings.width_mode == "VOLUME" else None)
     row = column.row()
     row.active = state_of(owner) is not State.RIG
     _setting(row, owner, "mute")
-    if settings.enabled:
-        _draw_status(layout.box(), context, owner)
-    row = layout.row(align=True)
+    if refusal := rig_hooks.refusal(owner):
+        box = layout.box()
+        box.alert = True
+        paragraph(box, context, refusal, "ERROR")
+    if settings.enabled and not is_job_running():
+        box = layout.box()
+        box.use_property_split = False
+        _draw_pose(box, context, owner)
+        _draw_state(box, context, owner)
+    row = row_for(layout, context, "Copy to Selected")
     row.operator("stretcher.copy_to_selected")
-    row.operator("stretcher.remove", text="Remove", icon="X")
+    row.operator("stretcher.remove", text="Remove")
 
 
-def _draw_status(box: UILayout, context: Context, owner: Movable) -> None:
-    box.use_property_split = False
-    found = status(shown_depsgraph(context), owner)
+def _draw_problem(box: UILayout, context: Context, owner: Movable, problem: Problem) -> None:
+    paragraph(box, context, f"{problem.message} {problem.cure}", "ERROR")
+    fix_button(box, owner.object.name, owner.bone, problem.fix)
+
+
+def _draw_pose(box: UILayout, context: Context, owner: Movable) -> None:
+    depsgraph = shown_depsgraph(context)
+    found, advice = status_and_advice(depsgraph, owner)
     if isinstance(found, Problem):
-        paragraph(box, context, f"{found.message} {found.cure}", "ERROR")
-        fix_button(box, owner.object.name, owner.bone, found.fix)
-    else:
-        row = box.row()
-        values = distance(context, found.distance[0]), f"{found.length[0]:.3f}", f"{found.width[0]:.3f}"
-        for label, value in zip(("Distance", "Length", "Width"), values, strict=True):
-            column = row.column(align=True)
-            column.label(text=label)
-            column.label(text=value)
+        _draw_problem(box, context, owner, found)
+        return
+    column = box.column(align=True)
+    values = distance(context, found.distance[0]), f"{found.length[0]:.3f}", f"{found.width[0]:.3f}"
+    for label, value in zip(("Distance", "Length", "Width"), values, strict=True):
+        row = column.row()
+        row.label(text=label)
+        row.label(text=value)
+    if advice:
+        _draw_problem(box, context, owner, advice)
+        if advice.fix == "FIT_MESH" and not owner.bone:
+            box.operator("stretcher.scale_to_rest")
+    if state_of(owner) is not State.BAKED and _behind.get(owner.key, lambda: length_behind(owner)):
+        paragraph(box, context, "The origin is inside the mesh, so it sticks out behind as it stretches.", "INFO")
+        box.operator("stretcher.origin_to_end")
+
+
+def _draw_state(box: UILayout, context: Context, owner: Movable) -> None:
     state = state_of(owner)
     if state is State.BAKED and record_of(owner).digest:
         stale = is_stale(owner)
         text = "The bake is stale" if stale else f"Baked: {record_of(owner).keys} keys"
         box.label(text=text, icon="ERROR" if stale else "KEYFRAME_HLT")
-        row = box.row(align=True)
+        row = row_for(box, context, "Clear Bake")
         row.operator("stretcher.rebake")
         row.operator("stretcher.clear_bake")
     elif state is State.RIG:
-        box.label(text="A rig: it needs no add-on", icon="CONSTRAINT")
+        box.label(text="A rig: needs no add-on", icon="CONSTRAINT")
     elif scene_settings(context.scene).mute:
-        box.label(text="The whole scene is asleep", icon="PAUSE")
+        box.label(text="The scene is asleep", icon="PAUSE")
     elif not context.scene.render.use_lock_interface:
         paragraph(box, context, "Renders are only safe with the interface locked.", "ERROR")
         box.prop(context.scene.render, "use_lock_interface")
 
 
 def draw_facing(layout: UILayout, _context: Context, owner: Movable) -> None:
-    settings = settings_of(owner)
     column = layout.column()
     for name in ("axis", "facing", "up_target", "flat", "scale_with_parent")[bool(owner.bone) :]:
-        column.prop(settings, name)
+        _setting(column, owner, name)
 
 
 def _draw_limits(layout: UILayout, owner: Movable, what: str) -> None:
     for end in ("min", "max"):
-        row = layout.row(align=True, heading=f"{end} {what}".title())
+        name = f"{end} {what}".title()
+        row = layout.row(align=True, heading=name if layout.use_property_split else "")
         _setting(row, owner, f"use_{end}_{what}", "")
         value = row.row(align=True)
         value.active = bool(getattr(values_of(owner), f"use_{end}_{what}"))
-        _setting(value, owner, f"{end}_{what}", "")
+        _setting(value, owner, f"{end}_{what}", "" if layout.use_property_split else name)
 
 
 def draw_stretch(layout: UILayout, _context: Context, owner: Movable) -> None:
@@ -117,15 +156,16 @@ def draw_stretch(layout: UILayout, _context: Context, owner: Movable) -> None:
 
 
 def draw_width(layout: UILayout, _context: Context, owner: Movable) -> None:
-    layout.prop(settings_of(owner), "width_mode", text="Mode")
+    _setting(layout, owner, "width_mode", "Mode")
     _draw_limits(layout, owner, "width")
 
 
 def draw_game(layout: UILayout, _context: Context, owner: Movable) -> None:
-    layout.prop(settings_of(owner), "prefab")
-    row = layout.row(align=True)
-    row.operator("stretcher.import_prefab", icon="IMPORT")
-    row.operator("stretcher.copy_as_lua", icon="COPYDOWN")
+    _setting(layout, owner, "prefab")
+    column = layout.column()
+    column.operator("stretcher.import_prefab", icon="IMPORT")
+    column.operator("stretcher.scale_to_rest", icon="FULLSCREEN_ENTER")
+    column.operator("stretcher.copy_as_lua", icon="COPYDOWN")
 
 
 def draw_convert(layout: UILayout, _context: Context, owner: Movable) -> None:

@@ -1,9 +1,9 @@
 """Pieces that several panels draw."""
 
-import textwrap
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+import blf
 import bpy
 from bpy.types import UILayout
 
@@ -22,17 +22,52 @@ else:
 SIDEBAR = {"bl_space_type": "VIEW_3D", "bl_region_type": "UI", "bl_category": "Stretcher"}
 Icon = Any
 """An icon's name. The list differs between Blender versions."""
-_LETTER_WIDTH, _MARGINS = 6.2, 75
+_MARGINS, _ICON, _PADDING = 62, 22, 24
+"""Pixels, at a scale of 1: around a box in the sidebar, for an icon, and around a button's text."""
+_WIDE = 330
+"""From this width on, every label fits beside its field."""
+
+
+def _room(context: Context) -> float:
+    return context.region.width / (context.preferences.system.ui_scale or 1.0) - _MARGINS
+
+
+def _text_width(context: Context, text: str) -> float:
+    scale = context.preferences.system.ui_scale or 1.0
+    blf.size(0, context.preferences.ui_styles[0].widget.points * scale)
+    return float(blf.dimensions(0, text)[0] / scale)
+
+
+def is_wide(context: Context) -> bool:
+    return _room(context) >= _WIDE
+
+
+def row_for(layout: UILayout, context: Context, widest: str, count: int = 2, *, icons: bool = False) -> UILayout:
+    """Give a row for some buttons, or a column if the widest text would be cut short."""
+    needed = count * (_text_width(context, widest) + _PADDING + _ICON * icons)
+    return layout.row(align=True) if needed <= _room(context) + _PADDING else layout.column(align=True)
+
+
+def _wrapped(context: Context, text: str) -> list[str]:
+    room, space = _room(context) - _ICON, _text_width(context, "a a") - _text_width(context, "aa")
+    lines: list[str] = []
+    left = 0.0
+    for word in text.split():
+        width = _text_width(context, word)
+        if lines and space + width <= left:
+            lines[-1], left = f"{lines[-1]} {word}", left - space - width
+            continue
+        size = max(1, int(len(word) * min(1.0, room / (width or 1.0))))  # A path may be longer than a line.
+        lines += [word[start : start + size] for start in range(0, len(word), size)]
+        left = room - _text_width(context, lines[-1])
+    return lines
 
 
 def paragraph(layout: UILayout, context: Context, text: str, icon: Icon = "BLANK1") -> None:
     """Draw text over as many lines as it needs. Blender's labels do not wrap."""
-    scale = context.preferences.system.ui_scale or 1.0
     column = layout.column(align=True)
     column.scale_y = 0.8
-    for index, line in enumerate(
-        textwrap.wrap(text, max(16, int((context.region.width / scale - _MARGINS) / _LETTER_WIDTH)))
-    ):
+    for index, line in enumerate(_wrapped(context, text)):
         column.label(text=line, icon="BLANK1" if index else icon, translate=False)
 
 

@@ -1,26 +1,21 @@
-"""Adding, measuring, copying and removing stretchers."""
+"""Copying and removing stretchers, and tying them to prefabs."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import bpy
 from bpy.types import FCurve
 
 from .bake.bake import remove_bakes
-from .core import problems
 from .core.errors import StretcherError
-from .core.quaternions import norm
 from .core.settings import AXES, assignable
-from .core.solver import NO_DIRECTION, solve
-from .live.changes import add
+from .live.changes import add, change, show
 from .lua.prefabs import Prefab, scan_prefabs
 from .model.activity import touch
-from .model.describe import describe
-from .model.pose import pose_store
-from .model.reading import InputReader
-from .model.rig_values import axis_of, values_of
+from .model.rig_values import values_of
 from .model.settings import has_settings, settings_of
-from .model.shape import longest_axis, tip_reach
+from .model.shape import own_length
 from .model.state import is_baked, is_rope
 from .model.upkeep import forget_settings
 from .rig.build import rebuild_rig
@@ -34,61 +29,28 @@ from .scene.rollback import Rollback
 GAME_MODE = {"axis": "X", "facing": "GROUND", "flat": True, "width_mode": "LINEAR"}
 
 
-def add_fitted(owner: Movable, target: Movable | None) -> None:
-    """Add a stretcher whose tip lands on the target: measured from the mesh, or else at rest where it is."""
-    aim = {"target": target.object, "subtarget": target.bone} if target else {}
-    axis = longest_axis(owner) or ("Y" if owner.bone else "X")
-    length = _mesh_length(owner, AXES.index(axis))
-    add(owner, {**aim, "axis": axis, "scale_with_parent": True, **({"resting_length": length} if length else {})})
-    if target and not length and _distance(owner) > NO_DIRECTION:
-        rest_at_distance(owner)
-
-
-def _mesh_length(owner: Movable, axis: int) -> float:
-    """Give the geometry's length in the parent's units, or 0."""
-    return max(tip_reach(owner, axis) or 0.0, 0.0) * abs(pose_store(owner).base().scale[axis % 3])
-
-
-def _distance(owner: Movable) -> float:
-    """Give the distance to the target, in the units of the resting length."""
-    stretcher = describe(owner)
-    if stretcher.target is None:
-        raise (stretcher.problem or problems.NO_TARGET).error(owner.label)
-    inputs = InputReader(bpy.context.evaluated_depsgraph_get()).inputs([stretcher])
-    inputs.number("resting_length")[:] = 1.0
-    return float(solve(inputs).reach[0])
-
-
-def rest_at_distance(owner: Movable) -> None:
-    distance = _distance(owner)
-    if not distance > NO_DIRECTION:
-        raise StretcherError(f"{owner.label}: the target is at its origin. Move the target away first.")
-    add(owner, {"resting_length": distance})
-
-
-def rest_at_mesh(owner: Movable) -> None:
-    axis = axis_of(owner)
-    length = _mesh_length(owner, axis)
-    if not length:
-        raise StretcherError(
-            f"{owner.label} has no geometry along {AXES[axis]}. Choose another Axis, or use From Distance."
-        )
-    if not settings_of(owner).scale_with_parent:
-        inputs = InputReader(bpy.context.evaluated_depsgraph_get()).inputs([describe(owner)])
-        length *= float(norm(inputs.frame[0] @ pose_store(owner).base().rotation.to_matrix().transposed()[axis % 3][:]))
-    add(owner, {"resting_length": length})
-
-
-def copy_settings(source: Movable, owners: Sequence[Movable]) -> list[StretcherError]:
+def copy_settings(source: Movable, owners: Sequence[Movable], *, keep_own: bool = False) -> list[StretcherError]:
     """Give other owners the same settings. Give the reasons why any could not take them."""
     values = {name: getattr(values_of(source), name) for name in assignable(rope=is_rope(source))}
-    refused = []
+    changed, refused = [], []
     for owner in owners:
+        wanted = values | {"axis": "Y"} if owner.bone else values
         try:
-            add(owner, values | {"axis": "Y"} if owner.bone else values)
+            change(owner, _without_own(owner, wanted) if keep_own else wanted)
+            changed.append(owner)
         except StretcherError as error:
             refused.append(error)
+    show(changed)
     return refused
+
+
+def _without_own(owner: Movable, values: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Leave out the target and resting length of a stretcher. Something that has none rests at its own length."""
+    if not (has_settings(owner) and settings_of(owner).version):
+        length = own_length(owner, AXES.index(values["axis"])) if "axis" in values else 0.0
+        return {**values, "resting_length": length or values["resting_length"]}
+    own = ("resting_length", *(("target", "subtarget", "head_tail") if settings_of(owner).target else ()))
+    return {name: value for name, value in values.items() if name not in own}
 
 
 def choose_prefab(path: Path, name: str, tied: str) -> Prefab:
@@ -109,14 +71,6 @@ def use_prefab(owner: Movable, prefab: Prefab) -> None:
     mode = GAME_MODE | {"axis": "Y"} if owner.bone else GAME_MODE
     numbers = {"resting_length": prefab.resting_length, "width_ratio": prefab.width_ratio}
     add(owner, {**mode, **numbers, "prefab": prefab.name})
-
-
-def keep_applied_shape(owner: Movable) -> None:
-    """Accept a mesh that the stretch was applied into as the resting one."""
-    settings_of(owner).posed = 0
-    pose_store(owner).attach()
-    settings_of(owner).axis = longest_axis(owner) or settings_of(owner).axis
-    rest_at_mesh(owner)
 
 
 def clear_bake(owners: Sequence[Movable]) -> None:

@@ -48,7 +48,7 @@ class StretcherSettings(Settings, PropertyGroup):
             return
         bone = self.subtarget if isinstance(target, Object) and find_movable(target, self.subtarget) else ""
         change(owner, {"target": target, "subtarget": bone, "mute": False, "enabled": True})
-        show(owner, even_asleep=True)
+        show([owner], even_asleep=True)
 
     def sleep(self) -> None:
         """Hold the pose."""
@@ -60,7 +60,7 @@ class StretcherSettings(Settings, PropertyGroup):
 
     def update(self) -> None:
         """Pose the owner now, asleep or not."""
-        show(owner_of(self), even_asleep=True)
+        show([owner_of(self)], even_asleep=True)
 
 
 class _BoneSettings(StretcherSettings):

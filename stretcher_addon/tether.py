@@ -4,7 +4,7 @@ import math
 from typing import cast
 
 import bpy
-from bpy.types import Mesh, MeshUVLoopLayer
+from bpy.types import Mesh, MeshUVLoopLayer, Object
 from mathutils import Matrix
 
 from .core.errors import StretcherError
@@ -14,6 +14,8 @@ from .scene.compat import current
 from .scene.movables import Movable
 
 _SIDES, _SEGMENTS = 12, 8
+_STEEP = 0.97
+"""The sine of the slope from which a ribbon counts as hanging."""
 
 
 def tether_mesh(name: str, shape: str, length: float, thickness: float) -> Mesh:
@@ -43,6 +45,20 @@ def tether_mesh(name: str, shape: str, length: float, thickness: float) -> Mesh:
     return mesh
 
 
+def _hang(name: str, mesh: Mesh | None, start: Movable, hold: Matrix) -> Object:
+    """Make a child of `start`, whose world matrix is `hold`. It is at the same place, and has the world's axes."""
+    obj = bpy.data.objects.new(name, mesh)
+    collection = current().collection
+    editable = collection.is_editable and not collection.override_library
+    (collection if editable else current().scene.collection).objects.link(obj)
+    obj.parent = start.object
+    if start.bone:
+        obj.parent_type, obj.parent_bone = "BONE", start.bone
+    socket = hold @ Matrix.Translation(start.local_point(1.0)[:])
+    obj.matrix_parent_inverse = socket.inverted_safe() @ Matrix.Translation(hold.translation[:])
+    return obj
+
+
 def add_tether(
     start: Movable, target: Movable, shape: str, thickness: float | None = None, name: str = "Tether"
 ) -> Movable:
@@ -52,19 +68,15 @@ def add_tether(
     length = (target.evaluated(depsgraph).world().translation - hold.translation).length
     if not length > NO_DIRECTION:
         raise StretcherError(f"{start.label} and {target.label} are in the same place. Move them apart first.")
-    obj = bpy.data.objects.new(name, tether_mesh(name, shape, length, thickness or length / 50.0))
-    collection = current().collection
-    editable = collection.is_editable and not collection.override_library
-    (collection if editable else current().scene.collection).objects.link(obj)
-    obj.parent = start.object
-    if start.bone:
-        obj.parent_type, obj.parent_bone = "BONE", start.bone
-    socket = hold @ Matrix.Translation(start.local_point(1.0)[:])
-    obj.matrix_parent_inverse = socket.inverted_safe() @ Matrix.Translation(hold.translation[:])
+    obj = _hang(name, tether_mesh(name, shape, length, thickness or length / 50.0), start, hold)
     # Start out facing the target, far from the half turn at which the shortest swing changes sides.
     heading = target.evaluated(depsgraph).world().translation - hold.translation
     obj.rotation_euler = heading.to_track_quat("X", "Z").to_euler()
     aim = {"target": target.object, "subtarget": target.bone}
+    if shape == "RIBBON" and abs(heading.z) < _STEEP * length:
+        # The shortest swing rolls a ribbon as its target circles. One that hangs straight down has no upright.
+        up = aim["up_target"] = _hang(f"{obj.name} Up", None, start, hold)
+        up.location.z, up.empty_display_type, up.empty_display_size = length / 4.0, "SINGLE_ARROW", length / 10.0
     width = {"width_mode": "VOLUME", "width_ratio": 0.5, "flat": shape != "ROPE"}
     add(Movable(obj), {**aim, **width, "resting_length": length, "scale_with_parent": True})
     return Movable(obj)

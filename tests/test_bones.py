@@ -4,9 +4,10 @@ import bpy
 import pytest
 
 import stretcher
-from stretcher.stretcher_addon.live.readout import known
+from stretcher.stretcher_addon.live.readout import known, status_and_advice
 from stretcher.stretcher_addon.scene.compat import select_bone
-from support.scenes import armature, curves, empty, gap, go, key, reopen, tongue, world
+from stretcher.stretcher_addon.scene.movables import as_movable
+from support.scenes import armature, curves, empty, gap, go, key, mover, reopen, select, tongue, world
 
 CLOSE = 1e-4
 LEFT = {"Arm.L": ((1, 0, 0), (3, 0, 0), None), "Goal.L": ((4, 1, 0), (4, 2, 0), None)}
@@ -160,3 +161,55 @@ def test_symmetrize_mirrors_the_stretcher(scene):
     bones = rig.pose.bones
     assert (bones["Arm.R"].stretcher.subtarget, bones["Arm.R"].stretcher.width_ratio) == ("Goal.R", 0.25)
     assert max(gap(bones[f"Arm.{side}"], bones[f"Goal.{side}"]) for side in "LR") < CLOSE
+
+
+@pytest.mark.parametrize("edit", ["apply", "lengthen"])
+def test_one_click_follows_a_new_rest_length(scene, edit):
+    bone = tongue(target := mover())
+    rig = bone.id_data
+    assert status_and_advice(bpy.context.evaluated_depsgraph_get(), as_movable(bone))[1] is None
+    bpy.ops.object.mode_set(mode="POSE" if edit == "apply" else "EDIT")
+    if edit == "apply":
+        bpy.ops.pose.armature_apply()
+    else:
+        rig.data.edit_bones["Arm"].length = 3
+    bpy.ops.object.mode_set(mode="OBJECT")
+    bone = rig.pose.bones["Arm"]
+    _, advice = status_and_advice(bpy.context.evaluated_depsgraph_get(), as_movable(bone))
+    assert "bone" in advice.message
+    assert advice.rule in [finding.rule for finding in stretcher.validate()]
+    bpy.ops.stretcher.fix(object="Rig", bone="Arm", repair=advice.fix)
+    go(17)
+    assert (bone.tail - world(target).translation).length < CLOSE
+
+
+def test_stretchers_come_back_when_rigify_generates_again(scene):
+    on_load = list(bpy.app.handlers.load_post)
+    bpy.ops.preferences.addon_enable(module="rigify")
+    try:
+        metarig = armature("metarig", LEFT | RIGHT)
+        layer = metarig.data.collections.new("Main")
+        layer.rigify_ui_row = 1
+        for bone in metarig.pose.bones:
+            layer.assign(bone)
+            bone.rigify_type = "basic.super_copy"
+        bpy.ops.pose.rigify_generate()
+        rig, post = metarig.data.rigify_target_rig, empty("Post", (-6, 2, 1))
+        stretcher.add(rig.pose.bones["Arm.L"], rig.pose.bones["Goal.L"], resting_length=2, width_ratio=0.25)
+        stretcher.add(rig.pose.bones["Arm.R"], post, resting_length=2)
+        stretcher.convert_to_rig(rig.pose.bones["Arm.R"])
+        select(metarig)
+        bpy.ops.ed.undo_push()
+        bpy.ops.pose.rigify_generate("EXEC_DEFAULT", True)
+        for _ in ("generated", "undone to there"):
+            objects = bpy.data.objects
+            bones = objects["rig"].pose.bones
+            assert bones["Arm.L"].stretcher.width_ratio == 0.25
+            assert gap(bones["DEF-Arm.L"], bones["Goal.L"]) < CLOSE
+            assert gap(bones["DEF-Arm.R"], objects["Post"]) < CLOSE
+            assert "stretcher_generated" not in objects["rig"]
+            bpy.ops.ed.undo_push()
+            bpy.ops.ed.undo()
+    finally:
+        bpy.ops.preferences.addon_disable(module="rigify")
+        bpy.app.handlers.load_post[:] = on_load

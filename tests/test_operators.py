@@ -6,6 +6,7 @@ import pytest
 import stretcher
 from stretcher.stretcher_addon.scene.compat import select_bone
 from support.faults import LUA
+from support.presets import use_preset
 from support.scenes import armature, band, empty, go, key, mover, select, strip, tip, world, worst_gap
 
 CLOSE = 1e-4
@@ -65,11 +66,6 @@ def test_copy_resting_lengths_sleep_and_wake(scene):
     select(other)
     OPS.wake()
     assert (owner.stretcher.mute, other.stretcher.mute) == (True, False)
-
-
-def use_preset(name):
-    (path,) = filter(None, [bpy.utils.preset_find(name, "stretcher", display_name=True)])
-    bpy.ops.script.execute_preset(filepath=path, menu_idname="STRETCHER_PT_presets")
 
 
 @pytest.mark.parametrize(

@@ -7,3 +7,5 @@ settings.width_ratio = 0.5
 settings.width_mode = "VOLUME"
 settings.facing = "FREE"
 settings.flat = False
+settings.use_min_stretch = False
+settings.use_max_stretch = False

@@ -9,3 +9,5 @@ settings.width_mode = "LINEAR"
 settings.axis = "X"
 settings.facing = "GROUND"
 settings.flat = True
+settings.use_min_stretch = False
+settings.use_max_stretch = False

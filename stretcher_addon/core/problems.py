@@ -1,4 +1,4 @@
-"""The reasons why a stretcher holds its pose, in the words that the panel, errors and findings share."""
+"""The reasons why a stretcher holds its pose or looks wrong, in the words that the panel, errors and findings share."""
 
 from dataclasses import dataclass
 
@@ -51,6 +51,18 @@ NO_POSE = Problem(
     "The pose is not a finite number: a parent has a scale of 0, or the stretch is vast.",
     "Give the parent a scale, or correct Resting Length and Width Ratio.",
 )
+STRETCHED_TWICE = Problem(
+    "stretched-twice",
+    "Its Scale holds the stretch already, as after Blender's Bake Action, so it is stretched twice.",
+    "Mute those keys or switch the stretcher off. Bake Stretchers writes the right ones.",
+    "STRETCH_ONCE",
+)
+
+
+def tip_misses(what: str, *, too_long: bool) -> Problem:
+    side = "passes" if too_long else "stops short of"
+    message = f"The {what} is not Resting Length long, so its tip {side} the target."
+    return Problem("tip-misses-target", message, "Fit one to the other.", "FIT_MESH")
 
 
 def missing_bone(target: str, bone: str) -> Problem:

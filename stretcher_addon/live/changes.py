@@ -2,10 +2,10 @@
 
 import math
 import numbers
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, cast
 
-from bpy.types import Depsgraph, Object, PoseBone
+from bpy.types import Depsgraph, Object, PoseBone, Scene
 
 from ..core import problems
 from ..core.errors import StretcherError
@@ -92,24 +92,34 @@ def _check_aim(owner: Movable, values: Mapping[str, Any]) -> None:
         waiting = [need for other in others for need in other.needs]
 
 
-def show(owner: Movable, *, even_asleep: bool = False) -> None:
-    """Bring the scene up to date, and this stretcher with it."""
-    touch(owner.object)
-    scene = current().scene
-    layer = current().view_layer
-    if owner.object.name not in scene.objects and (scenes := owner.object.users_scene):
-        scene, layer = scenes[0], scenes[0].view_layers[0]
-    layer.update()
-    depsgraph = cast(Depsgraph, layer.depsgraph)
-    shown = owner.evaluated(depsgraph).object.is_evaluated
-    asleep = settings_of(owner).mute or scene_settings(scene).mute
-    if is_live(owner) and (even_asleep if asleep else not shown):
-        stretcher = describe(owner)
-        if stretcher.problem is None:
-            LevelPoser([stretcher], InputReader(depsgraph)).force()
+def show(owners: Sequence[Movable], *, even_asleep: bool = False) -> None:
+    """Bring the scene up to date, and these stretchers with it."""
+    here = current().scene
+    present = set(here.objects.keys())
+    scenes: dict[Scene, list[Movable]] = {}
+    for owner in owners:
+        touch(owner.object)
+        homes = () if owner.object.name in present else owner.object.users_scene
+        scenes.setdefault(homes[0] if homes else here, []).append(owner)
+    for scene, group in scenes.items():
+        layer = current().view_layer if scene == here else scene.view_layers[0]
+        layer.update()
+        depsgraph = cast(Depsgraph, layer.depsgraph)
+        passed_over = [describe(owner) for owner in group if _is_passed_over(owner, depsgraph, even_asleep=even_asleep)]
+        if stretchers := [stretcher for stretcher in passed_over if stretcher.problem is None]:
+            LevelPoser(stretchers, InputReader(depsgraph)).force()
             layer.update()
+
+
+def _is_passed_over(owner: Movable, depsgraph: Depsgraph, *, even_asleep: bool) -> bool:
+    """Tell whether a stretcher should be posed now, although the handlers leave it alone."""
+    if not is_live(owner):
+        return False
+    if settings_of(owner).mute or scene_settings(cast(Scene, depsgraph.scene)).mute:
+        return even_asleep
+    return not owner.evaluated(depsgraph).object.is_evaluated
 
 
 def add(owner: Movable, settings: Mapping[str, Any]) -> None:
     change(owner, {"enabled": True, **settings})
-    show(owner)
+    show([owner])

@@ -24,7 +24,7 @@ def bounds(owner: Movable) -> Floats | None:
     obj = owner.object
     if owner.bone or obj.type in {"EMPTY", "ARMATURE", "LIGHT", "CAMERA"}:
         return None
-    if isinstance(obj.data, Mesh) and not obj.modifiers and len(obj.data.vertices):
+    if isinstance(obj.data, Mesh) and not (obj.modifiers or obj.is_evaluated) and len(obj.data.vertices):
         # `bound_box` is only filled in once the object has been evaluated, which a hidden one never is.
         points: Any = np.empty(3 * len(obj.data.vertices), dtype=np.float32)
         obj.data.vertices.foreach_get("co", points)
@@ -58,13 +58,29 @@ def tip_reach(owner: Movable, axis: int) -> float | None:
     return None if box is None else float((box @ DIRECTIONS[axis]).max())
 
 
-def longest_axis(owner: Movable) -> str | None:
-    """Give the axis along which the owner's geometry reaches furthest from its origin."""
+def own_length(owner: Movable, axis: int, frame: Floats | None = None) -> float:
+    """Give the length of the unstretched geometry in the parent's units, or 0.
+
+    With the matrix from the parent's space to the world, give it in the units of the resting length.
+    """
+    base = pose_store(owner).base()
+    length = max(tip_reach(owner, axis) or 0.0, 0.0) * abs(base.scale[axis % 3])
+    if frame is None or settings_of(owner).scale_with_parent:
+        return length
+    return length * float(np.linalg.norm(frame @ base.rotation.to_matrix().transposed()[axis % 3][:]))
+
+
+def longest_axes(owner: Movable) -> list[int]:
+    """Give the axes along which the owner's geometry reaches furthest from its origin."""
     box = bounds(owner)
     if box is None:
-        return None
+        return []
     reaches = ((box * np.abs(pose_store(owner).base().scale[:])) @ DIRECTIONS.T).max(axis=0)
-    return AXES[int(np.argmax(reaches >= reaches.max() * (1.0 - 1e-5)))]
+    return [axis for axis, reach in enumerate(reaches) if reach >= reaches.max() * (1.0 - 1e-5)]
+
+
+def longest_axis(owner: Movable) -> str | None:
+    return next((AXES[axis] for axis in longest_axes(owner)), None)
 
 
 def fingerprint(owner: Movable) -> tuple[float, float, float]:

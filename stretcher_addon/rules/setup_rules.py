@@ -96,6 +96,33 @@ def bad_setting(facts: Facts) -> Hit | None:
 
 
 @rule(
+    "stretched-twice",
+    "error",
+    what="The owner's own Scale follows its stretch, as after Blender's Bake Action with Visual Keying.",
+    why="The stretcher multiplies that scale, so the tip is far from the target.",
+    cure=problems.STRETCHED_TWICE.cure,
+)
+def stretched_twice(facts: Facts) -> Hit | None:
+    samples = facts.samples
+    inputs, length = samples.inputs, samples.pose.length
+    if facts.problem or facts.state == "BAKED":
+        return None
+    scale = np.abs(inputs.scale[np.arange(len(length)), inputs.axis % 3])
+    keyed, posed = np.diff(np.log(scale)), np.diff(np.log(length))
+    changing = samples.following[1:] & (np.abs(keyed) > 1e-4)
+    alike = changing & (np.abs(keyed - posed) < 0.25 * np.abs(keyed))
+    in_step = alike.sum() >= max(3, 0.6 * changing.sum()) and np.abs(keyed[alike]).sum() > 0.02
+    # With a target that stands still, only the geometry shows it: the unposed tip is on the target already.
+    share = scale * (facts.tip or np.nan) / inputs.number("resting_length")
+    there = (np.abs(share - length) < 1e-4 * length) & (np.abs(length - 1.0) > 0.02) & samples.following
+    if not (in_step or there.all()):
+        return None
+    row = int(np.argmax(np.where(samples.following, np.abs(np.log(length)), -np.inf)))
+    problem = problems.STRETCHED_TWICE
+    return Hit(problem.message, samples.times[row], scale[row], fix=problem.fix)
+
+
+@rule(
     "keyed-sleep",
     "warning",
     what="Sleep is keyed and the stretcher is not baked.",

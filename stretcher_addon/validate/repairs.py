@@ -7,7 +7,7 @@ from pathlib import Path
 import bpy
 from bpy.types import Scene
 
-from .. import editing
+from .. import editing, sizing
 from ..bake.bake import bake
 from ..bake.record import record_of
 from ..core.errors import StretcherError
@@ -46,9 +46,10 @@ def _reimport(_scene: Scene, owner: Movable) -> None:
 
 REPAIRS = {
     "QUATERNION": Repair("Use Quaternion", _to_quaternion),
-    "KEEP_SHAPE": Repair("Keep This Shape", lambda _, owner: editing.keep_applied_shape(owner)),
-    "FIT_MESH": Repair("Fit to Mesh", lambda _, owner: editing.rest_at_mesh(owner)),
+    "KEEP_SHAPE": Repair("Keep This Shape", lambda _, owner: sizing.keep_applied_shape(owner)),
+    "FIT_MESH": Repair("Fit Resting Length", lambda _, owner: sizing.rest_at_mesh(owner)),
     "BAKE": Repair("Bake", lambda scene, owner: finish(bake(scene, [owner], Options(tolerance=millimetre(scene))))),
     "REBAKE": Repair("Rebake", lambda scene, owner: finish(bake(scene, [owner], record_of(owner).options))),
     "PREFAB": Repair("Import Prefab", _reimport),
+    "STRETCH_ONCE": Repair("Stretch Once", lambda _, owner: sizing.stretch_once(owner)),
 }

@@ -4,7 +4,7 @@ import bpy
 
 import stretcher
 
-from .scenes import armature, band, empty, key, mover, strip
+from .scenes import armature, band, empty, key, mover, select, strip
 
 CONFIG = 'prefabs = "prefabs.lua"\nmax-stretch = 8\n'
 LUA = """
@@ -89,6 +89,18 @@ def stale_bake(bad, _):
     key(owner.stretcher.target, "location" if bad else "scale", {21: (4, 1.5, 1)})
 
 
+def stale_rig(bad, _):
+    owner = reaching((4, 1, 0))
+    stretcher.convert_to_rig()
+    next(item for item in owner.constraints if item.type == "DAMPED_TRACK").influence = 0.5 if bad else 1
+
+
+def stretched_twice(bad, _):
+    select(owner := empty("Owner"))
+    stretcher.add(owner, mover(keys={1: (3, 0, 0), 21: (5, 1, 0)}), resting_length=2)
+    bpy.ops.nla.bake(frame_start=1, frame_end=48, visual_keying=bad, bake_types={"OBJECT"})
+
+
 FAULTS = {
     "missing-library": missing_library,
     "blocked-script": blocked_script,
@@ -106,6 +118,8 @@ FAULTS = {
     "off-ground": lambda bad, _: reaching((4, 0, 1 if bad else 0.1), facing="GROUND"),
     "keyed-sleep": keyed_sleep,
     "stale-bake": stale_bake,
+    "stale-rig": stale_rig,
+    "stretched-twice": stretched_twice,
     "unreadable-prefab": lambda bad, _: band(mover(), prefab="tuned" if bad else "two"),
     "missing-prefab": lambda bad, _: band(mover(), prefab="four" if bad else "two"),
     "prefab-mismatch": lambda bad, _: band(mover(), prefab="three" if bad else "two"),

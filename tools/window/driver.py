@@ -54,6 +54,15 @@ def press(key: str, at: Pixel | None = None, **modifiers: bool) -> Steps:
         yield
 
 
+def write(text: str) -> Steps:
+    x, y = centre()
+    for letter in text:
+        key = "SPACE" if letter == " " else letter.upper()
+        window().event_simulate(key, "PRESS", unicode=letter, x=int(x), y=int(y))
+        window().event_simulate(key, "RELEASE", x=int(x), y=int(y))
+    yield from wait()
+
+
 def until(condition: Callable[[], object], what: str, seconds: float = 60.0) -> Steps:
     deadline = time.monotonic() + seconds
     while not condition():

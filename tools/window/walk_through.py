@@ -1,18 +1,21 @@
-"""An animator's first hour, in a real window: add, drag, sleep, undo, bake, export, validate and render."""
+"""An animator's first hour, in a real window: add, drag, sleep, undo, render, bake, export, validate and key."""
 
 import json
 import subprocess
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 import bpy
 import numpy as np
 from bl_ext.user_default import stretcher
 from bl_ext.user_default.stretcher.panels.overlay import COLOURS, STRETCHED
+from bl_ext.user_default.stretcher.stretcher_addon.live.readout import last_results
 from driver import (
     Steps,
     centre,
     click,
+    find_button,
     move,
     open_sidebar,
     pixel_of,
@@ -23,6 +26,7 @@ from driver import (
     view3d,
     wait,
     window,
+    write,
 )
 from mathutils import Matrix, Vector
 
@@ -110,8 +114,10 @@ def bake() -> Steps:
     yield from press("RET")
     yield from until(lambda: state() == "BAKED" and not window().modal_operators, "it is baked")
     assert gap() < 0.001
+    assert last_results.result
     yield from press("Z", ctrl=True)
     yield from until(lambda: state() == "LIVE" and gap() < 1e-4, "one undo takes the bake back", 10)
+    assert last_results.result is None
 
 
 def export_and_validate() -> Steps:
@@ -128,6 +134,82 @@ def export_and_validate() -> Steps:
         yield from press("WHEELDOWNMOUSE", (sidebar.x + 4, sidebar.y + 100))
     yield from click("stretcher.fix(")
     yield from until(lambda: state() == "BAKED", "Fix bakes it", 10)
+
+
+def run_in_view(operator: Callable[..., object], **options: object) -> None:
+    area, region = view3d()
+    with bpy.context.temp_override(window=window(), area=area, region=region):
+        operator(**options)
+
+
+def start_again() -> Steps:
+    bpy.ops.wm.read_homefile(use_factory_startup=True)
+    yield from wait()
+    bpy.data.objects.remove(bpy.data.objects["Cube"])
+    bpy.data.objects["Light"].name = "Ball"
+    yield from open_sidebar()
+
+
+def stock_cylinder() -> Steps:
+    yield from start_again()
+    run_in_view(bpy.ops.mesh.primitive_cylinder_add)
+    cylinder, ball = bpy.data.objects["Cylinder"], bpy.data.objects["Ball"]
+    ball.select_set(True)
+    yield from press("F3")
+    yield from write("stretcher add stretcher")
+    yield from press("RET")
+    yield from until(lambda: cylinder.is_property_set("stretcher"), "F3 finds Add Stretcher", 10)
+    for rear in (-ball.location, Vector((0, 0, -1))):
+        ring = [cylinder.matrix_world @ vertex.co for vertex in cylinder.data.vertices]
+        for points, middle in ((ring[1::2], ball.location), (ring[::2], rear)):
+            assert (sum(points, Vector()) / len(points) - middle).length < 1e-4
+            assert all(abs((point - middle).length - 1) < 1e-4 for point in points), "it is as thick as it was"
+        if cylinder.location.z == 0:
+            yield from click("stretcher.origin_to_end(")
+    print("ok: a stock cylinder runs from its end to the target")
+
+
+def bone_settings() -> Steps:
+    """Key and drive a bone's settings from the panel, paste a pose, and symmetrize."""
+    yield from start_again()
+    run_in_view(bpy.ops.object.armature_add)
+    rig, ball = bpy.data.objects["Armature"], bpy.data.objects["Ball"]
+    run_in_view(bpy.ops.object.mode_set, mode="EDIT")
+    edited = rig.data.edit_bones[0]
+    edited.name, edited.head, edited.tail = "Arm.L", (1, 0, 0), (2, 0, 0)
+    run_in_view(bpy.ops.object.mode_set, mode="POSE")
+    run_in_view(bpy.ops.pose.select_all, action="SELECT")
+    rig.data.bones.active = rig.data.bones[0]
+    stretcher.add(rig.pose.bones[0], ball)
+    graph = next(area for area in window().screen.areas if area.ui_type == "TIMELINE")
+    graph.ui_type = "FCURVES"
+
+    def listed() -> list[str]:
+        with bpy.context.temp_override(window=window(), area=graph):
+            return [curve.data_path for curve in bpy.context.visible_fcurves or ()]
+
+    path = 'pose.bones["Arm.L"].stretcher.'
+    field = yield from find_button(f"{path}resting_length")
+    yield from press("I", field)
+    yield from until(lambda: listed() == [f"{path}resting_length"], "I keys a bone's setting", 10)
+    yield from press("I", field, alt=True)
+    yield from until(lambda: not listed(), "Alt+I takes the key away", 10)
+    yield from press("D", (yield from find_button(f"{path}width_ratio")), ctrl=True)
+    yield from until(lambda: rig.animation_data.drivers.find(f"{path}width_ratio"), "Ctrl+D drives one", 10)
+    yield from press("ESC")
+
+    for key in "CV":
+        yield from press(key, ctrl=True)
+    yield from until(lambda: bpy.context.window_manager.operators[-1].bl_idname == "POSE_OT_paste", "it pastes", 10)
+    assert (rig.pose.bones[0].tail - ball.location).length < 1e-4
+    assert rig.pose.bones[0].stretcher.target == ball
+    run_in_view(bpy.ops.object.mode_set, mode="EDIT")
+    run_in_view(bpy.ops.armature.select_all, action="SELECT")
+    run_in_view(bpy.ops.armature.symmetrize, direction="POSITIVE_X")
+    view3d()[0].tag_redraw()
+    yield from wait()
+    run_in_view(bpy.ops.object.mode_set, mode="POSE")
+    yield from until(lambda: (rig.pose.bones["Arm.R"].tail - ball.location).length < 1e-4, "it is mirrored", 10)
 
 
 def every_panel() -> Steps:
@@ -150,6 +232,9 @@ def every_panel() -> Steps:
                 bpy.ops.wm.call_panel(name=name)
             yield from wait()
             yield from press("ESC")
+    run_in_view(bpy.ops.wm.call_menu, name="STRETCHER_MT_commands")
+    yield from wait()
+    yield from press("ESC")
     print("ok: drew", len(names), "panels")
 
 
@@ -165,7 +250,7 @@ def command_line() -> None:
 
 
 def walk_through() -> Steps:
-    for part in (preview, render, bake, export_and_validate, every_panel):
+    for part in (preview, render, bake, export_and_validate, every_panel, stock_cylinder, bone_settings):
         yield from part()
     command_line()
 
