@@ -6,7 +6,7 @@ and whatever gets through all the same, from a script or a timer, stops the job 
 
 import time
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from typing import Any, ClassVar
 
 import bpy
@@ -71,7 +71,8 @@ class RunningJob:
 
     def _roll_back(self) -> None:
         is_open = self._window in current().window_manager.windows[:]
-        with current().temp_override(window=self._window) if is_open else nullcontext():
+        # What a script has deleted cannot be put back. The rest of the rollback runs all the same.
+        with current().temp_override(window=self._window) if is_open else nullcontext(), suppress(ReferenceError):
             self._steps.close()
 
     def _watch(self) -> None:

@@ -8,7 +8,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, NoReturn
 
+from ..core.blender import IS_EXTENSION
 from ..core.errors import StretcherError
+from ..core.interrupts import take_from_blender
 from ..reports.wording import visible
 from . import bake, check, demo, export, rules, verify
 from .console import Console
@@ -22,7 +24,8 @@ def parser() -> argparse.ArgumentParser:
     top = argparse.ArgumentParser(
         prog="stretcher",
         description="Tethers for Blender that preview, render, bake and export the same.",
-        epilog="Exit status: 0 is fine, 1 is a finding or a missed tolerance, 2 means that it could not run.",
+        epilog="Exit status: 0 is fine, 1 is a finding, a missed tolerance or a warning under --strict, "
+        "2 means that it could not run.",
     )
     commands = top.add_subparsers(metavar="COMMAND", required=True)
     for name, module in _COMMANDS.items():
@@ -37,6 +40,8 @@ def main(arguments: Sequence[str]) -> int:
         parsed = parser().parse_args(arguments)
     except SystemExit as stop:
         return int(stop.code or 0)
+    if IS_EXTENSION:
+        take_from_blender()
     console = Console()
     try:
         return int(parsed.run(parsed, console))
@@ -62,7 +67,7 @@ def run(arguments: Sequence[str] | None = None) -> NoReturn:
 
 
 def register() -> None:
-    if __name__.startswith("bl_ext."):
+    if IS_EXTENSION:
         import bpy
 
         _handles.append(bpy.utils.register_cli_command("stretcher", main))

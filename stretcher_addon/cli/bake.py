@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from ..core.errors import StretcherError
-from ..core.files import check_apart
+from ..core.files import check_apart, check_writable
 from . import scene_job
 from .console import Console
 
@@ -17,11 +17,12 @@ def run(arguments: Namespace, console: Console) -> int:
     check_apart(arguments.blend, arguments.output)
     if arguments.output.suffix.lower() != ".blend":
         raise StretcherError(f"Cannot save a bake as {arguments.output}. Give a .blend file, or use export.")
-    with scene_job.opened(arguments) as scene:
+    check_writable(arguments.output)
+    with scene_job.opened(arguments, console) as scene:
         from ..bake.bake import bake
         from ..model.owners import owners_in
         from ..scene.blend_files import save_copy
 
         result = console.finish("Baking", bake(scene, owners_in(scene), options))
-    save_copy(arguments.output)
-    return console.result(result)
+        save_copy(arguments.output)
+    return scene_job.report(result, arguments, console)

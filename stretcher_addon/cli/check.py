@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ..core.files import check_apart, replacing
+from ..core.files import check_apart, check_writable, write_file
 from ..core.findings import SEVERITIES, FileReport
 from ..reports import FORMATS, render
+from ..reports.wording import summary
 from ..rules.catalogue import RULES, finding
 from ..rules.config import Config, find_config, load_config
 from ..rules.facts import Hit
@@ -20,9 +21,11 @@ from .scene_job import add_trust_argument
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("paths", type=Path, nargs="+", metavar="PATH")
+    parser.add_argument("paths", type=Path, nargs="+", metavar="PATH", help="a file, a folder or a pattern")
     parser.add_argument("--format", choices=FORMATS, default="text", help="the kind of report (text)")
-    parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="write the report here")
+    parser.add_argument(
+        "-o", "--output", type=Path, metavar="FILE", help="write the report here, and print the findings"
+    )
     parser.add_argument("--prefabs", type=Path, metavar="PATH", help="a Lua script or a mod's folder")
     parser.add_argument("--config", type=Path, metavar="FILE", help="use this in place of the nearest stretcher.toml")
     parser.add_argument("--fail-on", choices=SEVERITIES, default="error", help="the least severity that fails (error)")
@@ -37,7 +40,9 @@ def run(arguments: Namespace, console: Console) -> int:
     if arguments.output:
         for source in filter(None, [*paths, arguments.config, arguments.prefabs]):
             check_apart(source, arguments.output)
+        check_writable(arguments.output)
     request = Request(_projects(paths, arguments), arguments.trust_scripts, plots=arguments.format == "html")
+    paths = [path for path in paths if not request.project_for(path).config.excludes(path)]
     with console.progress("Checking") as progress:
         outcomes = run_files(
             "validate.check_file:check_file",
@@ -51,10 +56,12 @@ def run(arguments: Namespace, console: Console) -> int:
     files = [_report(path, outcome, request) for path, outcome in zip(paths, outcomes, strict=True)]
     text = render(arguments.format, files, arguments.fail_on)
     if arguments.output:
-        with replacing(arguments.output) as draft:
-            draft.write_bytes(text.encode())
+        write_file(arguments.output, text.encode())
+        console.write(render("text", files))
     else:
         console.write(text)
+        if arguments.format != "text":
+            console.note(summary(files))
     failing = SEVERITIES[: SEVERITIES.index(arguments.fail_on) + 1]
     return int(any(item.severity in failing for file in files for item in file.findings))
 

@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
-from ..core.results import Result
 from ..core.steps import Steps, finish
 from ..reports.wording import visible
 
@@ -17,6 +16,7 @@ T = TypeVar("T")
 
 class Console:
     def __init__(self) -> None:
+        self.warnings: list[str] = []
         sys.stdout.flush()
         self._output = os.fdopen(os.dup(1), "wb")
         os.dup2(2, 1)  # Blender and its exporters log to standard output.
@@ -28,11 +28,13 @@ class Console:
     def line(self, text: str) -> None:
         self.write(f"{visible(text)}\n")
 
-    def result(self, result: Result) -> int:
-        """Print a row for each stretcher, and give the exit status."""
-        for line in [str(row) for row in result.rows] or ["The scene has no stretchers."]:
-            self.line(line)
-        return 0 if result.ok else 1
+    def note(self, text: str) -> None:
+        """Tell the user something that is no part of the result."""
+        print(visible(text), file=sys.stderr, flush=True)
+
+    def warn(self, text: str) -> None:
+        self.warnings.append(text)
+        self.note(f"stretcher: warning: {text}")
 
     def finish(self, label: str, steps: Steps[T]) -> T:
         with self.progress(label) as report:
@@ -47,7 +49,9 @@ class Console:
             yield lambda done, total: print(f"{label}: {done}/{total}", end="\r", file=sys.stderr, flush=True)
             print(file=sys.stderr)
         else:
-            with importlib.import_module("tqdm").tqdm(desc=label, leave=False, unit="") as bar:
+            tqdm = importlib.import_module("tqdm").tqdm
+            tqdm.monitor_interval = 0  # It would start a thread, and Python's threads can crash Blender.
+            with tqdm(desc=label, leave=False, unit="") as bar:
                 yield lambda done, total: _advance(bar, done, total)
 
 

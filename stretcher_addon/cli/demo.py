@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from ..core.files import replacing
+from ..core.files import check_writable, write_file
 from ..core.findings import FileReport
 from ..core.results import Options
 from ..reports import render
@@ -22,6 +22,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace, console: Console) -> int:
     names = ("demo.blend", "demo.glb", "report.html", "demo-baked.blend")
     live, exported, report, baked = (arguments.folder / name for name in names)
+    for path in (live, exported, report, baked):
+        check_writable(path)
     with blender():
         from ..bake.bake import bake
         from ..demo.stage import build
@@ -39,8 +41,8 @@ def run(arguments: Namespace, console: Console) -> int:
 
         checked = validate(scene, Project(Config()), None, plots=True)
         findings = tuple(finding for finding, _fix in checked.findings)
-        with replacing(report) as draft:
-            draft.write_bytes(render("html", [FileReport(live.name, findings, tuple(checked.plots))]).encode())
+        file = FileReport(live.name, findings, tuple(checked.plots))
+        write_file(report, render("html", [file]).encode())
         faults = sum(finding.severity != "info" for finding in findings)
         console.line(f"{report}: {faults} errors or warnings")
 
@@ -53,4 +55,6 @@ def run(arguments: Namespace, console: Console) -> int:
         console.line(heading)
         for row in result.rows:
             console.line(f"  {row}")
+        for warning in result.warnings:
+            console.warn(warning)
     return int(faults > 0 or not all(result.ok for result in results.values()))

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from typing import Any
 
 from ..core.errors import StretcherError
-from ..core.files import check_apart
+from ..core.files import check_apart, check_writable
 from . import scene_job
 from .console import Console
 
@@ -13,6 +13,7 @@ _SWITCHES = {"true": True, "1": True, "yes": True, "on": True, "false": False, "
 
 def add_arguments(parser: ArgumentParser) -> None:
     scene_job.add_arguments(parser, writes="OUT.glb")
+    scene_job.add_from_zero_argument(parser)
     parser.add_argument(
         "--option", action="append", default=[], metavar="KEY=VALUE", help="an option for Blender's exporter"
     )
@@ -21,14 +22,17 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace, console: Console) -> int:
     options = scene_job.options_of(arguments)
     check_apart(arguments.blend, arguments.output)
-    with scene_job.opened(arguments) as scene:
+    check_writable(arguments.output)
+    with scene_job.opened(arguments, console) as scene:
         from ..export.export import export
         from ..export.exporters import exporter_for
 
         exporter = exporter_for(arguments.output)
         pairs = [option.partition("=") for option in arguments.option]
         extra = {name: _value(exporter.definition(name), text) for name, _, text in pairs}
-        return console.result(console.finish("Exporting", export(scene, arguments.output, options, extra=extra)))
+        steps = export(scene, arguments.output, options, extra=extra, from_zero=arguments.from_zero)
+        result = console.finish("Exporting", steps)
+    return scene_job.report(result, arguments, console)
 
 
 def _value(definition: Any, text: str) -> Any:

@@ -1,17 +1,24 @@
-"""What `bake`, `export` and `verify` share: their flags, and opening the scene."""
+"""What `bake`, `export` and `verify` share: their flags, opening the scene, and printing the result."""
 
 import importlib
 import os
+import shutil
+import signal
 import tempfile
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..core.blender import import_bpy
+from ..core.blender import IS_EXTENSION, import_bpy
 from ..core.errors import StretcherError
-from ..core.results import Options
+from ..core.files import discard_drafts
+from ..core.interrupts import postponed
+from ..core.results import Clips, Options, Result
+from ..reports.json_report import render_result
+from .console import Console
 
 if TYPE_CHECKING:
     from bpy.types import Scene
@@ -28,9 +35,19 @@ def add_arguments(parser: ArgumentParser, *, writes: str = "") -> None:
     )
     parser.add_argument("--whole-frames", action="store_true", help="key and measure whole frames only")
     parser.add_argument("--frames", type=int, nargs=2, metavar=("A", "B"), help="the range (the scene's)")
-    parser.add_argument("--clips", action="store_true", help="treat each NLA track name as a clip of its own")
+    clips = parser.add_mutually_exclusive_group()
+    clips.add_argument("--clips", action="store_true", help="treat each NLA track name as a clip of its own")
+    clips.add_argument("--actions", action="store_true", help="treat each action as a clip of its own")
     parser.add_argument("--scene", metavar="NAME", help="the scene (the one that was open)")
+    parser.add_argument("--format", choices=("text", "json"), default="text", help="how to print the result (text)")
+    parser.add_argument("--strict", action="store_true", help="exit with 1 if there is any warning")
     add_trust_argument(parser)
+
+
+def add_from_zero_argument(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--from-zero", action="store_true", help="each clip, or the range, starts at time 0 in the file"
+    )
 
 
 def add_trust_argument(parser: ArgumentParser) -> None:
@@ -39,28 +56,50 @@ def add_trust_argument(parser: ArgumentParser) -> None:
 
 def options_of(arguments: Namespace) -> Options:
     tolerance = None if getattr(arguments, "every_frame", False) else arguments.tolerance
-    return Options.checked(arguments.frames, tolerance, not arguments.whole_frames, arguments.clips)
+    clips: Clips = "actions" if arguments.actions else arguments.clips
+    return Options.checked(arguments.frames, tolerance, not arguments.whole_frames, clips)
+
+
+def report(result: Result, arguments: Namespace, console: Console) -> int:
+    """Print the result and its warnings, and give the exit status."""
+    for warning in result.warnings:
+        console.warn(warning)
+    if arguments.format == "json":
+        console.write(render_result(replace(result, warnings=console.warnings)))
+    else:
+        for line in [str(row) for row in result.rows] or ["The scene has no stretchers."]:
+            console.line(line)
+    return int(not result.ok or (arguments.strict and bool(console.warnings)))
 
 
 @contextmanager
 def blender() -> Iterator[Any]:
     """Start Blender with the add-on. As a module, it keeps out of the user's profile."""
-    with tempfile.TemporaryDirectory(prefix="stretcher-") as profile:
-        if not __name__.startswith("bl_ext."):
+    with tempfile.TemporaryDirectory(prefix="stretcher-", ignore_cleanup_errors=True) as profile:
+
+        def leave(number: int) -> None:
+            """End the process, even from inside an exporter. The scene is a copy in memory, so it needs no rollback."""
+            if discard_drafts():
+                shutil.rmtree(profile, ignore_errors=True)
+                os._exit(128 + number)
+
+        if not IS_EXTENSION:
             os.environ["BLENDER_USER_RESOURCES"] = profile
-        bpy = import_bpy()
-        importlib.import_module(__name__.rsplit(".", 3)[0]).register()
-        yield bpy
+        with postponed(signal.SIGTERM, first=leave):
+            bpy = import_bpy()
+            importlib.import_module(__name__.rsplit(".", 3)[0]).register()
+            yield bpy
 
 
 @contextmanager
-def opened(arguments: Namespace) -> "Iterator[Scene]":
+def opened(arguments: Namespace, console: Console) -> "Iterator[Scene]":
     """Give the scene to work on."""
     with blender() as bpy:
         from ..scene.blend_files import in_scene, open_blend
         from ..validate.validate import check_trusted
 
-        open_blend(arguments.blend, trust_scripts=arguments.trust_scripts)
+        if notice := open_blend(arguments.blend, trust_scripts=arguments.trust_scripts):
+            console.warn(f"Blender says of {arguments.blend}: {notice}.")
         scene = bpy.context.scene if arguments.scene is None else bpy.data.scenes.get(arguments.scene)
         if scene is None:
             names = ", ".join(map(repr, bpy.data.scenes.keys()))

@@ -9,13 +9,16 @@ from .console import Console
 
 def add_arguments(parser: ArgumentParser) -> None:
     scene_job.add_arguments(parser)
+    scene_job.add_from_zero_argument(parser)
     parser.add_argument("exported", type=Path, metavar="EXPORTED")
 
 
 def run(arguments: Namespace, console: Console) -> int:
     options = scene_job.options_of(arguments)
-    with scene_job.opened(arguments) as scene:
+    with scene_job.opened(arguments, console) as scene:
         from ..export.verify import verify
         from ..model.owners import owners_in
 
-        return console.result(console.finish("Verifying", verify(scene, arguments.exported, owners_in(scene), options)))
+        steps = verify(scene, arguments.exported, owners_in(scene), options, from_zero=arguments.from_zero)
+        result = console.finish("Verifying", steps)
+    return scene_job.report(result, arguments, console)

@@ -12,40 +12,41 @@ from contextlib import contextmanager
 _waiting: list[int] = []
 
 
-@contextmanager
-def handling(handler: Callable[[int, object], None], *numbers: int) -> Iterator[None]:
-    """Give these signals another handler for a while. Only the main thread can, so on others this does nothing."""
-    on_main_thread = threading.current_thread() is threading.main_thread()
-    before = {number: signal.signal(number, handler) for number in numbers if on_main_thread}
-    try:
-        yield
-    finally:
-        for number, old in before.items():
-            # None stands for the Blender program's own handler, which Python cannot put back.
-            signal.signal(number, signal.default_int_handler if old is None else old)
-
-
-def postpone(number: int, _frame: object = None) -> None:
-    """Have the next `stop_if_asked` stop. A second Ctrl+C does not wait for it."""
-    _waiting.append(number)
-    if len(_waiting) > 1:
-        raise KeyboardInterrupt
-
-
 def stop_if_asked() -> None:
     if _waiting:
         raise KeyboardInterrupt
 
 
 @contextmanager
-def postponed() -> Iterator[None]:
-    """Keep Ctrl+C until `stop_if_asked`, or the end of the block. A program's own handler is left in charge."""
-    if signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+def postponed(*others: int, first: Callable[[int], None] = lambda _number: None) -> Iterator[None]:
+    """Keep Ctrl+C, and other signals, until `stop_if_asked` or the end of the block. A second one does not wait.
+
+    `first` is called at once, with the signal's number. Where a program has its own handler, that stays in charge.
+    """
+    is_main = threading.current_thread() is threading.main_thread()
+    if not is_main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
         yield
         return
+
+    def postpone(number: int, _frame: object) -> None:
+        first(number)
+        _waiting.append(number)
+        if len(_waiting) > 1:
+            raise KeyboardInterrupt
+
+    before = {number: signal.signal(number, postpone) for number in (signal.SIGINT, *others)}
     try:
-        with handling(postpone, signal.SIGINT):
-            yield
-        stop_if_asked()
+        yield
     finally:
+        for number, handler in before.items():
+            signal.signal(number, signal.SIG_DFL if handler is None else handler)
+        asked = bool(_waiting)
         _waiting.clear()
+        if asked:  # This also replaces the error that an interrupted exporter gives.
+            raise KeyboardInterrupt
+
+
+def take_from_blender() -> None:
+    """Have Ctrl+C reach Python. The Blender program's own handler only sets a flag, which Python never sees."""
+    if threading.current_thread() is threading.main_thread() and signal.getsignal(signal.SIGINT) is not signal.SIG_IGN:
+        signal.signal(signal.SIGINT, signal.default_int_handler)

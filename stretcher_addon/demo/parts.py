@@ -5,7 +5,7 @@ from typing import Any
 
 import bmesh
 import bpy
-from bpy.types import Material, Object, PoseBone
+from bpy.types import Material, NodeTree, Object, PoseBone
 from mathutils import Matrix, Vector
 
 from ..scene.compat import current
@@ -20,8 +20,14 @@ def material(colour: Colour) -> Material:
         made: Any = bpy.data.materials.new(name)
         made.diffuse_color, made.roughness = (*colour, 1.0), 0.8
         if made.node_tree:
-            made.node_tree.nodes["Principled BSDF"].inputs["Base Color"].default_value = made.diffuse_color
+            set_colour(made.node_tree, "BSDF_PRINCIPLED", colour)
     return bpy.data.materials[name]
+
+
+def set_colour(tree: NodeTree, node_type: str, colour: Colour) -> None:
+    """Colour a new tree's shader. Its name is in the user's language, so it is found by its type."""
+    shader: Any = next(node for node in tree.nodes if node.type == node_type)
+    shader.inputs[0].default_value = (*colour, 1.0)
 
 
 def add_object(name: str, data: Any, location: Point = (0.0, 0.0, 0.0), parent: Object | None = None) -> Any:

@@ -1,6 +1,6 @@
 """The ground, light and camera around the demo's tethers."""
 
-from typing import Any, cast
+from typing import Any
 
 import bpy
 from bpy.types import Scene
@@ -8,9 +8,10 @@ from mathutils import Vector
 
 from ..scene.compat import current
 from . import acts
-from .parts import Shape, add_object
+from .parts import Shape, add_object, set_colour
 
 _EYE, _FOCUS = Vector((1.5, -15.5, 9.0)), Vector((0.0, 0.0, 0.6))
+_SKY = (0.25, 0.35, 0.5)
 
 
 def build() -> Scene:
@@ -43,9 +44,6 @@ def _light(scene: Scene) -> None:
     sun = add_object("Sun", bpy.data.lights.new("Sun", "SUN"), (0, 0, 14))
     sun.rotation_euler, sun.data.energy = (0.6, 0.3, 0.0), 3.0
     scene.world = bpy.data.worlds.new("Sky")
-    scene.world.color = (0.25, 0.35, 0.5)
+    scene.world.color = _SKY
     if scene.world.node_tree:
-        cast(Any, scene.world.node_tree.nodes["Background"].inputs["Color"]).default_value = (
-            *scene.world.color[:],
-            1.0,
-        )
+        set_colour(scene.world.node_tree, "BACKGROUND", _SKY)

@@ -1,4 +1,4 @@
-"""The report for programs. report.schema.json describes it."""
+"""Reports and results for programs. report.schema.json and result.schema.json describe them."""
 
 import json
 import math
@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import fields
 
 from ..core.findings import FileReport, Finding
+from ..core.results import Result, Row
 from .wording import encodable
 
 SCHEMA_VERSION = 1
@@ -13,7 +14,29 @@ SCHEMA_VERSION = 1
 
 def render_json(files: Sequence[FileReport]) -> str:
     listed = [{"path": encodable(file.path), "findings": [_record(item) for item in file.findings]} for file in files]
-    return json.dumps({"schema": SCHEMA_VERSION, "files": listed}, indent=2, allow_nan=False) + "\n"
+    return _document(files=listed)
+
+
+def render_result(result: Result) -> str:
+    return _document(
+        ok=result.ok,
+        max_error=_strict(result.max_error),
+        worst_frame=_strict(result.worst_frame),
+        warnings=[encodable(warning) for warning in result.warnings],
+        rows=[_row(row) for row in result.rows],
+    )
+
+
+def _document(**content: object) -> str:
+    return json.dumps({"schema": SCHEMA_VERSION, **content}, indent=2, allow_nan=False) + "\n"
+
+
+def _row(row: Row) -> dict[str, str | float | None]:
+    names = ("object", "bone", "clip", "max_error", "worst_frame", "cause")
+    return {name: _strict(getattr(row, name)) for name in names} | {
+        "keys": int(row.keys),
+        "cure": _strict(row.cure or None),
+    }
 
 
 def _record(finding: Finding) -> dict[str, str | float | None]:

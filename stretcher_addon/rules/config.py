@@ -1,4 +1,4 @@
-"""stretcher.toml: severities, stretch limits and the prefab path, for a project and for parts of it."""
+"""stretcher.toml: severities, stretch limits, the prefab path and files to skip, for a project and for parts of it."""
 
 import os
 import sys
@@ -60,6 +60,10 @@ class Config:
     folder: Path = Path()
     settings: Policy = field(default_factory=Policy)
     overrides: tuple[Override, ...] = ()
+    exclude: tuple[str, ...] = ()
+
+    def excludes(self, blend: Path) -> bool:
+        return any(path_matches(pattern, self.folder, blend) for pattern in self.exclude)
 
     def policy(self, blend: Path | None, object_name: str | None = None) -> Policy:
         """The settings, with each matching override applied in file order. An unsaved file's `blend` is None."""
@@ -94,13 +98,14 @@ class _Reader:
 
     def config(self) -> Config:
         top = self.document.tables
-        self._check_keys(top, (), (*_SETTINGS, "overrides"))
+        self._check_keys(top, (), (*_SETTINGS, "exclude", "overrides"))
         settings = self._settings(top, (), Policy())
         tables = top.get("overrides", [])
         if not isinstance(tables, list) or not all(isinstance(table, dict) for table in tables):
             raise self._wrong(("overrides",), tables, "tables that each start with [[overrides]]")
         overrides = [self._override(table, ("overrides", index), settings) for index, table in enumerate(tables)]
-        return Config(self.folder, settings, tuple(overrides))
+        exclude = None if top.get("exclude") == [] else self._patterns(top.get("exclude"), ("exclude",))
+        return Config(self.folder, settings, tuple(overrides), exclude or ())
 
     def _override(self, table: dict[str, Any], place: Place, inherited: Policy) -> Override:
         self._check_keys(table, place, ("paths", "objects", *_SETTINGS))
@@ -127,7 +132,7 @@ class _Reader:
         if not isinstance(table, dict):
             raise self._wrong(place, table, 'a table of lines such as shear = "off"')
         for rule, level in table.items():
-            if rule in (*_SETTINGS, "paths", "objects"):
+            if rule in (*_SETTINGS, "exclude", "paths", "objects"):
                 raise self.document.error((*place, rule), f"{rule} is not a rule. Move it above the rules' header.")
             if rule not in self.rule_names:
                 cure = _did_you_mean(rule, self.rule_names) or "`stretcher rules` lists them."
@@ -172,6 +177,8 @@ class _Reader:
                 cure = f"Put it under [{'overrides.rules' if place else 'rules'}]."
             elif key in ("paths", "objects"):
                 cure = "Put it under [[overrides]]."
+            elif key == "exclude":
+                cure = "Put it at the top of the file, above every header."
             else:
                 cure = _did_you_mean(key, known) or f"The keys here are {', '.join(known)}."
             raise self.document.error((*place, key), f"{_shown(key)} is not a known key. {cure}")

@@ -1,4 +1,4 @@
-"""The `paths` patterns of stretcher.toml."""
+"""The patterns of stretcher.toml."""
 
 import os
 import posixpath

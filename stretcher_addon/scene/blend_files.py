@@ -7,36 +7,55 @@ from pathlib import Path
 from typing import cast
 
 import bpy
+from bpy.app.handlers import persistent
 from bpy.types import Scene
 
 from ..core.errors import StretcherError
-from ..core.files import replacing
+from ..core.files import Draft
+from .blend_header import too_new, why_unreadable
 from .compat import current
 
 
-def open_blend(path: Path, *, trust_scripts: bool) -> None:
+def open_blend(path: Path, *, trust_scripts: bool) -> str:
+    """Open a file. Give what Blender has to say about it, if anything."""
     if not path.is_file():
         raise StretcherError(f"There is no file at {path}. Check the path.")
     current().preferences.filepaths.use_scripts_auto_execute = trust_scripts
+    loaded: list[object] = []
+
+    def on_load(*arguments: object) -> None:
+        loaded.append(arguments)
+
+    notice = ""
+    bpy.app.handlers.load_post.append(persistent(on_load))
     try:
         bpy.ops.wm.open_mainfile(filepath=str(path.absolute()), load_ui=False, use_scripts=trust_scripts)
-    except RuntimeError as error:
-        reason = str(error).strip().removeprefix("Error: ").rstrip(".")
-        raise StretcherError(f"Blender cannot open {path}: {reason}. Restore it, or use a newer Blender.") from error
+    except RuntimeError as error:  # Blender raises what it reports, even if the file did open.
+        notice = _reason(error)
+        if not loaded:
+            raise StretcherError(why_unreadable(path, notice, bpy.app.version[:2])) from error
+    finally:
+        bpy.app.handlers.load_post.remove(on_load)
     major, minor, _ = cast(Sequence[int], current().blend_data.version)
     if (major, minor) > bpy.app.version[:2]:
-        raise StretcherError(
-            f"{path} is from Blender {major}.{minor}, which is newer than {bpy.app.version_string}. Use that Blender."
-        )
+        raise StretcherError(too_new(path, (major, minor), bpy.app.version[:2]))
+    return notice
 
 
 def save_copy(path: Path) -> None:
-    with replacing(path) as draft:
+    with Draft(path, beside=True) as draft:
         try:
             with redirect_stdout(io.StringIO()):  # Blender would announce the draft's name.
-                bpy.ops.wm.save_as_mainfile(filepath=str(draft), copy=True)
+                bpy.ops.wm.save_as_mainfile(filepath=str(draft.path), copy=True)
         except RuntimeError as error:
-            raise StretcherError(f"Cannot write {path}: {str(error).strip()}. Choose another place.") from error
+            raise StretcherError(
+                f"Cannot write {draft.final}: {_reason(error)}. Free some space, or choose another place."
+            ) from error
+        draft.publish()
+
+
+def _reason(error: RuntimeError) -> str:
+    return ". ".join(line.removeprefix("Error: ").rstrip(".!") for line in str(error).splitlines() if line.strip())
 
 
 @contextmanager

@@ -3,42 +3,35 @@
     python boot.py PACKAGE TASK
     blender -b --python boot.py -- PACKAGE TASK
 
-It loads the package that it lies in under the name that the parent knows it by, so that pickles match.
+It imports the package under the name that the parent knows it by, so that pickles match.
 """
 
 import importlib
-import importlib.machinery
-import importlib.util
 import os
 import sys
 import traceback
 from pathlib import Path
+from typing import Any
 
 
-def _load_package(name: str) -> None:
-    parts = name.split(".")
-    for count in range(1, len(parts)):
-        # A Blender with factory settings has not heard of the user's extension repositories.
-        parent = ".".join(parts[:count])
-        if parent not in sys.modules:
-            empty = importlib.machinery.ModuleSpec(parent, None, is_package=True)
-            sys.modules[parent] = importlib.util.module_from_spec(empty)
-    spec = importlib.util.spec_from_file_location(name, Path(__file__).parents[2] / "__init__.py")
-    assert spec is not None
-    assert spec.loader is not None
-    sys.modules[name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(sys.modules[name])
+def _add_repository(bpy: Any, module: str) -> None:
+    """A Blender with factory settings has not heard of the user's extension repositories."""
+    repositories = bpy.context.preferences.extensions.repos
+    for repository in [item for item in repositories if item.module == module]:
+        repositories.remove(repository)
+    repositories.new(name=module, module=module, custom_directory=str(Path(__file__).absolute().parents[3]))
 
 
 def _run(package: str, task: str) -> int:
     try:
-        importlib.import_module("bpy")
+        bpy = importlib.import_module("bpy")
     except ImportError as error:
         print(f"{type(error).__name__}: {error}", file=sys.stderr)
         if isinstance(error, ModuleNotFoundError) and error.name == "bpy":
-            print("Install Blender's Python module with: pip install 'stretcher[bpy]'", file=sys.stderr)
+            print("Install Blender's Python module with: pip install bpy", file=sys.stderr)
         return 1
-    _load_package(package)
+    if package.startswith("bl_ext."):
+        _add_repository(bpy, package.split(".")[1])
     importlib.import_module(f"{package}.stretcher_addon.workers.serve").serve(task)
     return 0
 

@@ -65,9 +65,7 @@ def _import_distributed() -> Any:
     try:
         return importlib.import_module("distributed")
     except ImportError as error:
-        raise StretcherError(
-            f"A scheduler needs the extra 'cluster' ({error}). Install it with: pip install 'stretcher[cluster]'"
-        ) from error
+        raise StretcherError(f'A scheduler needs Dask ({error}). Run: pip install "distributed>=2025.7"') from error
 
 
 def _connect(distributed: Any, address: str) -> Any:
@@ -113,7 +111,8 @@ def _next_outcome(distributed: Any, client: Any, finished: queue.SimpleQueue[Any
             return future, pickle.dumps(Failure("crashed", "Every cluster worker that took the file died"))
         except ImportError as error:
             raise StretcherError(
-                f"A cluster worker lacks the package ({error}). On each, run: pip install 'stretcher[bpy,cluster]'"
+                f"A cluster worker lacks the package ({error}). On each, in a copy of Stretcher's source, "
+                'run: pip install ".[bpy,cluster]"'
             ) from error
         if client.status != "running":
             raise ConnectionError("the connection was lost")

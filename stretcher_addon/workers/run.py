@@ -1,15 +1,13 @@
 """Running one task over many files, so that no file can stop the rest."""
 
 import pickle
-import signal
-import threading
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+from ..core.blender import IS_EXTENSION
 from ..core.errors import StretcherError
-from .cluster import run_on_cluster
 from .local import run_locally
 from .machine import usable_cores
 from .messages import Assignment, Failure
@@ -39,14 +37,20 @@ def run_files(
         raise StretcherError(f"The time limit must be above 0 seconds, not {timeout:g}.")
     if scheduler is not None and not scheduler.strip():
         raise StretcherError("The scheduler's address is empty. Write tcp://HOST:PORT.")
+    if scheduler is not None and IS_EXTENSION:
+        raise StretcherError(
+            "The extension never uses the network, so it cannot reach a cluster. Use the `stretcher` command: "
+            'in a copy of the source, run: pip install ".[bpy,cluster]"'
+        )
     if not paths:
         return []
-    _take_over_interrupts()
     job = Assignment(task, pickle.dumps(argument), timeout)
     absolute = [str(path.absolute()) for path in paths]
     if scheduler is None:
         outcomes = run_locally(job, absolute, min(jobs or usable_cores(), len(paths)))
     else:
+        from .cluster import run_on_cluster
+
         outcomes = run_on_cluster(job, absolute, scheduler, jobs)
     results: list[Any] = [None] * len(paths)
     progress(0, len(paths))
@@ -55,9 +59,3 @@ def run_files(
             results[index] = pickle.loads(outcome)
             progress(done, len(paths))
     return results
-
-
-def _take_over_interrupts() -> None:
-    """The Blender program's own Ctrl+C handler only sets a flag, which Python never sees."""
-    if threading.current_thread() is threading.main_thread() and signal.getsignal(signal.SIGINT) is None:
-        signal.signal(signal.SIGINT, signal.default_int_handler)

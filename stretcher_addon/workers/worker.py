@@ -1,7 +1,9 @@
 """The parent's side of one worker process."""
 
+import os
 import queue
 import signal
+import site
 import subprocess
 import sys
 import threading
@@ -10,6 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any, cast
 
+from ..core.blender import IS_EXTENSION
 from ..core.errors import StretcherError
 from .messages import OPENING, Assignment, Failure, Greeting, Reply, receive, send
 
@@ -31,8 +34,19 @@ def _command(task: str) -> list[str]:
     bpy = sys.modules.get("bpy")
     if bpy is not None and bpy.app.binary_path:
         blender = [bpy.app.binary_path, "-b", "--factory-startup", "--disable-crash-handler"]
+        blender += [] if IS_EXTENSION else ["--python-use-system-env"]
         return [*guard, *blender, "--python", boot, "--", _PACKAGE, task]
     return [*guard, sys.executable, "-P", boot, _PACKAGE, task]
+
+
+def _environment() -> dict[str, str]:
+    """Let a worker find a package that is not installed, but lies in the current folder or on a script's own path."""
+    package = Path(__file__).absolute().parents[2]
+    installed = package.parent in map(Path, [*site.getsitepackages(), site.getusersitepackages()])
+    if IS_EXTENSION or installed or package.name != _PACKAGE:
+        return dict(os.environ)
+    path = os.pathsep.join(filter(None, [str(package.parent), os.environ.get("PYTHONPATH")]))
+    return {**os.environ, "PYTHONPATH": path}
 
 
 class Worker:
@@ -52,6 +66,7 @@ class Worker:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
+                env=_environment(),
                 start_new_session=True,
             )
         except OSError as error:
