@@ -1,24 +1,33 @@
-"""The callbacks through which Blender has stretchers posed."""
+"""The callbacks through which Blender has stretchers posed.
+
+Other add-ons' frame handlers may read a pose, or move a target. So ours go first in each list, and for one frame at a
+time a second handler is put last, which sees what the others did.
+"""
 
 import logging
 import threading
+from collections.abc import Callable
 from typing import Any, cast
 
 import bpy
 from bpy.app.handlers import persistent
-from bpy.types import Depsgraph, Object, Scene
+from bpy.types import Depsgraph, Scene
 
-from ..model.activity import activity
+from ..model.activity import activity, posing
+from ..model.rig_hooks import rig_hooks
 from ..model.settings import DATA_VERSION, scene_settings
+from ..model.state import is_scene_asleep
 from ..model.upkeep import keep_overrides
 from ..scene.compat import current
-from ..scene.movables import original
+from ..scene.playback import has_other_frame_handlers
 from .readout import last_results
-from .registry import registry
+from .registry import Edit, registry
 from .scene_poser import ScenePoser, identity_of
-from .sleep import SleepMemory
+from .sleep import Moment, SleepMemory
+from .updating import update
 
-_EDITABLE: tuple[Any, ...] = ("OBJECT", "ACTION", "ARMATURE", "COLLECTION", "SCENE")
+_STRUCTURE: tuple[Any, ...] = ("ACTION", "COLLECTION", "SCENE")
+_VALUES: tuple[Any, ...] = ("OBJECT", "ARMATURE")
 _log = logging.getLogger(__name__)
 
 
@@ -27,12 +36,16 @@ class _Live:
         self.poser: ScenePoser | None = None
         self.memory = SleepMemory()
         self.busy = False
-        self.reported: set[str] = set()
+        self.edited = False
+        """Objects were changed before the frame was set, and no handler has been told."""
+        self.by_artist = False
+        """Some such change came from no frame handler, so it may have changed other frames too."""
+        self.unfinished: tuple[int, str] | None = None
+        """The depsgraph for which other frame handlers are running after ours. An edit to it is part of the frame."""
+        self._reported: set[str] = set()
 
     def run(self, depsgraph: Depsgraph, *, new_frame: bool) -> None:
         """Pose everything. Whatever goes wrong is logged once, and never raised into Blender."""
-        if self.busy or activity.pauses:
-            return
         self.busy = True
         try:
             try:
@@ -42,33 +55,52 @@ class _Live:
                 self._pose(depsgraph, new_frame)
         except Exception as error:
             self.forget()
-            if repr(error) not in self.reported:
-                self.reported.add(repr(error))
+            if repr(error) not in self._reported:
+                self._reported.add(repr(error))
                 _log.exception("Stretcher could not pose the scene")
         finally:
-            self.busy = False
+            self.busy = self.edited = self.by_artist = False
 
     def forget(self) -> None:
         self.poser = None
         registry.forget()
 
     def _pose(self, depsgraph: Depsgraph, new_frame: bool) -> None:
-        may_edit = False
-        if activity.everything or activity.touched or not new_frame:
-            activity.edits += 1
-            may_edit = depsgraph.mode == "VIEWPORT" and _on_main_thread()
-            blocks = [] if activity.everything else [update.id for update in depsgraph.updates]
-            updated = [original(block) for block in blocks if isinstance(block, Object)]
-            # A change to the scene may show or hide owners, or put them all to sleep.
-            if registry.refresh(updated, may_edit=may_edit) or len(updated) != len(blocks):
-                self.poser = None
+        edit, may_edit, viewport = None, False, depsgraph.mode == "VIEWPORT"
+        if activity.everything or activity.touched or self.edited or not new_frame:
+            may_edit = viewport and _on_main_thread() and not activity.pose_only
+            edit = self._catch_up(depsgraph, may_edit)
         poser = self.poser
-        if poser is None or poser.identity != identity_of(depsgraph) or (new_frame and _has_other_handlers()):
-            poser = self.poser = ScenePoser(registry.levels, depsgraph, self.memory)
-        if may_edit and not poser.is_empty:
-            _lock_interface(cast(Scene, depsgraph.scene))
-        if not poser.is_still:
-            poser.pose(depsgraph, new_frame=new_frame)
+        # A render makes a new depsgraph for each frame, often at the same address.
+        if poser is None or poser.identity != identity_of(depsgraph) or not viewport:
+            poser = self.poser = ScenePoser(registry.levels, depsgraph)
+        elif edit and edit.regrouped:
+            poser = self.poser = ScenePoser(registry.levels, depsgraph, poser)
+        if poser.is_still and not edit:
+            return
+        scene, retime = cast(Scene, depsgraph.scene), new_frame or self.unfinished == poser.identity
+        if may_edit and poser.levels:
+            _lock_interface(scene)
+        if edit and viewport and (self.by_artist or not retime):
+            if edit.regrouped:
+                self.memory.clear()
+            elif poser.sleepers:
+                self.memory.forget(poser.downstream(edit.owners))
+        shown = cast(Scene, depsgraph.scene_eval)
+        frame = shown.frame_current + shown.frame_subframe
+        moment = Moment(scene, poser, self.memory, frame, is_scene_asleep(shown), retime)
+        moment.prepare(depsgraph)
+        edited = edit.owners | poser.opaque if edit else set()
+        poser.pose(depsgraph, moment, lambda: update(depsgraph), edited=edited, new_frame=new_frame, retime=retime)
+
+    def _catch_up(self, depsgraph: Depsgraph, may_edit: bool) -> Edit:
+        activity.edits += 1
+        edit = registry.refresh(depsgraph, may_edit=may_edit)
+        if may_edit and rig_hooks.follow(edit.objects, registry.deleted):
+            self.forget()
+            depsgraph.update()
+            edit = registry.refresh(depsgraph, may_edit=may_edit)
+        return edit
 
 
 _live = _Live()
@@ -78,9 +110,18 @@ def _on_main_thread() -> bool:
     return threading.current_thread() is threading.main_thread()
 
 
-def _has_other_handlers() -> bool:
-    """Tell whether other frame handlers might move things that look still."""
-    return len(bpy.app.handlers.frame_change_pre) + len(bpy.app.handlers.frame_change_post) > 2
+def _is_off() -> bool:
+    return _live.busy or bool(activity.pauses)
+
+
+def _drop(handlers: list[Any], handler: object) -> None:
+    if handler in handlers:
+        handlers.remove(handler)
+
+
+def _put(handlers: list[Any], handler: object, *, first: bool) -> None:
+    _drop(handlers, handler)
+    handlers.insert(0 if first else len(handlers), handler)
 
 
 def _lock_interface(scene: Scene) -> None:
@@ -90,35 +131,81 @@ def _lock_interface(scene: Scene) -> None:
         scene.render.use_lock_interface = True
 
 
-def _before_frame(scene: Scene, _depsgraph: None = None) -> None:
-    """Notice edits that a script made since the last evaluation: setting the frame reports them nowhere else."""
-    if activity.pauses:
-        return
+def _notice_edits(scene: Scene) -> bool:
+    """Notice edits made since the last evaluation: setting the frame reports them nowhere else."""
+    graph = None
     if _on_main_thread():
         context = current()
         graph = (context.view_layer if context.scene == scene else scene.view_layers[0]).depsgraph
-        if graph is not None and not any(map(graph.id_type_updated, _EDITABLE)):
-            return
-    activity.everything = True
+    if graph is None or any(map(graph.id_type_updated, _STRUCTURE)):
+        activity.everything = _live.edited = True
+    elif any(map(graph.id_type_updated, _VALUES)):
+        _live.edited = True
+    return _live.edited
+
+
+def _before_frame(scene: Scene, _depsgraph: None = None) -> None:
+    if _is_off():
+        return
+    _live.unfinished = None
+    _live.by_artist |= _notice_edits(scene) or activity.everything or bool(activity.touched)
+    if has_other_frame_handlers():
+        _put(bpy.app.handlers.frame_change_post, _after_frame, first=True)
+        _put(bpy.app.handlers.frame_change_pre, _after_other_pre, first=False)
+
+
+def _after_other_pre(scene: Scene, _depsgraph: None = None) -> None:
+    if not _is_off():
+        _drop(bpy.app.handlers.frame_change_pre, _after_other_pre)
+        _notice_edits(scene)
 
 
 def _after_frame(_scene: Scene, depsgraph: Depsgraph) -> None:
+    if _is_off():
+        return
     _live.run(depsgraph, new_frame=True)
+    if not (_live.poser and _live.poser.levels and has_other_frame_handlers()):
+        return
+    _put(bpy.app.handlers.frame_change_pre, _before_frame, first=True)
+    if len(bpy.app.handlers.frame_change_post) > 1:
+        _live.busy = True
+        try:
+            update(depsgraph)
+        finally:
+            _live.busy = False
+        _live.unfinished = identity_of(depsgraph)
+        _put(bpy.app.handlers.frame_change_post, _after_other_post, first=False)
+
+
+def _after_other_post(_scene: Scene, depsgraph: Depsgraph) -> None:
+    if not _is_off():
+        _drop(bpy.app.handlers.frame_change_post, _after_other_post)
+        try:
+            update(depsgraph)  # If they changed anything, this calls `_after_edit`.
+        finally:
+            _live.unfinished = None
 
 
 def _after_edit(_scene: Scene, depsgraph: Depsgraph) -> None:
-    if _live.busy or depsgraph.mode == "RENDER":
+    if _is_off():
         return
-    if bpy.app.is_job_running("RENDER"):  # The render's thread is posing these same objects.
-        activity.everything = True
-        return
-    _live.memory.clear()
+    if _live.unfinished != identity_of(depsgraph):
+        if depsgraph.mode == "RENDER":
+            return
+        if bpy.app.is_job_running("RENDER"):  # The render's thread is posing these same objects.
+            activity.everything = True
+            return
     _live.run(depsgraph, new_frame=False)
 
 
 def _forget(*_arguments: object) -> None:
+    activity.edits += 1
     _live.memory.clear()
     _live.forget()
+
+
+def _before_render(*_arguments: object) -> None:
+    _live.memory.clear()
 
 
 def _after_load(*_arguments: object) -> None:
@@ -126,6 +213,12 @@ def _after_load(*_arguments: object) -> None:
     registry.deleted.trust_all()
     last_results.clear()
     keep_overrides()
+    layer = current().view_layer
+    if layer.depsgraph and not _is_off():  # Blender has evaluated the file by now, and called no handler.
+        with posing():
+            _live.run(layer.depsgraph, new_frame=False)
+            layer.update()
+        activity.everything = True
 
 
 def _before_save(*_arguments: object) -> None:
@@ -135,11 +228,13 @@ def _before_save(*_arguments: object) -> None:
 _HANDLERS = (
     ("frame_change_pre", _before_frame),
     ("frame_change_post", _after_frame),
+    ("render_init", _before_render),
     ("depsgraph_update_post", _after_edit),
     ("load_post", _after_load),
     ("save_pre", _before_save),
     *((name, _forget) for name in ("load_pre", "undo_pre", "undo_post", "redo_pre", "redo_post")),
 )
+_TRAILING = (("frame_change_pre", _after_other_pre), ("frame_change_post", _after_other_post))
 
 
 def register() -> None:
@@ -149,7 +244,6 @@ def register() -> None:
 
 
 def unregister() -> None:
-    for name, handler in _HANDLERS:
-        if handler in getattr(bpy.app.handlers, name):
-            getattr(bpy.app.handlers, name).remove(handler)
+    for name, handler in (*_HANDLERS, *_TRAILING):
+        _drop(getattr(bpy.app.handlers, name), handler)
     _forget()

@@ -1,39 +1,54 @@
 """Posing a group of stretchers that do not move each other."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import Protocol
 
 import numpy as np
 
-from ..core.arrays import Flags, Floats
-from ..core.inputs import AIM_PART, OWNER_PART, SETTINGS_PART, TARGET
+from ..core.arrays import Flags, Floats, Indices
+from ..core.inputs import AIM_PART, OWNER_PART, SETTINGS_PART, TARGET, WIDTH, Inputs
 from ..core.solver import solve
 from ..model.describe import Stretcher
-from ..model.pose import STORED_ROTATION, STORED_SCALE, as_held, pose_store, rotation_columns, stored_form
+from ..model.pose import STORED_ROTATION, STORED_SCALE, PoseStore, as_held, pose_store, rotation_columns, stored_form
 from ..model.reading import InputReader
 from ..model.settings import settings_of
 from ..model.shape import SCALED, TURNED, fingerprint
-from .sleep import SleepMemory
+from ..scene.movables import Movable
 
 _UNPOSED, _MARKS = np.array([0.0, 0.0, 0.0, 1.0, 1.0, 1.0]), np.array([TURNED, SCALED])
+# Beside a row's inputs are the pose on its owner, and the owner's `posed` setting.
+_WRITTEN, _MARK = slice(WIDTH, WIDTH + 7), WIDTH + 7
+
+Known = Mapping[Stretcher, tuple[Floats, PoseStore, str, bool]]
+"""What an earlier poser had read: the row, the store, its rotation mode, and whether the owner is animated."""
+
+
+class Sleep(Protocol):
+    """Says who sleeps at one moment, and in what pose."""
+
+    def sleeping(self, stretchers: Sequence[Stretcher], muted: Flags) -> Flags: ...
+
+    def settle(self, stretchers: Sequence[Stretcher], wanted: Floats, sleeping: Flags) -> None:
+        """Correct the sleeping rows of `wanted`, which at first hold the poses that are on the owners."""
 
 
 class LevelPoser:
-    """Keeps the inputs between frames, and reads again only those that can change with time."""
+    """Keeps the inputs between frames, and reads again only those that time or an edit can have changed."""
 
-    def __init__(self, stretchers: Sequence[Stretcher], reader: InputReader) -> None:
+    def __init__(self, stretchers: Sequence[Stretcher], reader: InputReader, known: Known | None = None) -> None:
         self.stretchers = stretchers
-        self._inputs = reader.inputs(stretchers)
-        self._owners = [item.owner for item in stretchers]
-        self._stores = [pose_store(owner) for owner in self._owners]
-        self._modes = [store.mode for store in self._stores]
+        known = known or {}
+        entries = [known.get(item) or _first_read(item, reader) for item in stretchers]
+        self._table = np.array([entry[0] for entry in entries])
+        self._stores, self._modes = [entry[1] for entry in entries], [entry[2] for entry in entries]
+        self._animated = {row for row, entry in enumerate(entries) if entry[3]}
+        self._inputs, self._written = Inputs(self._table[:, :WIDTH]), self._table[:, _WRITTEN]
+        self._rows = {item.owner: row for row, item in enumerate(stretchers)}
+        self._owners = set(self._rows)
         self._by_mode = {mode: np.flatnonzero(np.array(self._modes) == mode) for mode in set(self._modes)}
-        self._written = np.array([store.stored_row() for store in self._stores])
-        self._marks = np.array([settings_of(owner).posed for owner in self._owners])
-        self._animated = {row for row, owner in enumerate(self._owners) if owner.object.animation_data}
-        self._fresh = True
 
-        dormant = self._inputs.flag("mute") & ~np.array([item.settings_move for item in stretchers])
-        active = [(row, item) for row, item in enumerate(stretchers) if not dormant[row]]
+        muted = self._inputs.flag("mute").tolist()
+        active = [(row, item) for row, item in enumerate(stretchers) if item.settings_move or not muted[row]]
         parts: list[tuple[slice, Callable[[InputReader, Stretcher], Sequence[float]], list[int]]] = [
             (OWNER_PART, InputReader.owner, [row for row, item in active if item.owner_moves]),
             (AIM_PART, InputReader.aim, [row for row, item in active if item.aim_moves and not item.aims_plainly]),
@@ -46,36 +61,54 @@ class LevelPoser:
 
     @property
     def is_still(self) -> bool:
-        return not (self._moving or self._plain_targets or self._fresh)
+        return not (self._moving or self._plain_targets)
 
-    def pose(self, reader: InputReader, *, asleep: bool, frame: float | None, memory: SleepMemory) -> list[int]:
-        """Write each pose that has changed, and give those rows. `frame` is given on a change of frame."""
-        if not self._fresh:
-            for columns, read, rows in self._moving:
-                self._inputs.table[rows, columns] = [read(reader, self.stretchers[row]) for row in rows]
-            if self._plain_targets:
-                origins = reader.origins(self._plain_targets)
-                settled = not (self._moving or memory.scene_keyed)
-                if settled and np.array_equal(origins, self._inputs.table[self._plain_rows, TARGET]):
-                    return []
-                self._inputs.table[self._plain_rows, TARGET] = origins
-        self._fresh = False
-        sleeping = self._inputs.flag("mute") | asleep
+    def known(self) -> Known:
+        animated = map(self._animated.__contains__, range(len(self._table)))
+        return dict(
+            zip(self.stretchers, zip(self._table, self._stores, self._modes, animated, strict=True), strict=True)
+        )
+
+    def read_moving(self, reader: InputReader) -> bool:
+        """Read what time can change. Tell whether any of it has."""
+        changed = False
+        for columns, read, rows in self._moving:
+            changed |= self._put(rows, columns, [read(reader, self.stretchers[row]) for row in rows])
+        if self._plain_targets:
+            changed |= self._put(self._plain_rows, TARGET, reader.origins(self._plain_targets))
+        return changed
+
+    def read_whole(self, reader: InputReader, owners: set[Movable]) -> bool:
+        """Read all the inputs of those of these owners that are in this level. Tell whether any has changed."""
+        rows = [self._rows[owner] for owner in self._owners & owners]
+        if not rows:
+            return False
+        values = [(*reader.row(self.stretchers[row]), *self._stores[row].stored_row()) for row in rows]
+        return self._put(rows, slice(0, _MARK), values)
+
+    def pose(self, sleep: Sleep, *, retime: bool) -> list[int]:
+        """Write each pose that has changed, and give those rows. `retime` is for a change of frame."""
+        sleeping = sleep.sleeping(self.stretchers, self._inputs.flag("mute"))
         wanted = self._wanted(sleeping)
-        if frame is not None:
-            memory.settle(self.stretchers, wanted, sleeping, frame)
-        return self._write(wanted, retime=frame is not None)
+        sleep.settle(self.stretchers, wanted, sleeping)
+        return self._write(wanted, retime=retime)
 
     def force(self) -> None:
         """Write the poses as they were read, asleep or not."""
-        self._write(self._wanted(np.zeros(len(self._owners), dtype=bool)), retime=False)
+        self._write(self._wanted(np.zeros(len(self._table), dtype=bool)), retime=False)
 
     def announce(self, rows: list[int], reader: InputReader) -> None:
         """Tell the reader these rows' new poses, so that it can work out where their children are."""
         for row in rows:
-            owner = self._owners[row]
+            owner = self.stretchers[row].owner
             held = as_held(self._written[row].tolist(), self._modes[row])
             reader.pending[owner] = pose_store(owner.evaluated(reader.depsgraph)).shown(held)
+
+    def _put(self, rows: Sequence[int] | Indices, columns: slice, values: Sequence[Sequence[float]] | Floats) -> bool:
+        new = np.asarray(values, dtype=np.float64)
+        changed = new.tobytes() != self._table[rows, columns].tobytes()
+        self._table[rows, columns] = new
+        return changed
 
     def _wanted(self, sleeping: Flags) -> Floats:
         pose = solve(self._inputs)
@@ -93,19 +126,28 @@ class LevelPoser:
 
     def _write(self, wanted: Floats, *, retime: bool) -> list[int]:
         rows: list[int] = np.flatnonzero((wanted != self._written).any(axis=1) & ~np.isnan(wanted[:, 0])).tolist()
-        owners, scales = self._owners, wanted[:, STORED_SCALE].tolist()
+        if not rows:
+            return rows
+        stores, scales = self._stores, wanted[:, STORED_SCALE].tolist()
         rotations = {mode: wanted[:, rotation_columns(mode)].tolist() for mode in self._by_mode}
         for row in rows:
-            self._stores[row].write(rotations[self._modes[row]][row], scales[row])
+            stores[row].write(rotations[self._modes[row]][row], scales[row])
         # In a render, a write resets the object's other animated values. While dragging, this tag would throw away
         # the artist's unkeyed moves.
-        for row in self._animated.intersection(rows) if retime else ():
-            owners[row].object.update_tag(refresh={"TIME"})
-        self._written = wanted
+        for obj in {stores[row].owner.object for row in self._animated.intersection(rows)} if retime else ():
+            obj.update_tag(refresh={"TIME"})
+        self._written[:] = wanted
         marks = (wanted[:, 1:] != _UNPOSED).reshape(-1, 2, 3).any(axis=2) @ _MARKS
-        for row in np.flatnonzero(marks != self._marks).tolist():
-            owner = self._owners[row]
+        for row in np.flatnonzero(marks != self._table[:, _MARK]).tolist():
+            owner = stores[row].owner
             if not owner.bone:
                 settings_of(owner).posed, settings_of(owner).shape = int(marks[row]), fingerprint(owner)
-        self._marks = marks
+        self._table[:, _MARK] = marks
         return rows
+
+
+def _first_read(stretcher: Stretcher, reader: InputReader) -> tuple[Floats, PoseStore, str, bool]:
+    owner = stretcher.owner
+    store = pose_store(owner)
+    row = np.array((*reader.row(stretcher), *store.stored_row(), settings_of(owner).posed), dtype=np.float64)
+    return row, store, store.mode, owner.object.animation_data is not None

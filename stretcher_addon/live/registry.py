@@ -1,15 +1,41 @@
-"""The list of stretchers, kept up to date without looking at every object."""
+"""The list of stretchers. It is kept up to date without looking at every object, and a mere move leaves it alone."""
+
+from dataclasses import dataclass, field
 
 import bpy
 import numpy as np
-from bpy.types import Object
+from bpy.types import Action, Armature, Depsgraph, Object
 
+from ..core import problems
 from ..core.problems import Problem
 from ..model.activity import activity
 from ..model.describe import Stretcher, arrange, describe
 from ..model.settings import configured, settings_of
 from ..model.upkeep import DeletedTargets, tidy
-from ..scene.movables import Movable
+from ..scene.animation import action_users
+from ..scene.index import indexed
+from ..scene.movables import Movable, original
+from .wiring import Wiring, wiring_of
+
+
+@dataclass
+class Edit:
+    objects: set[int] = field(default_factory=set)
+    """The session ids of the objects that it changed."""
+    owners: set[Movable] = field(default_factory=set)
+    """The stretchers whose inputs it may have changed."""
+    regrouped: bool = False
+    """The stretchers, their order or their visibility may have changed."""
+
+
+@dataclass
+class _Watched:
+    """An object that stretchers depend on, as it was when they were described."""
+
+    object: Object
+    wiring: Wiring
+    users: int
+    owners: set[Movable] = field(default_factory=set)
 
 
 class Registry:
@@ -20,54 +46,114 @@ class Registry:
         self.levels: list[list[Stretcher]] = []
         """The live ones that can be posed, in the order to pose them."""
         self.problems: dict[Movable, Problem] = {}
-        self._watchers: dict[int, set[Movable]] = {}
+        self._watched: dict[int, _Watched] = {}
         self._object_ids = np.empty(0, dtype=np.int32)
 
     def forget(self) -> None:
         """Drop every reference to Blender's data, which undo and loading free."""
-        self.stretchers, self.levels, self.problems, self._watchers = {}, [], {}, {}
+        self.stretchers, self.levels, self.problems, self._watched = {}, [], {}, {}
         activity.everything = True
 
-    def refresh(self, updated: list[Object], *, may_edit: bool) -> bool:
-        """Describe again the stretchers that depend on these objects. Tell whether there were any."""
-        objects = bpy.data.objects
-        ids = np.empty(len(objects), dtype=np.int32)
-        objects.foreach_get("session_uid", ids)
-        everything = activity.everything
-        stale: set[int] = set()
-        if everything:
+    def refresh(self, depsgraph: Depsgraph, *, may_edit: bool) -> Edit:
+        """Catch up with an edit: describe again the stretchers whose surroundings it rebuilt."""
+        self.deleted.forget_collections()
+        if activity.everything:
             self.forget()
-            candidates = list(objects)
-        else:
-            changed = activity.touched | {obj.session_uid for obj in updated}
-            if not np.array_equal(ids, self._object_ids):
-                changed.update(np.setxor1d(ids, self._object_ids).tolist())
-            stale = changed | {owner.key[0] for uid in changed for owner in self._watchers.get(uid, ())}
-            candidates = _objects_at(np.flatnonzero(np.isin(ids, list(stale))).tolist())
-        self._object_ids = ids
+            self._count_objects()
+            self._describe(list(bpy.data.objects), set(), may_edit)
+            return Edit(set(self._object_ids.tolist()), set(self.stretchers), regrouped=True)
+        # Whenever Blender rebuilds its relations, it reports the scene and every object as updated.
+        relinked = depsgraph.id_type_updated("SCENE") or depsgraph.id_type_updated("COLLECTION")
+        stale = set(activity.touched)
+        if relinked or stale or len(bpy.data.objects) != len(self._object_ids):
+            stale |= self._count_objects()
+        moved, rebuilt = self._read_updates(depsgraph, relinked, stale)
+        stale |= rebuilt
+        edit = Edit(moved | stale, self._watchers(moved | stale), relinked)
+        # A stretcher that has stopped is looked at after every edit, which may be the cure.
+        stopped = [owner for owner, problem in self.problems.items() if problem is not problems.NO_TARGET]
+        stale |= {owner.key[0] for owner in edit.owners.intersection(stopped)}
+        if stale:
+            stale_owners = stale | {owner.key[0] for owner in self._watchers(stale)}
+            places = np.flatnonzero(np.isin(self._object_ids, list(stale_owners))).tolist()
+            described = self._describe(_objects_at(places), stale_owners, may_edit)
+            edit.owners |= described
+            edit.regrouped |= bool(described)
+        return edit
 
-        kept = {owner: item for owner, item in self.stretchers.items() if owner.key[0] not in stale}
-        found = [owner for obj in candidates for owner in configured(obj)]
-        if may_edit:
-            self.deleted.forget_collections()
-            for owner in found:
-                tidy(owner, self.deleted)
+    def _count_objects(self) -> set[int]:
+        """Give the objects that are new, or gone."""
+        before, self._object_ids = self._object_ids, np.empty(len(bpy.data.objects), dtype=np.int32)
+        bpy.data.objects.foreach_get("session_uid", self._object_ids)
+        same = np.array_equal(before, self._object_ids)
+        return set() if same else set(np.setxor1d(before, self._object_ids).tolist())
+
+    def _read_updates(self, depsgraph: Depsgraph, relinked: bool, stale: set[int]) -> tuple[set[int], set[int]]:
+        """Give the objects that were updated, and those whose structure may have changed."""
+        moved, rebuilt, actions, armatures, placed = set(), set(), set(), set(), []
+        for update in depsgraph.updates:
+            block = update.id
+            if isinstance(block, Object):
+                transform, geometry = update.is_updated_transform, update.is_updated_geometry
+                if relinked and not (transform or geometry):
+                    continue
+                obj = original(block)
+                moved.add(uid := obj.session_uid)
+                if relinked or (geometry and not obj.pose and Movable(obj) in self.stretchers):
+                    rebuilt.add(uid)
+                elif transform and geometry and obj.pose:
+                    placed.append(obj)
+            elif isinstance(block, Action):
+                actions.add(block.original)
+            elif isinstance(block, Armature):
+                armatures.add(block.original)
+        # Posing updates an armature's data and geometry. Editing a bone's constraint updates the transform too.
+        rebuilt.update(obj.session_uid for obj in placed if obj.data in armatures)
+        suspects = self._watched.keys() if relinked or actions else self._watched.keys() & moved
+        for uid in suspects - stale - rebuilt:
+            watched = self._watched[uid]
+            obj = watched.object
+            if wiring_of(obj) != watched.wiring or (actions and _plays(obj, actions)):
+                rebuilt.add(uid)
+            elif relinked and obj.users != watched.users:
+                watched.users = obj.users
+                if self.deleted.is_deleted(obj):
+                    rebuilt.add(uid)
+        return moved, rebuilt
+
+    def _watchers(self, uids: set[int]) -> set[Movable]:
+        return set().union(*(self._watched[uid].owners for uid in uids if uid in self._watched))
+
+    def _describe(self, objects: list[Object], stale: set[int], may_edit: bool) -> set[Movable]:
+        """Replace the stretchers of the stale objects by those now on these. Give the owners of both."""
+        dropped = {owner for owner in self._watchers(stale) if owner.key[0] in stale}
+        for owner in dropped:
+            for uid in {source.key[0] for source in self.stretchers.pop(owner).sources}:
+                self._watched[uid].owners.remove(owner)
+                if not self._watched[uid].owners:
+                    del self._watched[uid]
+        found = [owner for obj in objects for owner in configured(obj)]
+        for owner in found if may_edit else ():
+            tidy(owner, self.deleted)
         activity.everything = False
         activity.touched.clear()
-        new = {owner: describe(owner) for owner in found if settings_of(owner).enabled}
-        if not (everything or new or len(kept) != len(self.stretchers)):
-            return False
-        self.stretchers = kept | new
-        self._index()
-        return True
+        with indexed():
+            new = {owner: describe(owner) for owner in found if settings_of(owner).enabled}
+        for owner, stretcher in new.items():
+            for uid, obj in {source.key[0]: source.object for source in stretcher.sources}.items():
+                if uid not in self._watched:
+                    self._watched[uid] = _Watched(obj, wiring_of(obj), obj.users)
+                self._watched[uid].owners.add(owner)
+        if new or dropped:
+            self.stretchers |= new
+            levels, self.problems = arrange(self.stretchers.values())
+            self.levels = [live for level in levels if (live := [item for item in level if item.live])]
+        return dropped | new.keys()
 
-    def _index(self) -> None:
-        levels, self.problems = arrange(self.stretchers.values())
-        self.levels = [live for level in levels if (live := [item for item in level if item.live])]
-        self._watchers = {}
-        for owner, stretcher in self.stretchers.items():
-            for source in stretcher.sources:
-                self._watchers.setdefault(source.key[0], set()).add(owner)
+
+def _plays(obj: Object, actions: set[Action | None]) -> bool:
+    data = obj.animation_data
+    return data is not None and any(user.action in actions for user in action_users(data))
 
 
 def _objects_at(places: list[int]) -> list[Object]:

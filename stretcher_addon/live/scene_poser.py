@@ -1,53 +1,99 @@
 """Posing all the live stretchers that one depsgraph evaluates."""
 
+from collections.abc import Callable
 from typing import cast
 
-import bpy
 from bpy.types import Depsgraph, Scene
 
 from ..model.describe import Stretcher
 from ..model.reading import InputReader
-from ..model.settings import scene_settings
-from ..model.state import is_sleep_keyed
-from ..scene.animation import all_curves
-from ..scene.compat import UPDATE_CRASHES_RENDERS
-from .level_poser import LevelPoser
-from .sleep import SleepMemory
+from ..model.state import is_scene_asleep, is_sleep_keyed
+from ..scene.movables import Movable
+from .level_poser import Known, LevelPoser, Sleep
+
+Update = Callable[[], bool]
+"""Has Blender evaluate the poses written so far, and tells whether it could."""
 
 
 class ScenePoser:
-    def __init__(self, levels: list[list[Stretcher]], depsgraph: Depsgraph, memory: SleepMemory) -> None:
+    def __init__(
+        self, levels: list[list[Stretcher]], depsgraph: Depsgraph, earlier: "ScenePoser | None" = None
+    ) -> None:
+        """`earlier` posed the same depsgraph, so what it read of the same stretchers need not be read again."""
         self.identity = identity_of(depsgraph)
-        self._levels = [shown for level in levels if (shown := [item for item in level if _is_in(item, depsgraph)])]
-        self._posers: list[LevelPoser] = []
-        self._memory = memory
-        self.is_empty = not self._levels
-        self.is_still = self.is_empty
+        self.levels = [shown for level in levels if (shown := [item for item in level if _is_in(item, depsgraph)])]
+        stretchers = [item for level in self.levels for item in level]
+        scene = cast(Scene, depsgraph.scene)
+        self._scene_keyed = bool(stretchers) and is_sleep_keyed(scene)
+        self.sleepers = {item.owner: item for item in stretchers if self._scene_keyed or item.sleep_keyed}
+        """Those whose sleep is keyed or driven."""
+        self.opaque = {item.owner for item in stretchers if item.opaque}
+        self.is_still = not stretchers
         """No change of frame can alter a pose."""
-        memory.scene_keyed = not self.is_empty and is_sleep_keyed(cast(Scene, depsgraph.scene))
+        self._known: Known = {
+            item: entry for poser in (earlier._posers if earlier else ()) for item, entry in poser.known().items()
+        }
+        self._posers: list[LevelPoser] = []
+        self._followers: dict[Movable, set[Movable]] = {}
+        self._after_update: list[set[Movable]] = []
+        for level in self.levels:
+            self._after_update.append(set())
+            for item in level:
+                for other in item.upstream:
+                    self._followers.setdefault(other, set()).add(item.owner)
+                if item.indirect or item.opaque:
+                    self._after_update[-1] |= item.upstream | item.perhaps
 
-    def pose(self, depsgraph: Depsgraph, *, new_frame: bool) -> None:
-        if self.is_empty:
+    def downstream(self, owners: set[Movable]) -> set[Movable]:
+        """Give these owners, and all the stretchers that their poses may move."""
+        found = set(owners) | self.opaque
+        waiting = list(found & self._followers.keys())
+        while waiting:
+            new = self._followers.get(waiting.pop(), found) - found
+            found |= new
+            waiting += new
+        return found
+
+    def pose(
+        self, depsgraph: Depsgraph, sleep: Sleep, update: Update, *, edited: set[Movable], new_frame: bool, retime: bool
+    ) -> None:
+        """Pose what a change of frame, or an edit to the inputs of some owners, has changed."""
+        if not self.levels or (not self._scene_keyed and is_scene_asleep(cast(Scene, depsgraph.scene_eval))):
+            self.is_still, self._posers, self._known = True, [], {}
             return
-        scene = cast(Scene, depsgraph.scene_eval)
-        asleep = scene_settings(scene).mute
-        if asleep and not self._memory.scene_keyed:
-            self.is_still, self._posers = True, []
-            return
-        frame = scene.frame_current + scene.frame_subframe if new_frame else None
-        reader = InputReader(depsgraph)
-        for index, level in enumerate(self._levels):
-            if reader.pending and any(item.indirect for item in level) and _can_update(depsgraph):
-                # Only Blender can carry a pose through a constraint or a driver.
-                depsgraph.update()
-                reader.pending.clear()
-            if index == len(self._posers):
-                self._posers.append(LevelPoser(level, reader))
+        written = self._pass(depsgraph, sleep, update, edited, new_frame, retime)
+        # An opaque stretcher may depend on any other, so it is read again until nothing changes.
+        for _ in self.opaque:
+            if not (written and update()):
+                break
+            written = self._pass(depsgraph, sleep, update, self.opaque, False, retime)
+        self.is_still = not self.sleepers and all(poser.is_still for poser in self._posers)
+
+    def _pass(
+        self, depsgraph: Depsgraph, sleep: Sleep, update: Update, edited: set[Movable], new_frame: bool, retime: bool
+    ) -> bool:
+        """Go through the levels once. Tell whether any pose was written."""
+        reader, stale, written = InputReader(depsgraph), set(edited), False
+        for index, level in enumerate(self.levels):
+            # Only Blender can carry a pose through a constraint, a driver or geometry.
+            if not reader.pending.keys().isdisjoint(self._after_update[index]) and update():
+                reader = InputReader(depsgraph)
+            if first := index == len(self._posers):
+                self._posers.append(LevelPoser(level, reader, self._known))
             poser = self._posers[index]
-            changed = poser.pose(reader, asleep=asleep, frame=frame, memory=self._memory)
-            if index + 1 < len(self._levels):
-                poser.announce(changed, reader)
-        self.is_still = not self._memory.scene_keyed and all(poser.is_still for poser in self._posers)
+            changed = first or bool(self.sleepers)
+            if self._known or not first:
+                changed |= poser.read_whole(reader, stale)
+                changed |= (new_frame or first) and poser.read_moving(reader)
+            rows = poser.pose(sleep, retime=retime) if changed else []
+            written |= bool(rows)
+            if index + 1 < len(self.levels):
+                rows = [row for row in rows if level[row].owner in self._followers or self.opaque]
+                poser.announce(rows, reader)
+                for row in () if new_frame else rows:
+                    stale |= self._followers.get(level[row].owner, set())
+        self._known = {}
+        return written
 
 
 def identity_of(depsgraph: Depsgraph) -> tuple[int, str]:
@@ -56,9 +102,3 @@ def identity_of(depsgraph: Depsgraph) -> tuple[int, str]:
 
 def _is_in(stretcher: Stretcher, depsgraph: Depsgraph) -> bool:
     return bool(depsgraph.id_eval_get(stretcher.owner.object).is_evaluated)
-
-
-def _can_update(depsgraph: Depsgraph) -> bool:
-    if not UPDATE_CRASHES_RENDERS or depsgraph.mode != "RENDER":
-        return True
-    return not any(curve.data_path == "hide_render" for obj in bpy.data.objects for curve in all_curves(obj))

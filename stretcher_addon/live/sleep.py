@@ -1,37 +1,137 @@
-"""Keyed sleep across sub-frames."""
+"""Keyed sleep: the pose of the last whole frame awake, in whatever order the frames are shown."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, cast
+
+import numpy as np
+from bpy.types import Depsgraph, Scene
 
 from ..core.arrays import Flags, Floats
 from ..model.describe import Stretcher
-from ..scene.movables import MovableKey
+from ..model.pose import pose_store
+from ..model.settings import settings_of
+from ..model.sleep import SleepSchedule
+from ..model.state import is_scene_asleep
+from ..scene.movables import Movable
+from .replay import Replay
+from .scene_poser import ScenePoser
+
+_MOST_SPANS = 32
+
+
+class _Span(NamedTuple):
+    """Whole frames on which an owner shows one pose. With no pose, it keeps whatever it has."""
+
+    first: float
+    last: float
+    pose: Floats | None
 
 
 class SleepMemory:
-    """Remembers the poses of the last few whole frames.
-
-    Keyed sleep holds the pose of the last whole frame awake. Motion blur visits the times around each frame, out of
-    order, so the pose that happens to be on the owner is not always that one.
-    """
+    """The poses of whole frames that were shown or looked up since the last edit."""
 
     def __init__(self) -> None:
-        self.scene_keyed = False
-        self._poses: dict[int, dict[MovableKey, Floats]] = {}
+        self._spans: dict[Movable, list[_Span]] = {}
 
     def clear(self) -> None:
-        self._poses.clear()
+        self._spans.clear()
 
-    def settle(self, stretchers: Sequence[Stretcher], wanted: Floats, sleeping: Flags, frame: float) -> None:
-        """Correct the sleeping rows of `wanted`, and remember it on a whole frame."""
-        rows = [row for row, item in enumerate(stretchers) if self.scene_keyed or item.sleep_keyed]
-        if not rows:
+    def forget(self, owners: Iterable[Movable]) -> None:
+        for owner in owners:
+            self._spans.pop(owner, None)
+
+    def add(self, owner: Movable, span: _Span) -> None:
+        spans = self._spans.setdefault(owner, [])
+        if spans and spans[-1].pose is span.pose and spans[-1].first <= span.first <= spans[-1].last + 1:
+            span = _Span(spans[-1].first, max(span.last, spans.pop().last), span.pose)
+        spans[:] = *spans[1 - _MOST_SPANS :], span
+
+    def held(self, owner: Movable, frame: float) -> _Span | None:
+        """Give what an owner that sleeps at this time holds, if that is known."""
+        before, whole = math.ceil(frame) - 1, math.floor(frame)
+        spans = reversed(self._spans.get(owner, ()))
+        return next((span for span in spans if span.first <= whole and before <= span.last), None)
+
+
+@dataclass(frozen=True)
+class Moment:
+    """Sleep at one time of one scene."""
+
+    scene: Scene
+    poser: ScenePoser
+    memory: SleepMemory
+    frame: float
+    all_asleep: bool
+    retime: bool
+    """The frame has just been set, so the scene shows no unkeyed edits."""
+    woken: Collection[Movable] = field(default=())
+    """Owners that are posed even if asleep."""
+    sought: frozenset[Movable] = frozenset()
+    """Owners whose held pose is being looked for. Where they depend on each other, the search ends with them."""
+
+    def sleeping(self, stretchers: Sequence[Stretcher], muted: Flags) -> Flags:
+        asleep = muted | self.all_asleep
+        return asleep & [item.owner not in self.woken for item in stretchers] if self.woken else asleep
+
+    def settle(self, stretchers: Sequence[Stretcher], wanted: Floats, sleeping: Flags) -> None:
+        if not self.poser.sleepers:
             return
-        self._poses = {whole: poses for whole, poses in self._poses.items() if abs(whole - frame) <= 2}
-        before = self._poses.get(math.ceil(frame) - 1, {})
-        for row in rows:
-            key = stretchers[row].owner.key
-            if sleeping[row] and key in before:
-                wanted[row] = before[key]
-            if frame.is_integer():
-                self._poses.setdefault(int(frame), {})[key] = wanted[row].copy()
+        rows = {item.owner: row for row, item in enumerate(stretchers) if item.owner in self.poser.sleepers}
+        self._look_back([owner for owner, row in rows.items() if sleeping[row]])
+        for owner, row in rows.items():
+            pose: Floats | None = wanted[row].copy()
+            if sleeping[row]:
+                span = self.memory.held(owner, self.frame)
+                if span is None or (pose := span.pose) is None:
+                    continue
+                wanted[row] = pose
+            if self.retime and not self.sought and self.frame.is_integer():
+                self.memory.add(owner, _Span(self.frame, self.frame, pose))
+
+    def prepare(self, depsgraph: Depsgraph) -> None:
+        """Look up all the held poses at once, which costs much less than doing so for each level."""
+        self._look_back([owner for owner in self.poser.sleepers if _sleeps(owner, depsgraph)])
+
+    def replayed(self, frame: int, depsgraph: Depsgraph, woken: Collection[Movable] = ()) -> "Moment":
+        """Give the moment that a replay's depsgraph is at."""
+        asleep = is_scene_asleep(cast(Scene, depsgraph.scene_eval))
+        return replace(self, frame=float(frame), all_asleep=asleep, woken=woken, sought=self.sought.union(woken))
+
+    def _look_back(self, owners: list[Movable]) -> None:
+        """Find the held poses that are not known, by going back to the last whole frame awake."""
+        start = math.floor(self.frame)
+        schedules = {}
+        for owner in owners:
+            if owner in self.sought or self.memory.held(owner, self.frame):
+                continue
+            item, schedule = self.poser.sleepers[owner], SleepSchedule(self.scene, owner)
+            if (settings_of(owner).mute and not item.sleep_keyed) or not schedule.ever_wakes():
+                self.memory.add(owner, _Span(-math.inf, math.inf, None))
+            else:
+                schedules[owner] = schedule
+        if not schedules:
+            return
+        due = {owner: _next_chance(schedule, start) for owner, schedule in schedules.items()}
+        with Replay(self.scene, self.poser.levels, schedules, retime=self.retime) as replay:
+            while due:
+                frame = max(due.values())
+                depsgraph = replay.go(frame)
+                group = [owner for owner, chance in due.items() if chance == frame]
+                awake = [owner for owner in group if frame == schedules[owner].first or not _sleeps(owner, depsgraph)]
+                if awake:
+                    replay.pose(awake, self.replayed(frame, depsgraph, awake))
+                due |= {owner: _next_chance(schedules[owner], frame - 1) for owner in group}
+                for owner in awake:
+                    pose = np.array(pose_store(owner).stored_row())
+                    self.memory.add(owner, _Span(min(frame, start), start, pose))
+                    del due[owner]
+
+
+def _next_chance(schedule: SleepSchedule, latest: int) -> int:
+    return next(filter(schedule.may_be_awake, range(latest, schedule.first, -1)), schedule.first)
+
+
+def _sleeps(owner: Movable, depsgraph: Depsgraph) -> bool:
+    return is_scene_asleep(cast(Scene, depsgraph.scene_eval)) or settings_of(owner.evaluated(depsgraph)).mute

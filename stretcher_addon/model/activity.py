@@ -14,6 +14,8 @@ from ..scene.compat import current
 class Activity:
     pauses: int = 0
     """While above 0, the handlers do nothing."""
+    pose_only: bool = False
+    """The handlers write poses, and nothing else."""
     touched: set[int] = field(default_factory=set)
     """The session ids of objects whose settings changed. The depsgraph does not report hidden ones."""
     everything: bool = True
@@ -43,3 +45,17 @@ def without_handlers() -> Iterator[None]:
         activity.pauses -= 1
         activity.everything = True
         layer.update()
+
+
+@contextmanager
+def posing() -> Iterator[None]:
+    """Let the handlers pose for a moment inside `without_handlers()`. They change nothing else in the file.
+
+    Edits made while they were off are unknown to them, so set `activity.everything` after any.
+    """
+    before = activity.pauses, activity.pose_only
+    activity.pauses, activity.pose_only = 0, True
+    try:
+        yield
+    finally:
+        activity.pauses, activity.pose_only = before

@@ -1,13 +1,17 @@
 """What a movable's transform depends on."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import cast
 
-from bpy.types import Constraint, KinematicConstraint, Object, Pose, SplineIKConstraint
+from bpy.types import ID, Constraint, KinematicConstraint, Object, SplineIKConstraint
 
-from ..scene.animation import drivers_of
-from ..scene.movables import Movable, MovableBone, find_movable
+from ..scene.animation import all_curves, drivers_of
+from ..scene.index import indexed, remembered
+from ..scene.movables import Movable, MovableBone
+from .direct_reads import KEEP_ORIGIN as KEEP_ORIGIN
+from .direct_reads import Dependency as Dependency
+from .direct_reads import Reads, driver_reads
 from .pose import POSE_CONSTRAINTS
 from .rig_values import RIG_PREFIX
 from .settings import has_settings
@@ -15,15 +19,9 @@ from .state import State, is_live, state_of
 
 TARGET_LINK, UP_LINK = "Stretcher Target", "Stretcher Up"
 _OURS = {TARGET_LINK, UP_LINK, *POSE_CONSTRAINTS}
-_TRACKING = {"DAMPED_TRACK", "LOCKED_TRACK", "TRACK_TO", "STRETCH_TO"}
-KEEP_ORIGIN = _TRACKING | {"COPY_ROTATION", "COPY_SCALE", "LIMIT_ROTATION", "LIMIT_SCALE", "MAINTAIN_VOLUME"}
-"""Constraints that turn or scale their owner and never move it."""
-_READ_ORIGIN = _TRACKING | {"COPY_LOCATION", "LIMIT_DISTANCE"}
 _PLACING = ("location", "delta_location", "constraints", "[")
 TRANSFORM_PATHS = (*_PLACING, "rotation_", "scale", "delta_")
-
-Dependency = tuple[Movable, bool]
-"""A movable, and whether its rotation and scale matter as well as its origin."""
+_INHERITING = ("use_inherit_rotation", "inherit_scale", "use_local_location", "use_relative_parent", "pose_position")
 
 
 @dataclass
@@ -35,6 +33,22 @@ class Dependencies:
     """The live stretchers among those."""
     indirect: bool = False
     """Some such pose arrives through more than plain parenting."""
+    opaque: bool = False
+    """There may be more: geometry, a simulation or a driver reads what the walk cannot follow for certain."""
+    perhaps: set[Movable] = field(default_factory=set)
+    """The other live stretchers that it most likely reads. They make no cycle, since it may not."""
+
+    def add_likely(self, needs: Iterable[Dependency]) -> None:
+        waiting, seen = list(needs), set()
+        while waiting:
+            movable, whole = waiting.pop()
+            if (movable.key, whole) not in seen:
+                seen.add((movable.key, whole))
+                node = _node((movable, whole, False))
+                if whole and node.live and movable not in self.posed:
+                    self.perhaps.add(movable)
+                self.opaque |= node.opaque or bool(self.perhaps)
+                waiting += node.all_needs()
 
 
 def active_constraints(movable: Movable) -> list[Constraint]:
@@ -52,81 +66,104 @@ def active_constraints(movable: Movable) -> list[Constraint]:
     ]
 
 
+@remembered
 def is_plain(movable: Movable) -> bool:
     """Tell whether the movable's world matrix is just its parent's, a fixed offset and its own channels."""
-    return not (
-        active_constraints(movable) or movable.object.rigid_body or _solvers(movable) or movable.offset() is None
-    )
+    obj = movable.object
+    if active_constraints(movable) or obj.rigid_body or movable.offset() is None:
+        return False
+    return not (movable.bone and (movable.bone in _solvers(obj) or _inheritance_is_keyed(obj)))
 
 
+@indexed()
 def dependencies_of(needs: Iterable[Dependency], *, links: bool = False) -> Dependencies:
     """Follow dependencies back from some movables. With `links`, follow them as Blender does: all, ours too."""
     found = Dependencies()
     seen = set()
+    likely: list[Dependency] = []
     waiting = [(movable, whole, True) for movable, whole in needs]
     while waiting:
-        step = waiting.pop()
-        if step in seen:
+        movable, whole, plain = waiting.pop()
+        if (step := (movable.key, whole, plain)) in seen:
             continue
         seen.add(step)
-        movable, whole, plain = step
+        node = _node((movable, whole or links, links))
         found.movables.add(movable)
-        plain = plain and not links and is_plain(movable)
+        plain = plain and node.plain
         if whole:
             found.turned.add(movable)
-        if whole and is_live(movable):
+        if whole and node.live:
             found.posed.add(movable)
             found.indirect |= not plain
-        if parent := movable.parent:
-            waiting.append((parent, True, plain))
-        constraints = list(movable.struct.constraints) if links else active_constraints(movable)
-        whole = whole or links
-        for constraint in [*constraints, *_solvers(movable)]:
-            if whole or constraint.type not in KEEP_ORIGIN:
-                waiting += [(other, turns, False) for other, turns in _constraint_needs(constraint)]
-        waiting += [(*need, False) for need in driver_needs(movable, TRANSFORM_PATHS if whole else _PLACING)]
+        if node.parent:
+            waiting.append((node.parent, True, plain))
+        found.opaque |= node.opaque
+        waiting += [(other, turns, False) for other, turns in node.certain + (node.likely if links else [])]
+        likely += node.likely
+    if not links:
+        found.add_likely(likely)
     return found
 
 
-def driver_needs(movable: Movable, prefixes: tuple[str, ...]) -> Iterator[Dependency]:
+@indexed()
+def direct_dependencies(movable: Movable) -> list[Dependency]:
+    """Give what a movable's whole transform reads, or most likely reads, in one step."""
+    return _node((movable, True, False)).all_needs()
+
+
+def driver_needs(movable: Movable, prefixes: tuple[str, ...]) -> list[Dependency]:
     """Give the movables that drivers of the movable's properties read."""
-    for curve in drivers_of(movable, prefixes):
-        for variable in curve.driver.variables if curve.driver else ():
-            for target in variable.targets:
-                if not isinstance(target.id, Object):
-                    continue
-                other = find_movable(target.id, target.bone_target) or Movable(target.id)
-                if variable.type == "SINGLE_PROP":
-                    yield other, target.data_path.startswith(("matrix_", "dimensions"))
-                elif variable.type == "TRANSFORMS":
-                    raw = target.transform_space == "TRANSFORM_SPACE"
-                    yield other, not (raw or target.transform_type.startswith("LOC"))
-                else:
-                    yield other, variable.type == "ROTATION_DIFF"
+    return driver_reads(movable, prefixes).certain
 
 
-def _constraint_needs(constraint: Constraint) -> Iterator[Dependency]:
-    whole = constraint.type not in _READ_ORIGIN or getattr(constraint, "head_tail", 0.0) > 0.0
-    pairs = [(entry.target, entry.subtarget) for entry in getattr(constraint, "targets", ())]
-    for obj, bone in (("target", "subtarget"), ("pole_target", "pole_subtarget")):
-        pairs.append((getattr(constraint, obj, None), getattr(constraint, bone, "")))
-    if "CUSTOM" in (constraint.owner_space, constraint.target_space):
-        pairs.append((constraint.space_object, constraint.space_subtarget))
-    for obj, bone in pairs:
-        if obj is not None:
-            yield find_movable(obj, bone) or Movable(obj), whole or (bool(bone) and not obj.pose)
+@dataclass
+class _Node(Reads):
+    parent: Movable | None = None
+    plain: bool = False
+    live: bool = False
+
+    def all_needs(self) -> list[Dependency]:
+        return [*([(self.parent, True)] if self.parent else []), *self.certain, *self.likely]
 
 
-def _solvers(movable: Movable) -> list[Constraint]:
-    """Give the IK constraints, further down the chain, that move this bone."""
-    if not isinstance(movable, MovableBone):
-        return []
-    found: list[Constraint] = []
-    bone = movable.struct
-    for below in cast(Pose, movable.object.pose).bones:
-        for constraint in below.constraints:
-            if isinstance(constraint, KinematicConstraint | SplineIKConstraint) and (depth := below.parent_index(bone)):
-                skipped = not getattr(constraint, "use_tail", True)
-                if constraint.chain_count == 0 or depth < constraint.chain_count + skipped:
-                    found.append(constraint)
+@remembered
+def _node(key: tuple[Movable, bool, bool]) -> _Node:
+    """Give what a movable reads: for its whole transform or just its origin, and with our links or without."""
+    movable, whole, links = key
+    obj = movable.object
+    node = _Node(parent=movable.parent, plain=not links and is_plain(movable), live=is_live(movable))
+    solvers = _solvers(obj).get(movable.bone, []) if movable.bone else []
+    constraints = list(movable.struct.constraints) if links else active_constraints(movable)
+    for constraint in [*constraints, *(solver for solver, _ in solvers)]:
+        if whole or constraint.type not in KEEP_ORIGIN:
+            node.add_constraint(constraint)
+    node.add_drivers(drivers_of(movable, TRANSFORM_PATHS if whole else _PLACING))
+    if movable.bone:
+        node.opaque |= _inheritance_is_keyed(obj)
+        # The bones of a chain are solved together, so a stretcher further down moves this one too.
+        node.likely += [(other, True) for _, chain in solvers for other in chain if is_live(other)]
+    else:
+        node.opaque |= obj.rigid_body is not None
+        if obj.parent and obj.parent_type != "BONE" and movable.offset() is None:
+            node.add_geometry(obj.parent)
+    return node
+
+
+@remembered
+def _solvers(obj: Object) -> dict[str, list[tuple[Constraint, list[Movable]]]]:
+    """Give, for each bone, the IK constraints further down that move it, each with the bones in between."""
+    found: dict[str, list[tuple[Constraint, list[Movable]]]] = {}
+    for end in obj.pose.bones if obj.pose else ():
+        for constraint in end.constraints:
+            if isinstance(constraint, KinematicConstraint | SplineIKConstraint):
+                count, skipped = constraint.chain_count, not getattr(constraint, "use_tail", True)
+                chain = [end, *end.parent_recursive][: count + skipped if count else None]
+                for depth, bone in enumerate(chain[1:], 1):
+                    below: list[Movable] = [MovableBone(obj, other.name) for other in chain[:depth] if other.bone]
+                    found.setdefault(bone.name, []).append((constraint, below))
     return found
+
+
+@remembered
+def _inheritance_is_keyed(armature: Object) -> bool:
+    return any(curve.data_path.endswith(_INHERITING) for curve in all_curves(cast(ID, armature.data)))

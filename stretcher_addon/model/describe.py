@@ -7,11 +7,21 @@ from ..core import problems
 from ..core.ordering import levels
 from ..core.problems import Problem
 from ..scene.animation import animated_paths
+from ..scene.index import indexed, remembered
 from ..scene.movables import Movable, find_movable
-from .dependencies import TRANSFORM_PATHS, Dependency, active_constraints, dependencies_of, driver_needs, is_plain
+from .dependencies import (
+    TRANSFORM_PATHS,
+    Dependencies,
+    Dependency,
+    active_constraints,
+    dependencies_of,
+    is_plain,
+)
+from .direct_reads import driver_reads
 from .rig_values import values_of
 from .settings import DATA_VERSION, settings_of
 from .shape import was_applied
+from .sleep import SLEEP_PATH
 from .state import State, is_live, state_of
 from .upkeep import target_bone
 
@@ -34,7 +44,11 @@ class Stretcher:
     upstream: set[Movable] = field(default_factory=set)
     """The live stretchers that must be posed before it."""
     indirect: bool = False
-    """Their poses dependencies_of it through more than plain parenting."""
+    """Their poses reach it through more than plain parenting."""
+    opaque: bool = False
+    """Its inputs read something that is not understood, which any stretcher might move."""
+    perhaps: set[Movable] = field(default_factory=set)
+    """The live stretchers that are most likely to."""
     carried: bool = False
     """They move the owner itself, not just its target."""
     parented_by_constraint: bool = False
@@ -49,24 +63,30 @@ class Stretcher:
         return self.target is not None and not (self.target.bone or self.up or self.upstream)
 
 
+@indexed()
 def describe(owner: Movable) -> Stretcher:
     settings = settings_of(owner)
     stretcher = Stretcher(owner, is_live(owner), *aims_of(owner))
     paths = animated_paths(owner)
     stretcher.settings_move = any(path.startswith(SETTINGS_PATHS) for path in paths)
-    stretcher.sleep_keyed = "stretcher.mute" in paths
+    stretcher.sleep_keyed = SLEEP_PATH in paths
     stretcher.parented_by_constraint = any(item.type in PARENTING for item in active_constraints(owner))
 
-    own = [(owner, False), *driver_needs(owner, (*TRANSFORM_PATHS, *SETTINGS_PATHS))]
+    driven = driver_reads(owner, (*TRANSFORM_PATHS, *SETTINGS_PATHS))
+    own = [(owner, False), *driven.certain]
     along_bone = stretcher.settings_move or values_of(owner).head_tail != 0.0
     aims = aim_needs(stretcher.target, along_bone, stretcher.up)
     placing, aiming, stretcher.needs = dependencies_of(own), dependencies_of(aims), own + aims
+    placing.opaque |= driven.opaque
+    placing.add_likely(driven.likely)
     stretcher.sources = placing.movables | aiming.movables | ({Movable(settings.target)} if settings.target else set())
     stretcher.upstream = placing.posed | aiming.posed
     stretcher.carried = bool(placing.posed)
     stretcher.indirect = placing.indirect or aiming.indirect
-    stretcher.owner_moves = stretcher.carried or any(map(moves, placing.movables))
-    stretcher.aim_moves = bool(aiming.posed) or stretcher.settings_move or any(map(moves, aiming.movables))
+    stretcher.opaque = placing.opaque or aiming.opaque
+    stretcher.perhaps = (placing.perhaps | aiming.perhaps) - {owner}
+    stretcher.owner_moves = _may_move(placing)
+    stretcher.aim_moves = stretcher.settings_move or _may_move(aiming)
     stretcher.problem = _problem(stretcher, paths)
     return stretcher
 
@@ -84,6 +104,11 @@ def aim_needs(target: Movable | None, along_bone: bool, up: Movable | None) -> l
     return [(movable, along_bone and bool(movable.bone)) for movable in (target, up) if movable is not None]
 
 
+def _may_move(found: Dependencies) -> bool:
+    return found.opaque or bool(found.posed) or any(map(moves, found.movables))
+
+
+@remembered
 def moves(movable: Movable) -> bool:
     """Tell whether the movable's own transform might change with time."""
     return not is_plain(movable) or any(path.startswith(TRANSFORM_PATHS) for path in animated_paths(movable))
@@ -94,13 +119,9 @@ def _problem(stretcher: Stretcher, paths: set[str]) -> Problem | None:
     settings = settings_of(owner)
     if settings.version > DATA_VERSION:
         return problems.NEWER_DATA
-    for movable in stretcher.sources:
-        data = movable.object.animation_data
-        for block in (
-            movable.object,
-            movable.object.data if movable.object.type == "ARMATURE" else None,
-            data and data.action,
-        ):
+    for obj in {movable.object for movable in stretcher.sources}:
+        data = obj.animation_data
+        for block in (obj, obj.data if obj.type == "ARMATURE" else None, data and data.action):
             if block and block.is_missing and block.library:
                 return problems.missing_library(block.name, block.library.filepath)
     if settings.target is None:
@@ -122,6 +143,9 @@ def arrange(stretchers: Iterable[Stretcher]) -> tuple[list[list[Stretcher]], dic
     """Give the stretchers that can be posed, in the order to pose them, and why the rest cannot."""
     by_owner = {stretcher.owner: stretcher for stretcher in stretchers}
     stopped = {owner: stretcher.problem for owner, stretcher in by_owner.items() if stretcher.problem}
-    groups, cyclic = levels({owner: item.upstream for owner, item in by_owner.items() if owner not in stopped})
+    groups, cyclic = levels(
+        {owner: item.upstream for owner, item in by_owner.items() if not item.problem},
+        {owner: item.perhaps for owner, item in by_owner.items() if item.perhaps},
+    )
     stopped.update(dict.fromkeys(cyclic, problems.CYCLE))
     return [[by_owner[owner] for owner in group] for group in groups], stopped

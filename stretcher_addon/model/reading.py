@@ -11,7 +11,7 @@ from mathutils import Matrix, Quaternion, Vector
 
 from ..core.arrays import Floats
 from ..core.inputs import WIDTH, Inputs
-from ..scene.movables import Movable, MovableBone, lineage
+from ..scene.movables import Movable, MovableBone
 from .describe import PARENTING, Stretcher
 from .pose import pose_store
 from .rig_values import settings_row, values_of
@@ -27,24 +27,24 @@ class InputReader:
         self.depsgraph = depsgraph
         self.pending: dict[Movable, tuple[Quaternion, Vector]] = {}
         """Local rotations and scales that have been solved, but that Blender has not evaluated yet."""
+        self._worlds: dict[Movable, Matrix | None] = {}
 
     def inputs(self, stretchers: Sequence[Stretcher]) -> Inputs:
-        rows = [(*self.owner(item), *self.aim(item), *self.settings(item)) for item in stretchers]
-        return Inputs(np.array(rows, dtype=np.float64).reshape(-1, WIDTH))
+        return Inputs(np.array([self.row(item) for item in stretchers], dtype=np.float64).reshape(-1, WIDTH))
+
+    def row(self, stretcher: Stretcher) -> tuple[float, ...]:
+        return (*self.owner(stretcher), *self.aim(stretcher), *self.settings(stretcher))
 
     def owner(self, stretcher: Stretcher) -> tuple[float, ...]:
         movable = stretcher.owner.evaluated(self.depsgraph)
         parent = movable.parent
-        carried = self._carried(movable) if self.pending and stretcher.carried else None
-        origin = (carried or movable.world()).translation
+        above = self._carried(parent) if self.pending and stretcher.carried else None
+        origin = _origin(movable, above)
         if parent is None and not stretcher.parented_by_constraint:
             frame: tuple[float, ...] = _NO_PARENT
         else:
             offset = None if stretcher.parented_by_constraint else movable.offset()
-            if parent is None or offset is None:
-                matrix = _odd_frame(movable)
-            else:
-                matrix = ((self._carried(parent) if carried else None) or parent.world()) @ offset
+            matrix = _odd_frame(movable) if parent is None or offset is None else (above or parent.world()) @ offset
             frame = (*matrix[0][:3], *matrix[1][:3], *matrix[2][:3])
         rotation, scale, lead_rotation, lead_scale = pose_store(movable).base()
         return (*frame, *origin[:], *rotation[:], *scale[:], *lead_rotation[:], *lead_scale[:])
@@ -52,7 +52,7 @@ class InputReader:
     def aim(self, stretcher: Stretcher) -> tuple[float, ...]:
         target, up = stretcher.target, stretcher.up
         along = values_of(stretcher.owner.evaluated(self.depsgraph)).head_tail if target and target.bone else 0.0
-        return (*self._point(target, along), *self._point(up, 0.0))
+        return (*self._point(target, along, stretcher), *self._point(up, 0.0, stretcher))
 
     def origins(self, objects: Sequence[Object]) -> Floats:
         """Do quickly what `aim` does for stretchers that aim plainly."""
@@ -64,29 +64,41 @@ class InputReader:
     def settings(self, stretcher: Stretcher) -> list[float]:
         return settings_row(stretcher.owner.evaluated(self.depsgraph))
 
-    def _point(self, original: Movable | None, head_tail: float) -> Sequence[float]:
+    def _point(self, original: Movable | None, head_tail: float, stretcher: Stretcher) -> Sequence[float]:
         if original is None:
             return _NOWHERE
         movable = original.evaluated(self.depsgraph)
-        world = (self._carried(movable) if self.pending else None) or movable.world()
-        return (world @ movable.local_point(head_tail) if head_tail else world.translation)[:]
+        carried = self.pending and stretcher.upstream
+        if not head_tail:
+            return _origin(movable, self._carried(movable.parent) if carried else None)[:]
+        return (((self._carried(movable) if carried else None) or movable.world()) @ movable.local_point(head_tail))[:]
 
-    def _carried(self, movable: Movable) -> Matrix | None:
-        """Give the world matrix that pending poses will give a movable, or None if they do not move it."""
-        line = lineage(movable)
-        while line and line[-1] not in self.pending:
-            line.pop()
-        if not line:
-            return None
-        above = line[-1].parent
-        world = above.world() if above else Matrix()
+    def _carried(self, movable: Movable | None) -> Matrix | None:
+        """Give the world matrix that pending poses will give a movable, or None if they do not move it.
+
+        The answer is kept, so ask only once the movable and all above it are solved.
+        """
+        line = []
+        while movable is not None and movable not in self._worlds:
+            line.append(movable)
+            movable = movable.parent
+        world = None if movable is None else self._worlds[movable]
         for link in reversed(line):
-            offset = link.offset()
+            offset = link.offset() if world or link in self.pending else None
             if offset is None:
-                return None
-            rotation, scale = self.pending.get(link) or pose_store(link).shown()
-            world = world @ offset @ Matrix.LocRotScale(link.location()[:], rotation, scale[:])
+                world = None
+            else:
+                above = world or (movable.world() if movable else Matrix())
+                rotation, scale = self.pending.get(link) or pose_store(link).shown()
+                world = above @ offset @ Matrix.LocRotScale(link.location()[:], rotation, scale[:])
+            movable, self._worlds[link] = link, world
         return world
+
+
+def _origin(movable: Movable, above: Matrix | None) -> Vector:
+    """Give the world position. `above` is the parent's world matrix, if a pending pose changes that."""
+    offset = movable.offset() if above else None
+    return above @ offset @ movable.location() if above and offset else movable.world().translation
 
 
 def _odd_frame(movable: Movable) -> Matrix:

@@ -1,12 +1,17 @@
 """Finding out what animates a movable."""
 
+import re
 from collections.abc import Iterator
 from typing import cast
 
-from bpy.types import ID, AnimData, Driver, FCurve, NlaStrip
+import bpy
+from bpy.types import ID, AnimData, Driver, FCurve, NlaStrip, Object
 
 from .compat import ActionUser, Struct, animation_of, curves_of
+from .index import remembered
 from .movables import Movable
+
+_BONE_PATH = re.compile(r'pose\.bones\["((?:[^"\\]|\\.)*)"\]\.?')
 
 
 def strips_of(data: AnimData) -> Iterator[NlaStrip]:
@@ -28,20 +33,42 @@ def all_curves(block: ID) -> Iterator[FCurve]:
         yield from data.drivers
 
 
+def split_path(path: str) -> tuple[str, str]:
+    """Split a data path from an object into a bone's name, empty for the object itself, and the property."""
+    found = _BONE_PATH.match(path)
+    if found is None:
+        return "", path
+    return bpy.utils.unescape_identifier(found[1]), path[found.end() :]
+
+
 def animated_paths(movable: Movable) -> set[str]:
     """Give the movable's own properties that are keyed or driven."""
-    paths = {movable.own_path(curve.data_path) for curve in all_curves(movable.object) if not curve.mute}
-    return {path for path in paths if path is not None}
+    return set(_paths_by_bone(movable.object).get(movable.bone, ()))
+
+
+@remembered
+def _paths_by_bone(obj: Object) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for bone, path in map(split_path, {curve.data_path for curve in all_curves(obj) if not curve.mute}):
+        found.setdefault(bone, []).append(path)
+    return found
 
 
 def drivers_of(movable: Movable, prefixes: tuple[str, ...] = ("",)) -> list[FCurve]:
     """Give the working driver f-curves of those of the movable's properties whose names start so."""
-    data = movable.object.animation_data
-    return [
-        curve
-        for curve in (data.drivers if data else ())
-        if not curve.mute and (path := movable.own_path(curve.data_path)) is not None and path.startswith(prefixes)
-    ]
+    return [curve for path, curve in drivers_by_bone(movable.object).get(movable.bone, ()) if path.startswith(prefixes)]
+
+
+@remembered
+def drivers_by_bone(block: ID) -> dict[str, list[tuple[str, FCurve]]]:
+    """Give a datablock's working drivers, sorted as `split_path` splits their paths."""
+    data = animation_of(block)
+    found: dict[str, list[tuple[str, FCurve]]] = {}
+    for curve in data.drivers if data else ():
+        if not curve.mute:
+            bone, path = split_path(curve.data_path)
+            found.setdefault(bone, []).append((path, curve))
+    return found
 
 
 def action_users(data: AnimData) -> list[ActionUser]:

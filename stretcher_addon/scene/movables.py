@@ -164,7 +164,8 @@ def find_movable(obj: Object, bone: str = "") -> Movable | None:
     """Give an object or, with a name, its bone. Give None if it has no such bone."""
     if not bone:
         return Movable(obj)
-    return MovableBone(obj, bone) if obj.pose and bone in obj.pose.bones else None
+    found = obj.pose.bones.get(bone) if obj.pose else None
+    return MovableBone(obj, bone) if found and found.bone else None
 
 
 def as_movable(owner: Object | PoseBone) -> Movable:
@@ -178,7 +179,8 @@ def as_movable(owner: Object | PoseBone) -> Movable:
 
 def movables_of(obj: Object) -> list[Movable]:
     """Give an object and each of its bones."""
-    return [Movable(obj), *(MovableBone(obj, bone.name) for bone in (obj.pose.bones if obj.pose else ()))]
+    # Symmetrize and Duplicate make pose bones that have no bone until Edit Mode ends.
+    return [Movable(obj), *(MovableBone(obj, bone.name) for bone in (obj.pose.bones if obj.pose else ()) if bone.bone)]
 
 
 def scene_objects(scene: Scene) -> list[Object]:

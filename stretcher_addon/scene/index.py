@@ -1,0 +1,44 @@
+"""Looking things up once, while the structure of the file is known to stand still."""
+
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import wraps
+from typing import Any, TypeVar
+
+K = TypeVar("K", bound=Hashable)
+V = TypeVar("V")
+
+_answers: ContextVar[dict[tuple[object, Hashable], Any] | None] = ContextVar("answers", default=None)
+
+
+@contextmanager
+def indexed() -> Iterator[None]:
+    """Keep what `remembered` functions give until the outermost such block ends.
+
+    Inside it, edit no curve, constraint or parent, and do not yield.
+    """
+    token = _answers.set({}) if _answers.get() is None else None
+    try:
+        yield
+    finally:
+        if token:
+            _answers.reset(token)
+
+
+def remembered(look_up: Callable[[K], V]) -> Callable[[K], V]:
+    """Have a function run once for each argument inside `indexed()`, and every time outside it."""
+
+    @wraps(look_up)
+    def answer(key: K) -> V:
+        answers = _answers.get()
+        if answers is None:
+            return look_up(key)
+        entry = look_up, key
+        try:
+            found: V = answers[entry]
+        except KeyError:
+            found = answers[entry] = look_up(key)
+        return found
+
+    return answer
