@@ -6,7 +6,6 @@ time a second handler is put last, which sees what the others did.
 
 import logging
 import threading
-from collections.abc import Callable
 from typing import Any, cast
 
 import bpy
