@@ -3,6 +3,8 @@
 from bpy.types import Event, Scene
 
 from ..stretcher_addon.bake.bake import bake
+from ..stretcher_addon.bake.keys import hand_edits
+from ..stretcher_addon.bake.notices import collected
 from ..stretcher_addon.bake.record import record_of
 from ..stretcher_addon.core.results import Options, Result, Row
 from ..stretcher_addon.core.steps import Steps, part
@@ -25,6 +27,23 @@ class _OnBaked(ReportingOperator):
     def objection(cls, context: Context) -> str:
         return "" if _baked(context) else "Select a baked stretcher"
 
+    def invoke(self, context: Context, event: Event) -> set[str]:
+        """Ask first, if that would discard keys that were edited by hand."""
+        edits = hand_edits(_baked(context))
+        if not edits:
+            return self.execute(context)
+        message = edits[0] if len(edits) == 1 else f"The baked keys of {len(edits)} stretchers were edited by hand."
+        return set(
+            context.window_manager.invoke_confirm(
+                self.as_blender(),
+                event,
+                title="Discard Your Edits?",
+                message=message,
+                confirm_text=self.bl_label,
+                icon="WARNING",
+            )
+        )
+
 
 class STRETCHER_OT_bake(MeasuredOperator):
     """Write rotation and scale keys that play the same without the add-on"""
@@ -36,6 +55,11 @@ class STRETCHER_OT_bake(MeasuredOperator):
         if not self.properties.is_property_set("scope", ghost=False):
             self.scope = "SELECTED" if selected_stretchers(context) else "SCENE"
         return set(context.window_manager.invoke_props_dialog(self.as_blender(), confirm_text="Bake"))
+
+    def draw(self, context: Context) -> None:
+        super().draw(context)
+        if edits := hand_edits(self.owners_in_scope(context)):
+            self.layout.label(text=f"This discards edits by hand in {len(edits)} of the bakes", icon="ERROR")
 
     def steps(self, context: Context) -> Steps[Result]:
         return bake(context.scene, self.owners_in_scope(context), self.chosen_options(context))
@@ -56,9 +80,12 @@ class STRETCHER_OT_rebake(_OnBaked, LongOperator):
 
 def _bake_each(scene: Scene, groups: dict[Options, list[Movable]]) -> Steps[Result]:
     rows: list[Row] = []
+    warnings: list[str] = []
     for index, (options, owners) in enumerate(groups.items()):
-        rows += (yield from part(bake(scene, owners, options), index, len(groups))).rows
-    return Result(tuple(rows))
+        result = yield from part(bake(scene, owners, options), index, len(groups))
+        rows += result.rows
+        warnings += result.warnings
+    return Result(tuple(rows), warnings)
 
 
 class STRETCHER_OT_clear_bake(_OnBaked):
@@ -67,7 +94,10 @@ class STRETCHER_OT_clear_bake(_OnBaked):
     bl_idname, bl_label = "stretcher.clear_bake", "Clear Bake"
 
     def run(self, context: Context) -> None:
-        clear_bake(_baked(context))
+        with collected() as warnings:
+            clear_bake(_baked(context))
+        for text in warnings:
+            self.report({"WARNING"}, text)
         last_results.result = None
 
 

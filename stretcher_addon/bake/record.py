@@ -1,43 +1,67 @@
 """What a bake stores on its owner, so that it can be cleared, repeated and checked."""
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields
+from functools import lru_cache
 
 from ..core.results import Options
 from ..model.pose import HeldPose
 from ..model.settings import settings_of
-from ..scene.curves import CurveData
+from ..scene.curves import pack
 from ..scene.movables import Movable
+from ..scene.stamps import Stamp
+
+CHANNELS = ("rotation_euler", "rotation_quaternion", "rotation_axis_angle", "scale")
+"""The properties that every bake takes over."""
 
 
 @dataclass(frozen=True)
 class BakeRecord:
-    """The field names are those of the stored JSON."""
+    """The field names are those of the stored JSON. A copy of the owner has the same record."""
 
     mode: str
     """The artist's rotation mode."""
     values: dict[str, tuple[float, ...]]
     """The artist's unkeyed rotation, scale and deltas."""
     held: HeldPose | None
-    curves: list[CurveData]
-    """The artist's curves that the baked ones replaced."""
     drivers: list[tuple[str, int]]
     """The drivers that the bake muted."""
     had_animation: bool
-    token: str = ""
-    """Also written on the action that holds the baked curves."""
-    action: str = ""
-    slot: str = ""
+    token: str
+    """Also in each stamp that the bake left on an action."""
+    object: str = ""
+    bone: str = ""
+    """With `object`, the owner's name at the time. It only settles which of two copies is the original."""
+    had_nla: bool = True
     options: Options = field(default_factory=Options)
     keys: int = 0
     max_error: float | None = None
     digest: str = ""
     """Of all that the live pose depended on. Empty while the bake is being made."""
+    format: int = 2
 
     def store(self, owner: Movable) -> None:
         settings_of(owner).bake = json.dumps(vars(self) | {"options": asdict(self.options)})
 
 
 def record_of(owner: Movable) -> BakeRecord:
-    stored = json.loads(settings_of(owner).bake)
-    return BakeRecord(**stored | {"options": Options.checked(**stored["options"])})
+    return _parse(settings_of(owner).bake)
+
+
+@lru_cache(maxsize=32)
+def _parse(text: str) -> BakeRecord:
+    stored = {"format": 1} | json.loads(text)
+    stored["options"] = Options.checked(**stored["options"])
+    return BakeRecord(**{item.name: stored[item.name] for item in fields(BakeRecord) if item.name in stored})
+
+
+def spare_stamps(owner: Movable) -> list[Stamp]:
+    """Give the owner's own copy of its stamps, which outlives the actions.
+
+    Format 1 had no stamps, and kept the artist's curves in the record. They make one that names no baked curves.
+    """
+    settings, record = settings_of(owner), record_of(owner)
+    if record.format > 1:
+        return [Stamp(**stored) for stored in json.loads(settings.bake_curves or "[]")]
+    stored = json.loads(settings.bake)
+    return [Stamp(record.token, record.token, stored["action"], 0, owner.bone, {}, pack(stored["curves"]), None)]

@@ -1,7 +1,6 @@
 """Editing one object's curves without touching anyone else who plays the same action."""
 
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Collection, Mapping
 from typing import cast
 
 import bpy
@@ -9,28 +8,35 @@ from bpy.types import ID, Action, AnimData, FCurve, Object
 
 from .animation import action_users
 from .compat import (
+    HAS_SLOTS,
     ActionUser,
     assign_action,
+    curves_in,
     curves_of,
-    drop_other_slots,
     has_custom,
-    new_curve,
-    remove_curve,
+    keep_slots,
+    remove_slot_curve,
     slot_name,
+    slot_with,
 )
-from .curves import CurveData, digest, load_curve, save_curve
+from .curves import digest, is_parked
 from .movables import Movable
 from .rollback import Rollback
+from .stamps import CLIP, STAMPS, assign_entry, clip_name, holds_bake, stamps_on
 
-# Custom properties on the actions that we make.
-_SOURCE, _DIGEST, _MADE = "stretcher_source", "stretcher_digest", "stretcher_made"
+# Custom properties on the actions that we make. A copy has its original, and its own digest and name when it was made.
+_SOURCE, _DIGEST, _NAME, _MADE = "stretcher_source", "stretcher_digest", "stretcher_name", "stretcher_made"
 
 
 def ensure_animation(obj: Object, rollback: Rollback) -> AnimData:
     if obj.animation_data is None:
         obj.animation_data_create()
-        rollback.callback(obj.animation_data_clear)
+        rollback.callback(_clear_animation, obj)
     return cast(AnimData, obj.animation_data)
+
+
+def _clear_animation(obj: Object) -> None:
+    obj.animation_data_clear()
 
 
 def switch(user: ActionUser, action: Action | None, slot: str, rollback: Rollback) -> None:
@@ -40,47 +46,106 @@ def switch(user: ActionUser, action: Action | None, slot: str, rollback: Rollbac
 
 
 def new_action(name: str, rollback: Rollback) -> Action:
-    return _own(bpy.data.actions.new(name), rollback)
-
-
-def _own(action: Action, rollback: Rollback) -> Action:
-    rollback.copies.add(action)
+    """Make an action that is dropped again once it is empty."""
+    action = bpy.data.actions.new(name)
     rollback.callback(bpy.data.actions.remove, action)
+    action[_MADE] = True
     return action
 
 
-def is_shared(action: Action) -> bool:
-    return bool(action.library or action.override_library or action.users - action.use_fake_user > 1)
+def is_linked(action: Action) -> bool:
+    return bool(action.library or action.override_library)
+
+
+def users_of(obj: Object, action: Action) -> list[ActionUser]:
+    """Give those of an object's animation data and strips that play an action."""
+    return [user for user in action_users(obj.animation_data) if user.action == action] if obj.animation_data else []
+
+
+def source_of(action: Action) -> Action | None:
+    """Give the original of one of our copies."""
+    return cast(Action | None, action.get(_SOURCE))
+
+
+def is_shared(obj: Object, action: Action, slot: str) -> bool:
+    """Tell whether a change to a slot would reach another object, or one that is on a copy and will come back."""
+    if is_linked(action):
+        return True
+    if action.users - action.use_fake_user <= len(users_of(obj, action)):
+        return False
+    if not HAS_SLOTS or any(source_of(other) == action for other in bpy.data.actions):
+        return True
+    return bool(slot) and any(block != obj for block in action.slots[slot].users())
+
+
+def copy_action(action: Action, slots: Collection[str], rollback: Rollback) -> Action:
+    """Copy some slots of an action. The copy remembers its original."""
+    copy = cast(Action, action.copy())
+    rollback.callback(bpy.data.actions.remove, copy)
+    copy.use_fake_user = False
+    keep_slots(copy, slots)
+    for slot in slots:
+        for curve in filter(is_parked, curves_in(copy, slot)):
+            remove_slot_curve(copy, slot, curve)
+    for stamp in stamps_on(copy):
+        if slot_with(copy, stamp.slot) is None:
+            assign_entry(copy, STAMPS, stamp.key, None)
+    if not source_of(copy):
+        copy[_SOURCE], copy[_DIGEST] = action, digest(curves_in(copy))
+    copy[_NAME], copy[CLIP] = copy.name, clip_name(action)
+    return copy
+
+
+def switch_to_copy(obj: Object, action: Action, rollback: Rollback) -> Action:
+    """Give an object a copy of an action, wherever it plays that."""
+    users = users_of(obj, action)
+    copy = copy_action(action, {slot_name(user) for user in users}, rollback)
+    for user in users:
+        switch(user, copy, slot_name(user), rollback)
+    return copy
 
 
 def make_private(obj: Object, user: ActionUser, rollback: Rollback) -> None:
-    """Give the object's animation data, or one of its strips, an action that nothing else uses: a copy if need be."""
-    action = user.action
-    if action is None:
-        action = new_action(f"{obj.name}Action", rollback)
-        action[_MADE] = True
-        switch(user, action, "", rollback)
-    elif action not in rollback.copies and (rollback.scratch or is_shared(action)):
-        copy = _own(cast(Action, action.copy()), rollback)
-        copy.use_fake_user = False
-        if not rollback.scratch and not has_custom(copy, _SOURCE) and not has_custom(copy, _MADE):
-            copy[_SOURCE], copy[_DIGEST] = action, digest(curves_of(user))
-        switch(user, copy, slot_name(user), rollback)
-        drop_other_slots(user)
+    """See to it that nothing else plays the curves that the object's animation data, or one of its strips, plays."""
+    if user.action and is_shared(obj, user.action, slot_name(user)):
+        switch_to_copy(obj, user.action, rollback)
+
+
+def is_empty_of_ours(action: Action) -> bool:
+    return has_custom(action, _MADE) and not holds_bake(action) and not curves_in(action)
+
+
+def is_needless_copy(action: Action) -> bool:
+    """Tell whether one of our copies holds nothing that the artist would miss in its original."""
+    source = source_of(action)
+    if not source or holds_bake(action) or action.get(_NAME, action.name) != action.name:
+        return False
+    slots = [slot.identifier for slot in action.slots] if HAS_SLOTS else [""]
+    if any(slot_with(source, stamp.slot) in slots for stamp in stamps_on(source)):
+        return False
+    curves, theirs = curves_in(action), [curve for slot in slots for curve in curves_in(source, slot)]
+    # A digest leaves out the names of bones.
+    same_bones = {curve.data_path for curve in curves} <= {curve.data_path for curve in theirs}
+    return same_bones and digest(curves) in {action[_DIGEST], digest(theirs)}
+
+
+def disown(action: Action) -> None:
+    """Leave one of our actions to the artist, who has changed it."""
+    for name in (_SOURCE, _DIGEST, _NAME, _MADE, CLIP):
+        assign_custom(action, name, None)
 
 
 def drop_unneeded_action(obj: Object) -> None:
-    """Drop an action that we made, if it now holds nothing that the artist would miss."""
+    """Drop the actions that we made for an object, if they now hold nothing that the artist would miss."""
     data = obj.animation_data
-    action = data and data.action
-    if not (data and action):
-        return
-    if has_custom(action, _MADE) and not curves_of(data):
-        assign_action(data, None)
-    elif action.get(_SOURCE) and action[_DIGEST] == digest(curves_of(data)):
-        assign_action(data, action[_SOURCE], slot_name(data))
-    if not action.users:
-        bpy.data.actions.remove(action)
+    for action in {user.action for user in (action_users(data) if data else ()) if user.action}:
+        if is_needless_copy(action):
+            for user in users_of(obj, action):
+                assign_action(user, source_of(action), slot_name(user))
+        elif data and action == data.action and is_empty_of_ours(action):
+            assign_action(data, None)
+        if not action.users:
+            bpy.data.actions.remove(action)
 
 
 def drop_empty_animation(obj: Object) -> None:
@@ -89,42 +154,9 @@ def drop_empty_animation(obj: Object) -> None:
         obj.animation_data_clear()
 
 
-@contextmanager
-def editing(obj: Object, action: Action | None, slot: str, rollback: Rollback) -> Iterator[None]:
-    """Make an action the active one for a moment, which is how Blender lets curves be added for an object."""
-    data = ensure_animation(obj, rollback)
-    before = data.action, slot_name(data)
-    switch(data, action, slot, rollback)
-    yield
-    switch(data, *before, rollback)
-
-
 def own_curves(movable: Movable, user: ActionUser | None, names: Collection[str]) -> list[FCurve]:
     paths = {movable.path(name) for name in names}
     return [curve for curve in curves_of(user) if curve.data_path in paths]
-
-
-def save_curves(movable: Movable, names: Collection[str]) -> list[CurveData]:
-    return [
-        {"name": movable.own_path(curve.data_path), "index": curve.array_index, **save_curve(curve)}
-        for curve in own_curves(movable, movable.object.animation_data, names)
-    ]
-
-
-def replace_curves(movable: Movable, names: Collection[str], new: list[CurveData], rollback: Rollback) -> None:
-    """Swap some of the movable's curves in the active action, which must be private, for saved ones."""
-    if ensure_animation(movable.object, rollback).action not in rollback.copies:
-        rollback.callback(_replace, movable, names, save_curves(movable, names))
-    _replace(movable, names, new)
-
-
-def _replace(movable: Movable, names: Collection[str], new: list[CurveData]) -> None:
-    data = cast(AnimData, movable.object.animation_data)
-    for curve in own_curves(movable, data, names):
-        remove_curve(data, curve)
-    for saved in new:
-        load_curve(new_curve(movable.object, movable.path(saved["name"]), saved["index"], saved["group"]), saved)
-    cast(Action, data.action).update_tag()
 
 
 def move_curves(movable: Movable, moves: Mapping[str, str], rollback: Rollback | None = None) -> None:
@@ -146,11 +178,11 @@ def move_curves(movable: Movable, moves: Mapping[str, str], rollback: Rollback |
 
 def set_custom(block: ID, name: str, value: object, rollback: Rollback) -> None:
     """Set a custom property that holds a plain value, or remove it with None."""
-    rollback.callback(_assign_custom, block, name, block.get(name))
-    _assign_custom(block, name, value)
+    rollback.callback(assign_custom, block, name, block.get(name))
+    assign_custom(block, name, value)
 
 
-def _assign_custom(block: ID, name: str, value: object) -> None:
+def assign_custom(block: ID, name: str, value: object) -> None:
     if value is not None:
         block[name] = value
     elif has_custom(block, name):

@@ -14,15 +14,23 @@ from ..core.errors import StretcherError
 from ..core.results import Options
 from .actions import ensure_animation, switch
 from .animation import action_users, all_curves
-from .compat import ActionUser, animation_of, curves_in, has_custom, object_slots, slot_name
+from .compat import ActionUser, animation_of, has_custom, object_slots, slot_name, slot_with
 from .movables import movables_of, scene_objects
 from .rollback import Rollback
+from .stamps import (
+    BAKED_TRACK,
+    artists_curves,
+    artists_span,
+    clip_name,
+    holds_bake,
+    is_baked_track,
+    is_baked_user,
+    split_path,
+    stamps_on,
+)
 
-BAKED_TRACK = "stretcher_track"
-"""The custom property that marks the action of a track that a bake made."""
 _STASH_NAMES = ("[Action Stash]", "Armazenamento para as a")
 _BRACKETED = re.compile(r"\[.+\](\.\d+)?")
-_BONE_PATH = re.compile(r'pose\.bones\["((?:[^"\\]|\\.)*)"\]')
 _OTHER_BLOCKS = (
     *("meshes", "curves", "lattices", "armatures", "cameras", "lights"),
     *("materials", "worlds", "textures", "node_groups"),
@@ -57,10 +65,6 @@ class Take:
         object.__setattr__(self, "by_action", isinstance(self.clip, ActionClip))
 
 
-def is_baked_track(track: NlaTrack) -> bool:
-    return any(strip.action and has_custom(strip.action, BAKED_TRACK) for strip in track.strips)
-
-
 def stashed_action(track: NlaTrack) -> Action | None:
     """Give the action of a stash. Blender locks those tracks, and names them in the artist's language.
 
@@ -73,7 +77,7 @@ def stashed_action(track: NlaTrack) -> Action | None:
 
 def clip_of(track: NlaTrack) -> str:
     """Give the name of the clip that a track belongs to."""
-    return (stashed_action(track) or track).name
+    return clip_name(action) if (action := stashed_action(track)) else track.name
 
 
 def _exported_blocks(scene: Scene) -> list[ID]:
@@ -95,12 +99,9 @@ def _animated(blocks: list[ID]) -> list[tuple[ID, AnimData]]:
 
 
 def action_range(action: Action) -> tuple[int, int]:
-    """Give the frames that Blender's glTF exporter writes of an action."""
-    first, last = (int(frame) for frame in action.frame_range[:])
-    if last - first == 1:  # An action with one key claims to be a frame long.
-        ends = [end for curve in curves_in(action) for end in curve.range()[:]]
-        return (int(min(ends)), int(max(ends))) if ends else (first, last)
-    return first, last
+    """Give the frames that Blender's glTF exporter writes of an action. Baked keys do not count."""
+    first, last = (None if action.use_frame_range else artists_span(action)) or action.frame_range[:]
+    return int(first), int(last)
 
 
 def clips_in(scene: Scene) -> list[Take]:
@@ -108,8 +109,8 @@ def clips_in(scene: Scene) -> list[Take]:
     extents: dict[str, list[float]] = {}
     for _, data in _animated(_exported_blocks(scene)):
         for track in _own_tracks(data):
-            stashed = stashed_action(track)
-            ends = action_range(stashed) if stashed else (track.strips[0].frame_start, track.strips[-1].frame_end)
+            stashed, strips = stashed_action(track), [strip for strip in track.strips if not is_baked_user(strip)]
+            ends = action_range(stashed) if stashed else (strips[0].frame_start, strips[-1].frame_end)
             extents.setdefault(clip_of(track), []).extend(ends)
     return [Take(name, math.floor(min(ends) + 1e-4), math.ceil(max(ends) - 1e-4)) for name, ends in extents.items()]
 
@@ -118,7 +119,13 @@ def _own_tracks(data: AnimData) -> list[NlaTrack]:
     """Give the artist's tracks that make clips. A stash gives way to a track of its action's name."""
     tracks = [track for track in data.nla_tracks if track.strips and not is_baked_track(track)]
     names = {track.name for track in tracks}
-    return [track for track in tracks if not (action := stashed_action(track)) or action.name not in names]
+    return [track for track in tracks if not stashed_action(track) or clip_of(track) not in names]
+
+
+def _artists_bones(action: Action, slot: str) -> set[str]:
+    """Give the bones that a slot keys without its bakes, and "" if it keys the datablock itself."""
+    kept = {stamp.bone for stamp in stamps_on(action) if stamp.span and slot_with(action, stamp.slot) == slot}
+    return kept | {split_path(curve.data_path)[0] for curve in artists_curves(action, slot)}
 
 
 def action_players(scene: Scene) -> dict[str, Players]:
@@ -126,16 +133,18 @@ def action_players(scene: Scene) -> dict[str, Players]:
     found: dict[str, Players] = {}
     blocks = _exported_blocks(scene)
     for block, data in _animated(blocks):
-        heard = [[strip for strip in track.strips if strip.action and not strip.mute] for track in data.nla_tracks]
+        own = [[strip for strip in track.strips if not is_baked_user(strip)] for track in data.nla_tracks]
+        heard = [[strip for strip in strips if strip.action and not strip.mute] for strips in own]
         users: list[ActionUser] = [data, *(strips[0] for strips in heard if len(strips) == 1)]
         for user in users:
-            if user.action and not has_custom(user.action, BAKED_TRACK) and curves_in(user.action, slot_name(user)):
-                found.setdefault(user.action.name, {}).setdefault(block, (user.action, slot_name(user)))
+            if user.action and not is_baked_user(user) and _artists_bones(user.action, slot_name(user)):
+                found.setdefault(clip_name(user.action), {}).setdefault(block, (user.action, slot_name(user)))
     bones = {block: set(block.pose.bones.keys()) for block in blocks if isinstance(block, Object) and block.pose}
     for action in bpy.data.actions if bones else ():
-        if not has_custom(action, BAKED_TRACK) and not any(block in bones for block in found.get(action.name, ())):
+        name = clip_name(action)
+        if not has_custom(action, BAKED_TRACK) and not any(block in bones for block in found.get(name, ())):
             for armature, slot in _best_fits(action, bones).items():
-                found.setdefault(action.name, {})[armature] = action, slot
+                found.setdefault(name, {})[armature] = action, slot
     return found
 
 
@@ -143,11 +152,18 @@ def _best_fits(action: Action, bones: dict[Object, set[str]]) -> dict[Object, st
     """Give the armatures that have the most of the bones that an action keys, each with its slot."""
     fits = []
     for slot in object_slots(action):
-        matches = filter(None, (_BONE_PATH.match(curve.data_path) for curve in curves_in(action, slot)))
-        keyed = {bpy.utils.unescape_identifier(match[1]) for match in matches}
+        keyed = _artists_bones(action, slot)
         fits += [(len(keyed & names), armature, slot) for armature, names in bones.items()]
     most = max((count for count, *_ in fits), default=0)
     return {armature: slot for count, armature, slot in reversed(fits) if count and count == most}
+
+
+def baked_player(data: AnimData, clip: str) -> tuple[Action, str] | None:
+    """Give the action and slot that a bake added to some animation data, to play with the action of that name."""
+    for user in action_users(data):
+        if user.action and holds_bake(user.action) and is_baked_user(user) and clip_name(user.action) == clip:
+            return user.action, slot_name(user)
+    return None
 
 
 def actions_in(scene: Scene) -> list[Take]:
@@ -217,7 +233,7 @@ def playing(scene: Scene, clip: str | None) -> Iterator[None]:
                 if players is None:
                     _solo_tracks(data, clip, rollback)
                 else:
-                    _solo_action(data, players.get(block) or _user_of(data, clip), rollback)
+                    _solo_action(data, baked_player(data, clip) or players.get(block) or _user_of(data, clip), rollback)
         yield
 
 
@@ -260,7 +276,7 @@ def _solo_tracks(data: AnimData, clip: str, rollback: Rollback) -> None:
 
 def _user_of(data: AnimData, name: str) -> tuple[Action, str] | None:
     """Give the action of that name, and its slot, if some animation data has it anywhere."""
-    users = action_users(data)
+    users = [user for user in action_users(data) if not is_baked_user(user)]
     return next(((user.action, slot_name(user)) for user in users if user.action and user.action.name == name), None)
 
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias, cast
 
 import bpy
 from bpy import types
-from bpy.types import Action, AnimData, FCurve, NlaStrip, Object, PoseBone
+from bpy.types import Action, ActionGroup, AnimData, FCurve, NlaStrip, Object, PoseBone
 
 HAS_SLOTS = bpy.app.version >= (4, 4)
 UPDATE_CRASHES_RENDERS = bpy.app.version < (5, 0)
@@ -100,21 +100,62 @@ def assign_action(user: ActionUser, action: Action | None, slot: str = "") -> No
         user.action_slot = action.slots.get(slot) if slot else None
 
 
-def drop_other_slots(user: ActionUser) -> None:
-    if HAS_SLOTS and user.action:
-        for slot in [slot for slot in user.action.slots if slot != user.action_slot]:
-            user.action.slots.remove(slot)
+def slot_handle(user: ActionUser) -> int:
+    return user.action_slot.handle if HAS_SLOTS and user.action_slot else 0
 
 
-def new_curve(obj: Object, path: str, index: int, group: str) -> FCurve:
-    """Add an f-curve to the object's active action."""
-    data = cast(AnimData, obj.animation_data)
+def handle_of(action: Action, slot: str) -> int:
+    """Give the number by which an action knows a slot. Unlike the name, it never changes."""
+    return action.slots[slot].handle if HAS_SLOTS else 0
+
+
+def slot_with(action: Action, handle: int) -> str | None:
+    """Undo `handle_of`, or give None if the slot is gone. An action from before slots has become the first slot."""
     if not HAS_SLOTS:
-        return cast(FCurve, cast(Any, data.action).fcurves.new(path, index=index, action_group=group))
-    curve = cast(Action, data.action).fcurve_ensure_for_datablock(obj, path, index=index)
-    if group and (bag := _channelbag(data)):
-        curve.group = bag.groups.get(group) or bag.groups.new(group)
+        return ""
+    return next((slot.identifier for slot in action.slots if handle in {0, slot.handle}), None)
+
+
+def add_slot(action: Action, obj: Object) -> str:
+    if HAS_SLOTS:
+        return action.slots.new("OBJECT", obj.name).identifier
+    cast(Any, action).id_root = "OBJECT"
+    return ""
+
+
+def remove_slot(action: Action, slot: str) -> None:
+    action.slots.remove(action.slots[slot])
+
+
+def keep_slots(action: Action, slots: Collection[str]) -> None:
+    for other in [slot.identifier for slot in action.slots if slot.identifier not in slots] if HAS_SLOTS else ():
+        remove_slot(action, other)
+
+
+def _slot_holder(action: Action, slot: str) -> ActionChannelbag:
+    if not HAS_SLOTS:
+        return cast(ActionChannelbag, action)
+    layer = action.layers[0] if action.layers else action.layers.new("Layer")
+    strip = cast(ActionKeyframeStrip, layer.strips[0] if layer.strips else layer.strips.new(type="KEYFRAME"))
+    return cast(ActionChannelbag, strip.channelbag(action.slots[slot], ensure=True))
+
+
+def find_group(action: Action, slot: str, name: str) -> ActionGroup | None:
+    return _slot_holder(action, slot).groups.get(name)
+
+
+def new_curve(action: Action, slot: str, path: str, index: int, group: str) -> FCurve:
+    holder = _slot_holder(action, slot)
+    if not HAS_SLOTS:
+        return cast(FCurve, cast(Any, holder).fcurves.new(path, index=index, action_group=group))
+    curve = holder.fcurves.new(path, index=index)
+    if group:
+        curve.group = holder.groups.get(group) or holder.groups.new(group)
     return curve
+
+
+def remove_slot_curve(action: Action, slot: str, curve: FCurve) -> None:
+    _slot_holder(action, slot).fcurves.remove(curve)
 
 
 def _selectable(bone: PoseBone) -> PoseBone:

@@ -1,6 +1,9 @@
 """F-curves as plain data, whole, and linear keys as f-curves."""
 
+import base64
 import hashlib
+import json
+import zlib
 from collections.abc import Iterable
 from typing import Any
 
@@ -12,12 +15,15 @@ from ..core.arrays import Flags, Floats
 from .compat import Struct
 
 CurveData = dict[str, Any]
+PARKED = "parked_by_stretcher"
+"""The data path of a curve that a job has taken out, but may yet have to put back."""
 _CONSTANT, _LINEAR = 0, 1
 # The handle types come first: setting them later would move the handles.
 _KEY_CHOICES = ("interpolation", "easing", "type", "handle_left_type", "handle_right_type")
 _KEY_FLAGS = ("select_control_point", "select_left_handle", "select_right_handle")
 _KEY_NUMBERS = {"co": 2, "handle_left": 2, "handle_right": 2, "back": 1, "amplitude": 1, "period": 1}
 _CURVE_OPTIONS = ("extrapolation", "auto_smoothing", "color_mode", "color", "mute", "lock", "hide", "select")
+_GROUP_OPTIONS = ("mute", "lock", "color_set", "show_expanded")
 
 
 def key_values(curve: FCurve, name: str = "co") -> NDArray[Any]:
@@ -49,6 +55,7 @@ def save_curve(curve: FCurve) -> CurveData:
     ]
     return {
         "group": curve.group.name if curve.group else "",
+        "group_options": {name: getattr(curve.group, name) for name in _GROUP_OPTIONS if curve.group},
         "options": {name: np.array(getattr(curve, name)).tolist() for name in _CURVE_OPTIONS},
         "keys": {name: key_values(curve, name).tolist() for name in (*_KEY_CHOICES, *_KEY_FLAGS, *_KEY_NUMBERS)},
         "samples": [point.co[:] for point in curve.sampled_points],
@@ -62,6 +69,16 @@ def load_curve(curve: FCurve, data: CurveData) -> None:
         times, values = np.array(data["samples"]).T
         write_linear(curve, times, values)
         curve.convert_to_samples(int(times[0]), int(times[-1]) + 1)
+    _load_modifiers(curve, data)
+    if count := len(data["keys"]["interpolation"]):
+        curve.keyframe_points.add(count)
+        for name, values in data["keys"].items():
+            curve.keyframe_points.foreach_set(name, values)
+    for name, value in data["options"].items():
+        setattr(curve, name, value)
+
+
+def _load_modifiers(curve: FCurve, data: CurveData) -> None:
     for saved in data["modifiers"]:
         modifier: Any = curve.modifiers.new(saved["type"])
         for _ in range(2):  # Some options limit or resize others.
@@ -72,12 +89,46 @@ def load_curve(curve: FCurve, data: CurveData) -> None:
         for options in saved["points"]:
             point = modifier.control_points.add(options["frame"])
             point.min, point.max = options["min"], options["max"]
-    if count := len(data["keys"]["interpolation"]):
-        curve.keyframe_points.add(count)
-        for name, values in data["keys"].items():
-            curve.keyframe_points.foreach_set(name, values)
-    for name, value in data["options"].items():
-        setattr(curve, name, value)
+
+
+def pack(curves: list[CurveData]) -> str:
+    """Give saved curves as one short text. Blender copies it with each undo step."""
+    return base64.b64encode(zlib.compress(json.dumps(curves).encode(), 1)).decode()
+
+
+def unpack(text: str) -> list[CurveData]:
+    curves: list[CurveData] = json.loads(zlib.decompress(base64.b64decode(text)))
+    return curves
+
+
+def merge_keys(curve: FCurve, newer: FCurve) -> None:
+    """Add another curve's keys and modifiers. Where both have a key on one frame, the newer wins."""
+    for key in newer.keyframe_points:
+        point = curve.keyframe_points.insert(key.co.x, key.co.y, options={"FAST"})
+        for name in (*_KEY_CHOICES, *_KEY_NUMBERS):
+            setattr(point, name, getattr(key, name))
+    _load_modifiers(curve, save_curve(newer))
+    curve.update()
+
+
+def is_parked(curve: FCurve) -> bool:
+    return curve.data_path == PARKED
+
+
+def span_of(curves: Iterable[FCurve]) -> tuple[float, float] | None:
+    """Give the first and last frame that any of the curves has a key on."""
+    ends = [
+        end for curve in curves if len(curve.keyframe_points) or len(curve.sampled_points) for end in curve.range()[:]
+    ]
+    return (min(ends), max(ends)) if ends else None
+
+
+def fingerprint(curve: FCurve) -> str:
+    """Sum up what a baked curve plays, the same way in every Blender."""
+    total = hashlib.sha256(repr((len(curve.modifiers), curve.extrapolation)).encode())
+    for name in ("co", "interpolation"):
+        total.update(key_values(curve, name).tobytes())
+    return total.hexdigest()[:12]
 
 
 def write_linear(curve: FCurve, times: Floats, values: Floats, steps: Flags | None = None) -> None:

@@ -1,0 +1,146 @@
+"""Finding an owner's baked curves again, after renaming, copying, mirroring, pushing down or shelving."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import bpy
+from bpy.types import Action, FCurve, Object
+
+from ..model.settings import has_settings
+from ..model.state import is_baked
+from ..scene.actions import is_linked, users_of
+from ..scene.compat import has_custom, object_slots, slot_with
+from ..scene.curves import fingerprint, pack
+from ..scene.movables import Movable, find_movable
+from ..scene.slot_curves import SlotCurves
+from ..scene.stamps import BAKED_TRACK, FORMAT_1_TOKENS, Stamp, channel_name
+from .record import BakeRecord, record_of, spare_stamps
+from .workspace import Workspace
+
+_FORMAT_1_CHANNELS = (
+    *(channel_name("rotation_quaternion", index) for index in range(4)),
+    *(channel_name("scale", index) for index in range(3)),
+)
+
+
+@dataclass(frozen=True)
+class Site:
+    """A stamp, and where its curves are now."""
+
+    curves: SlotCurves
+    bone: str
+    stamp: Stamp
+
+    def baked(self) -> dict[str, FCurve]:
+        present = self.curves.of(self.bone)
+        return {channel: present[channel] for channel in self.stamp.baked if channel in present}
+
+    def untouched(self) -> int:
+        """Count the curves that are just as the bake wrote them."""
+        return sum(fingerprint(curve) == self.stamp.baked[channel] for channel, curve in self.baked().items())
+
+
+def is_baked_at(obj: Object, bone: str) -> bool:
+    movable = find_movable(obj, bone)
+    return movable is not None and has_settings(movable) and is_baked(movable)
+
+
+def sites_of(owner: Movable, space: Workspace) -> list[Site]:
+    """Give the places that hold this owner's bake, and not that of its original or its copy."""
+    record, played = record_of(owner), space.played_by(owner.object)
+    if record.format == 1:
+        return list(_format_1_sites(owner, record, played, space))
+    sites = [site for curves in played for site in sites_in(curves, owner, record.token, space)]
+    for action in space.actions_by_token.get(record.token, ()):
+        slots = {slot_with(action, stamp.slot) for stamp in space.stamps(action).by_token[record.token].values()}
+        for curves in (space.curves(action, slot) for slot in slots if slot is not None):
+            if curves not in played and _may_take_shelved(owner, record, curves, space):
+                sites += sites_in(curves, owner, record.token, space)
+    return [*sites, *_moved(owner, sites, played)]
+
+
+def sites_in(curves: SlotCurves, owner: Movable, token: str, space: Workspace) -> Iterator[Site]:
+    """Give the stamps in one slot whose curves are the owner's, and its own stamps whose curves are nobody's."""
+    obj = owner.object
+    for stamp in space.stamps(curves.action).near(curves.slot, token, owner.bone):
+        site = _locate(stamp, curves, owner, space)
+        alone = stamp.token == token and len(space.baked_in(obj)[token]) == 1
+        if site.bone == owner.bone or (alone and not is_baked_at(obj, site.bone)):
+            yield site
+
+
+def _locate(stamp: Stamp, curves: SlotCurves, owner: Movable, space: Workspace) -> Site:
+    """Work out which bone a stamp is about now. Its curves are the best evidence, and its name the next best."""
+    recorded, obj = Site(curves, stamp.bone, stamp), owner.object
+    if not stamp.bone:
+        return recorded
+    heirs = [other.bone for other in space.baked_in(obj).get(stamp.token, ()) if other.bone]
+    if heirs == [stamp.bone]:
+        return recorded
+
+    def evidence(site: Site) -> tuple[int, bool, bool, bool]:
+        is_heir = site.bone in heirs
+        return site.untouched(), is_heir and site.bone == stamp.bone, bool(site.baked()), is_heir
+
+    sites = [replace(recorded, bone=bone) for bone in heirs]
+    if len(sites) > 1:  # The stamp may have no baked curves, so let those that are baked somewhere come first.
+        sites.sort(key=lambda site: not _has_baked_strip(site.bone, obj, space))
+    if not heirs or recorded.untouched() or not find_movable(obj, stamp.bone) or is_baked_at(obj, stamp.bone):
+        sites.append(recorded)
+    best = max(sites, key=evidence)
+    if stamp.baked and not best.baked():  # It was renamed, and again while the action was away.
+        anywhere = (replace(recorded, bone=bone) for bone in curves.bones)
+        return next((site for site in anywhere if site.untouched() == len(stamp.baked)), best)
+    return best
+
+
+def _has_baked_strip(bone: str, obj: Object, space: Workspace) -> bool:
+    return any(has_custom(curves.action, BAKED_TRACK) and curves.of(bone) for curves in space.played_by(obj))
+
+
+def _may_take_shelved(owner: Movable, record: BakeRecord, curves: SlotCurves, space: Workspace) -> bool:
+    """An action that the owner no longer plays is the original's to put right, or else the last copy's."""
+    if is_linked(curves.action):
+        return False
+    if any(is_baked_at(other, owner.bone) for other in space.others_playing(owner.object, curves)):
+        return False
+    return owner.object.name == record.object or not space.baked_elsewhere(owner.object, record.token)
+
+
+def _moved(owner: Movable, sites: list[Site], played: list[SlotCurves]) -> Iterator[Site]:
+    """Give baked curves that Blender took to another slot or action, where their stamp did not follow."""
+    stamped = {site.curves for site in sites}
+    bare = [curves for curves in played if curves not in stamped and curves.of(owner.bone)]
+    for stamp in spare_stamps(owner) if bare else ():
+        still_in = {site.curves.action for site in sites if site.stamp.key == stamp.key and site.baked()}
+        for curves in list(bare):
+            site = Site(curves, owner.bone, stamp)
+            if (not still_in or curves.action in still_in) and 2 * site.untouched() > len(stamp.baked):
+                bare.remove(curves)
+                yield site
+
+
+def _format_1_sites(owner: Movable, record: BakeRecord, played: list[SlotCurves], space: Workspace) -> Iterator[Site]:
+    """Format 1 marked an action with the token alone, and its own strips with no token. Make stamps to match."""
+    (spare,) = spare_stamps(owner)
+    obj = owner.object
+
+    def site(curves: SlotCurves, kept: str, *, has_keys: bool) -> Site:
+        present = curves.of(owner.bone) if has_keys else {}
+        baked = {channel: fingerprint(present[channel]) for channel in _FORMAT_1_CHANNELS if channel in present}
+        return Site(curves, owner.bone, replace(spare, baked=baked, kept=kept))
+
+    def has_token(action: Action) -> bool:
+        return bool(record.token) and record.token in action.get(FORMAT_1_TOKENS, "")
+
+    tracks = [curves for curves in played if has_custom(curves.action, BAKED_TRACK) and curves.of(owner.bone)]
+    yield from (site(curves, pack([]), has_keys=True) for curves in tracks)
+    marked = [curves for curves in played if has_token(curves.action)]
+    for action in filter(has_token, bpy.data.actions):
+        if not users_of(obj, action):
+            slots = [space.curves(action, slot) for slot in object_slots(action)]
+            marked += [curves for curves in slots[:1] if _may_take_shelved(owner, record, curves, space)]
+    for curves in marked:
+        found = site(curves, spare.kept, has_keys=not tracks)
+        if found.baked() or tracks or len(space.baked_in(obj)[record.token]) == 1:
+            yield found
