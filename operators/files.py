@@ -25,9 +25,32 @@ class _FileOperator(MeasuredOperator):
             description="The files to show", default=";".join(f"*{suffix}" for suffix in SUFFIXES), options={"HIDDEN"}
         ),
     ]
+    from_zero: Annotated[
+        bool,
+        BoolProperty(
+            name="Start at Zero",
+            description="Each clip, or the range, starts at time 0, so that it loops with no pause",
+        ),
+    ]
+
+    def check(self, _context: Context) -> bool:
+        """Blender calls this after each change in the dialog. Choosing clips proposes to start them at zero."""
+        by_clip = self.frames in {"CLIPS", "ACTIONS"}
+        changed = by_clip != bool(vars(self).get("_by_clip", by_clip))
+        self._by_clip = by_clip
+        if changed:
+            self.from_zero = by_clip
+        return changed
+
+    def draw(self, context: Context) -> None:
+        super().draw(context)
+        self.layout.prop(self, "from_zero")
 
     def invoke(self, context: Context, _event: Event) -> set[str]:
         self.propose(context)
+        self._by_clip = self.frames in {"CLIPS", "ACTIONS"}
+        if not self.properties.is_property_set("from_zero"):
+            self.from_zero = self._by_clip
         if not self.filepath:
             self.filepath = str(Path(bpy.data.filepath or "untitled").with_suffix(".glb"))
         context.window_manager.fileselect_add(self.as_blender())
@@ -65,7 +88,8 @@ class STRETCHER_OT_export(_FileOperator):
 
     def steps(self, context: Context) -> Steps[Result]:
         path = self.path if self.path.suffix.lower() in SUFFIXES else Path(f"{self.path}{self.format}")
-        return export(context.scene, path, self.chosen_options(context), selected=self.scope == "SELECTED")
+        options = self.chosen_options(context)
+        return export(context.scene, path, options, selected=self.scope == "SELECTED", from_zero=self.from_zero)
 
 
 class STRETCHER_OT_verify(_FileOperator):
@@ -74,7 +98,8 @@ class STRETCHER_OT_verify(_FileOperator):
     bl_idname, bl_label = "stretcher.verify", "Verify File"
 
     def steps(self, context: Context) -> Steps[Result]:
-        return verify(context.scene, self.path, self.owners_in_scope(context), self.chosen_options(context))
+        owners, options = self.owners_in_scope(context), self.chosen_options(context)
+        return verify(context.scene, self.path, owners, options, from_zero=self.from_zero)
 
 
 CLASSES = (STRETCHER_OT_export, STRETCHER_OT_verify)

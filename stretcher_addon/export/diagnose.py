@@ -1,117 +1,220 @@
-"""Comparing one stretcher in the scene with the same one in a file, and finding out why they differ."""
+"""Finding out why a file differs from the scene. Each cause has a test, and is only given when that passes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from ..core import quaternions as quat
 from ..core.arrays import Flags, Floats
-from ..core.motion import skew
-from ..core.timing import near_jumps
+from ..core.motion import Motion, skew
+from ..core.results import CURES
+from ..core.timing import KEY_SPACING
 from ..core.transforms import place
-from ..players import Player
-from .subjects import Subject
+from .comparison import Comparison
+from .matching import Matcher
+from .placements import Placement, instance_shift
 
 _SHEAR = 0.01
 _ROUNDING, _BONE_ROUNDING = 1e-5, 1e-3
 """The share of its size by which a file's numbers can misplace an owner. USD has 16 bits for a bone's scale."""
+_FAR_ROUNDING = 4e-7
+"""The same, as a share of the distance from the origin."""
+_FLAT_BONES, _FLAT_OBJECTS = "export_hierarchy_flatten_bones", "export_hierarchy_flatten_objs"
+
+
+class Verdict(NamedTuple):
+    cause: str
+    advice: str = ""
 
 
 @dataclass(frozen=True)
-class Comparison:
-    player: Player
-    clip: int | None
-    seconds_per_frame: float
-    subjects: Sequence[Subject]
-    """Those that the file has, the owner first."""
-    times: Floats
-    live: Sequence[Floats]
-    """Each subject's world matrices in the scene."""
+class Miss:
+    """A comparison that is over the tolerance."""
 
-    def merged(self, times: Floats, live: Sequence[Floats]) -> "Comparison":
-        both, rows = np.unique(np.concatenate([self.times, times]), return_index=True)
-        return replace(
-            self, times=both, live=[np.concatenate(pair)[rows] for pair in zip(self.live, live, strict=True)]
-        )
+    comparison: Comparison
+    tolerance: float
+    counted: Flags
+    """The times that are not beside a jump."""
+    frame: float
+    """The worst."""
+    links: Mapping[Placement, Floats]
+    """The world matrices of all that the subjects hang from, on that frame and a few others."""
+    matcher: Matcher
+    is_gltf: bool
+    fresh: bool
+    """The file has just been exported from this scene."""
 
-    def number(self, subject: Subject) -> int:
-        found = self.player.find(subject.movable.object.name, subject.movable.bone)
-        assert found is not None
-        return found
 
-    def key_frames(self, subject: Subject) -> Floats:
-        if self.clip is None:
-            return np.empty(0)
-        return self.player.key_times(self.number(subject), self.clip) / self.seconds_per_frame
+def diagnose(miss: Miss) -> Verdict:
+    comparison = miss.comparison
+    errors = comparison.errors()[miss.counted].max(axis=0)
+    wrong = [item for item, error in zip(comparison.subjects, errors, strict=True) if error > miss.tolerance]
+    tests = (_between_frames, _rounding, _stillness, _shift, _scale, _resampling, _shear)
+    # Skew may show between frames only, and no closer keys would cure it.
+    verdicts = (test(miss) for test in ((_shear, _between_frames, _rounding) if miss.fresh else tests))
+    verdict = next(filter(None, verdicts), Verdict("unexplained" if miss.fresh else "out of date"))
+    if verdict.cause == "between frames":
+        verdict = _shear(miss) or verdict
+    if any(item.role != "follower" for item in wrong) or not wrong:
+        return verdict
+    advice = f"{wrong[0].placement.label} follows it, and is misplaced. {verdict.advice or CURES[verdict.cause]}"
+    return Verdict("child" if verdict.cause == "shear" else verdict.cause, advice)
 
-    def played(self, subject: Subject, frames: Floats | None = None) -> Floats:
-        seconds = (self.times if frames is None else frames) * self.seconds_per_frame
-        return self.player.world(self.number(subject), self.clip, seconds)
 
-    def wanted(self) -> Floats:
-        """Give all the points in the scene, shape (T, K, 3)."""
-        return np.hstack([place(world, item.points) for item, world in zip(self.subjects, self.live, strict=True)])
+def _whole(miss: Miss) -> Flags:
+    whole: Flags = miss.comparison.times % 1.0 == 0.0
+    return whole
 
-    def offsets(self, frames: Floats | None = None) -> Floats:
-        """Give how far each point is off, when the file is played at these frames in place of `times`."""
-        return np.hstack([place(self.played(item, frames), item.points) for item in self.subjects]) - self.wanted()
 
-    def errors(self, frames: Floats | None = None) -> tuple[Floats, Floats]:
-        """Give the error of the owner and its target at each time, and that of its children."""
-        distances = quat.norm(self.offsets(frames))
-        own = sum(len(item.points) for item in self.subjects if item.role != "child")
-        return distances[:, :own].max(axis=1), distances[:, own:].max(axis=1, initial=0.0)
+def _worst(errors: Floats) -> float:
+    return float(errors.max(initial=0.0))
 
-    def jumps(self, least: float) -> Flags:
-        return near_jumps(self.times, self.wanted(), least)
 
-    def size(self) -> float:
-        """Give the owner's greatest extent in the world."""
-        return float(np.ptp(place(self.live[0], self.subjects[0].points), axis=1).max())
+def _between_frames(miss: Miss) -> Verdict | None:
+    comparison, errors = miss.comparison, miss.comparison.errors()
+    if _worst(errors[_whole(miss)]) > max(miss.tolerance, _worst(errors[miss.counted]) / 4.0):
+        return None
+    keys = np.unique(np.concatenate([comparison.reading.key_frames(node) for node in comparison.nodes]))
+    if miss.is_gltf and (np.abs(keys - miss.frame) < 2.0 * KEY_SPACING).sum() > 1:
+        return Verdict("key spacing")
+    if miss.is_gltf and miss.fresh:
+        return Verdict("between frames", "It is right on whole frames only. Raise the tolerance, or slow the motion.")
+    return Verdict("between frames")
 
-    def cause(self, tolerance: float) -> str:
-        """Say why the owner or its target misses the tolerance."""
-        whole = self.times % 1.0 == 0.0
-        errors = self.errors()[0]
-        worst = errors[whole].max()
-        if worst <= max(tolerance, errors.max() / 4.0):
-            return "between frames"
-        if worst <= (_BONE_ROUNDING if self.subjects[0].movable.bone else _ROUNDING) * self.size():
-            return "rounding"
-        for subject, live in zip(self.subjects, self.live, strict=True):
-            if subject.role != "child" and (cause := self._stillness(subject, live, tolerance)):
-                return cause
-        if any(errors.max() <= max(tolerance, worst / 20.0) for errors in self._retimed(whole)):
-            return "shifted in time"
-        skews = skew(self.live[0]), skew(self.played(self.subjects[0]))
-        return "shear" if skews[0].max() > _SHEAR and skews[1].max() < skews[0].max() / 2.0 else "out of date"
 
-    def _stillness(self, subject: Subject, live: Floats, tolerance: float) -> str:
-        def moves(world: Floats) -> bool:
-            return bool(np.ptp(place(world, subject.points), axis=0).max() > tolerance)
+def _rounding(miss: Miss) -> Verdict | None:
+    comparison = miss.comparison
+    coarse = not miss.is_gltf and any(item.placement.movable.bone for item in comparison.subjects)
+    noise = (_BONE_ROUNDING if coarse else _ROUNDING) * comparison.size()
+    if _worst(comparison.errors()[_whole(miss)]) > noise + _FAR_ROUNDING * np.abs(comparison.wanted()).max():
+        return None
+    return Verdict("rounding", "The file's numbers have 32 bits. Raise the tolerance." if miss.is_gltf else "")
 
-        def moves_in(clip: int | None) -> bool:
+
+def _stillness(miss: Miss) -> Verdict | None:
+    comparison, reading = miss.comparison, miss.comparison.reading
+    errors = comparison.errors()[miss.counted].max(axis=0)
+    for subject, node, live, error in zip(comparison.subjects, comparison.nodes, comparison.live, errors, strict=True):
+        moving = {}
+        for clip in {reading.clip, *range(len(reading.player.clips))} if error > miss.tolerance else ():
             if clip is not None and subject.role == "owner":  # A parent may carry an owner that is itself frozen.
-                return self.player.is_animated(self.number(subject), clip)
-            return moves(replace(self, clip=clip).played(subject))
+                moving[clip] = reading.player.is_animated(node, clip)
+            else:
+                played = replace(reading, clip=clip).world(node, comparison.times)
+                moving[clip] = _moves(played, subject.points, miss.tolerance)
+        if moving and not moving[reading.clip] and _moves(live, subject.points, miss.tolerance):
+            return Verdict("in another clip" if any(moving.values()) else "frozen")
+    return None
 
-        wrong = quat.norm(place(self.played(subject) - live, subject.points)).max() > tolerance
-        if not wrong or not moves(live) or moves_in(self.clip):
-            return ""
-        return "in another clip" if any(map(moves_in, range(len(self.player.clips)))) else "frozen"
 
-    def _retimed(self, whole: Flags) -> list[Floats]:
-        """Give the errors under each likely slip in time, where the clip still has keys."""
-        if self.clip is None:
-            return []
-        clip, first, last = self.player.clips[self.clip], self.times[0], self.times[-1]
-        start, end = clip.start / self.seconds_per_frame, clip.end / self.seconds_per_frame
-        guesses = [self.times + shift for shift in (start - first, end - last, *range(-5, 0), *range(1, 6))]
-        guesses.append(np.interp(self.times, [first, last], [start, end]))
-        covered = [whole & (frames > start - 1e-3) & (frames < end + 1e-3) for frames in guesses]
-        return [
-            self.errors(frames)[0][rows]
-            for frames, rows in zip(guesses, covered, strict=True)
-            if rows.sum() > whole.sum() / 2
-        ]
+def _moves(world: Floats, points: Floats, tolerance: float) -> bool:
+    return bool(np.ptp(place(world, points), axis=0).max() > tolerance)
+
+
+def _explains(miss: Miss, errors: Floats) -> bool:
+    """Tell whether so little is left of the error that whatever took the rest away was its cause."""
+    return _worst(errors) <= max(miss.tolerance, _worst(miss.comparison.errors()[_whole(miss)]) / 20.0)
+
+
+def _shift(miss: Miss) -> Verdict | None:
+    """Play the file under each likely slip in time, where the clip still has keys."""
+    comparison, reading, whole = miss.comparison, miss.comparison.reading, _whole(miss)
+    if reading.clip is None:
+        return None
+    times, clip = comparison.times, reading.player.clips[reading.clip]
+    start, end = reading.frames(np.array([clip.start, clip.end]))
+    flag = "Start at Zero (from_zero, or --from-zero)"
+    guesses = [
+        (times + reading.zero, f"The file keeps the scene's frames. Verify it without {flag}.")
+        if reading.zero
+        else (times - times[0], f"The file starts at time 0. Verify it with {flag}."),
+        *((times + shift, "") for shift in (start - times[0], end - times[-1], *range(-5, 0), *range(1, 6))),
+        (np.interp(times, times[[0, -1]], [start, end]), ""),
+    ]
+    for frames, advice in guesses:
+        rows = whole & (frames > start - 1e-3) & (frames < end + 1e-3)
+        if rows.sum() > whole.sum() / 2 and _explains(miss, comparison.errors(frames)[rows]):
+            return Verdict("shifted in time", advice)
+    return None
+
+
+def _scale(miss: Miss) -> Verdict | None:
+    played, wanted = miss.comparison.played()[_whole(miss)], miss.comparison.wanted()[_whole(miss)]
+    factor = float((played * wanted).sum() / max((wanted * wanted).sum(), 1e-30))
+    if factor <= 0.0 or not _explains(miss, quat.norm(played / factor - wanted)):
+        return None
+    return Verdict("scaled", f"The file is {factor:.4g} times the scene's size. Export it with a global_scale of 1.")
+
+
+def _resampling(miss: Miss) -> Verdict | None:
+    """A file that was sampled at another rate has even keys, and is right on those."""
+    comparison = miss.comparison
+    keys = comparison.reading.key_frames(comparison.nodes[0])
+    gaps = np.diff(keys)[:-1]  # The last may be cut short.
+    if len(gaps) < 2 or np.ptp(gaps) > 0.01 * gaps.max():
+        return None
+    rows = np.abs(comparison.times[:, None] - keys[:: len(keys) // 200 + 1]).min(axis=1) < KEY_SPACING / 3.0
+    errors = comparison.errors()
+    on_keys = rows.any() and _worst(errors[rows]) <= max(miss.tolerance, _worst(errors[_whole(miss)]) / 4.0)
+    return Verdict("resampled") if on_keys else None
+
+
+def _shear(miss: Miss) -> Verdict | None:
+    """Take the skew out of each link, as a file must, in the file's hierarchy and in flatter ones."""
+    comparison = miss.comparison
+    lines = []
+    for subject, node in zip(comparison.subjects, comparison.nodes, strict=True):
+        above = set(miss.matcher.lineage(node))
+        lines.append([link for link in subject.placement.lineage() if above.intersection(miss.matcher.nodes(link))])
+
+    def error(*flatten: Callable[[list[Placement]], list[Placement]]) -> float:
+        kept = lines
+        for step in flatten:
+            kept = list(map(step, kept))
+        stored = comparison.points([_without_skew(line, miss.links) for line in kept])
+        return _worst(quat.norm(stored - comparison.points([miss.links[line[0]] for line in lines])))
+
+    if error() <= max(miss.tolerance, _worst(comparison.errors()[miss.counted]) / 4.0):
+        live, played = skew(comparison.live[0]), skew(comparison.reading.world(comparison.nodes[0], comparison.times))
+        return Verdict("shear") if live.max() > _SHEAR and played.max() < live.max() / 2.0 else None
+    cures = {
+        f"the option {_FLAT_BONES}": [_flat_bones],
+        f"the option {_FLAT_OBJECTS}": [_flat_objects],
+        f"the options {_FLAT_BONES} and {_FLAT_OBJECTS}": [_flat_bones, _flat_objects],
+    }
+    for options, steps in cures.items():
+        if error(*steps) <= miss.tolerance / 2.0:
+            how = "Export with" if miss.is_gltf else "Export as glTF with"
+            return Verdict(
+                "shear", f"The format cannot store its skew against an unevenly scaled parent. {how} {options}."
+            )
+    return Verdict("shear", "The format cannot store its skew. Scale evenly whatever it hangs from or copies.")
+
+
+def _flat_bones(line: list[Placement]) -> list[Placement]:
+    return [
+        link
+        for link, below in zip(line, [None, *line], strict=False)
+        if not (link.movable.bone and below and below.movable.bone)
+    ]
+
+
+def _flat_objects(line: list[Placement]) -> list[Placement]:
+    return line[: next((place + 1 for place, link in enumerate(line) if not link.movable.bone), len(line))]
+
+
+def _without_skew(line: Sequence[Placement], worlds: Mapping[Placement, Floats]) -> Floats:
+    """Give the world matrices that a line of nodes can hold, the last being the root."""
+    count = len(worlds[line[0]])
+    stored = above = np.broadcast_to(np.eye(4), (count, 4, 4))
+    for link, parent in reversed(list(zip(line, [*line[1:], None], strict=True))):
+        if parent and len(parent.through) < len(link.through):
+            stored, above = (world @ instance_shift(parent.movable) for world in (stored, above))
+        elif parent and not link.movable.bone and link.movable.parent == parent.movable:
+            offset = np.array(link.movable.offset() or np.eye(4))  # An export gives this a node of its own.
+            stored, above = stored @ offset, above @ offset
+        motion = Motion.between(np.zeros(count), above, worlds[link], np.ones((count, 3)))
+        stored, above = replace(motion, frame=stored[:, :3, :3], anchor=stored[:, :3, 3]).world(), worlds[link]
+    return stored

@@ -3,37 +3,51 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import bpy
-from bpy.types import Scene
+import numpy as np
+from bpy.types import Mesh, Scene
 
 from ..bake.bake import Plan, fit_keys, write_plan
-from ..bake.keys import CHANNELS, as_live
+from ..bake.keys import as_live
 from ..core.errors import StretcherError
-from ..core.files import replacing
-from ..core.results import Options, Result
-from ..core.steps import Steps, span
+from ..core.files import Draft
+from ..core.results import Options, Result, Row
+from ..core.steps import Steps, part, span
 from ..model.activity import without_handlers
 from ..model.owners import owners_in
+from ..model.pose import pose_store
+from ..model.state import is_attached
+from ..players import keeps_skins
+from ..players.usd import has_pxr
 from ..sampling.sampler import Sampler
 from ..scene.clips import Take, takes_of
 from ..scene.compat import current
-from ..scene.movables import Movable, lineage, movables_of, scene_objects
+from ..scene.movables import Movable, movables_of
+from ..scene.playback import play_simulations
 from ..scene.rollback import Rollback
-from .exporters import GLTF, Exporter, ExportPass, exporter_for, set_range
-from .gltf_keys import rekey
+from .exporters import FBX, GLTF, USD, Exporter, exporter_for
+from .gltf_keys import finish_gltf
+from .meshes import is_skinned, other_modifiers, skins_of
+from .notices import left_out_actions, owner_warnings
+from .passes import ExportPass, set_range
+from .placements import movables_in, placements_in
+from .shape_keys import ShapeCurves, trace_shape_keys
 from .stand_ins import add_sockets
-from .subjects import subjects_of
-from .verify import verify_live
+from .subjects import subjects_in, tethers_of
+from .verify import Check, Report, measure
 
 _MOST_DENSITY = 64
+_MOST_SAMPLES = 2_000_000
+"""The most times, multiplied by the things sampled at each, that a file is given for the motion between frames."""
+_VERTICES_A_SAMPLE = 4
 _BAKE_SHARE = 0.25
 """The part of the tolerance that the bake may use, where an exporter then samples it."""
-_OWN_TIMING = {"export_animations": True, "export_anim_slide_to_zero": False}
-"""With other values for these, the user has taken charge of a glTF file's keys."""
+_ANIMATION_SWITCHES = ("export_animations", "bake_anim", "export_animation")
+_NO_PXR = "USD's Python modules, which this Blender lacks. With bpy from pip, run: pip install usd-core"
 
 
 def export(
@@ -48,53 +62,35 @@ def export(
     exporter, extra = exporter_for(path), dict(extra or {})
     for option in extra:
         exporter.definition(option)
+    from_zero = bool(extra.pop("export_anim_slide_to_zero", False) or from_zero)
     if options.clips and not exporter.has_clips:
         raise StretcherError(f"{exporter.name} has no clips. Export as glTF or FBX, or leave Clips off.")
+    if from_zero and exporter is USD and not has_pxr():
+        raise StretcherError(f"Starting {path} at zero needs {_NO_PXR}")
     takes = takes_of(scene, options)
-    if min(take.first for take in takes) < 0:
-        raise StretcherError(f'Scene "{scene.name}": a file cannot begin before frame 0. Move the range or the strip.')
-    with without_handlers(), _kept(scene), as_live(everyone := owners_in(scene)):
-        present = set(current().selected_objects if selected else scene.objects)
-        owners = [movable for movable in everyone if movable.object in present]
-        plan = yield from span(_plan(scene, exporter, owners, everyone, takes, options), 0.0, 0.1)
-        job = _Export(scene, path, exporter, owners, plan, takes, options, selected, extra)
-        density, done = 1, 0.1
-        while True:
-            middle, end = (done + (1.0 - done) * share for share in (0.4, 0.7))
-            yield from span(job.write(density), done, middle)
-            result = yield from span(verify_live(scene, path, owners, options), middle, end)
-            done, denser = end, _denser(density, result, options)
-            if exporter is GLTF or denser == density:
-                return result
-            density = denser
-
-
-def _plan(
-    scene: Scene,
-    exporter: Exporter,
-    owners: Sequence[Movable],
-    everyone: Sequence[Movable],
-    takes: Sequence[Take],
-    options: Options,
-) -> Steps[Plan]:
-    """Work out keys for the exporter to sample: for the owners, the stretchers that move them, and instanced ones."""
-    placed = set(scene.objects)
-    with Sampler(
-        scene, takes[0], [*owners, *(movable for movable in everyone if movable.object not in placed)]
-    ) as sampler:
-        movables = [movable for movable in sampler.stretchers if movable in owners or movable not in sampler.problems]
-    if exporter is GLTF:  # The tethers get their real keys afterwards. These only carry whatever else follows them.
-        return fit_keys(scene, [] if options.clips else movables, takes, replace(options, tolerance=None), None)
-    return fit_keys(scene, movables, takes, options, options.tolerance and options.tolerance * _BAKE_SHARE)
-
-
-def _denser(density: int, result: Result, options: Options) -> int:
-    """Give the samples in each frame that should meet the tolerance. The error falls with their square."""
-    errors = [row.max_error or 0.0 for row in result.rows if row.cause in ("between frames", "child")]
-    if not errors or options.tolerance is None or not options.subframes:
-        return density
-    factor = 2 ** max(1, math.ceil(math.log2(1.5 * max(errors) / options.tolerance) / 2.0))
-    return int(min(density * factor, _MOST_DENSITY))
+    for take in takes:
+        if take.first < 0:
+            what = f'The clip "{take.clip}"' if take.clip else f'The range of scene "{scene.name}"'
+            raise StretcherError(f"{what} begins on frame {take.first}. A file cannot begin before frame 0: move it.")
+    roots = set(current().selected_objects if selected else scene.objects)
+    shown = {item.movable.object for item in placements_in(scene) if item.root in roots}
+    owners = [owner for owner in owners_in(scene) if owner.object in shown]
+    for owner in filter(is_skinned, owners) if keeps_skins(path) else ():
+        raise StretcherError(
+            f"{owner.label} has an Armature modifier, and engines ignore such a mesh's own transform. "
+            "Put the stretcher on a bone or on the armature, or export as Alembic."
+        )
+    warnings = owner_warnings(scene, owners) + left_out_actions(scene, options)
+    with Draft(path) as draft:
+        with without_handlers(), _kept(scene), as_live(owners_in(scene)):
+            tethers = tethers_of(scene, owners, keeps_skins=keeps_skins(path))
+            size = extra.get("global_scale", 1.0)
+            check = Check(scene, draft.path, tethers, options, from_zero, size, fresh=True)
+            report = yield from _Export(check, draft, exporter, takes, extra, selected=selected).run()
+        draft.publish()
+        if size != 1.0:
+            warnings.append(f"The file is {size:g} times the scene's size. It was measured as if scaled back.")
+        return report.result(warnings)
 
 
 @contextmanager
@@ -105,42 +101,149 @@ def _kept(scene: Scene) -> Iterator[None]:
         if active and active.mode != "OBJECT":
             rollback.callback(bpy.ops.object.mode_set, mode=active.mode)
             bpy.ops.object.mode_set(mode="OBJECT")
-        objects = scene_objects(scene)
-        for obj in objects:
-            for bone in movables_of(obj)[1:]:
-                rollback.keep(bone.struct, "location", *CHANNELS)
-        rollback.keep_animated([scene, *objects])
-        rollback.callback(scene.frame_set, scene.frame_current, subframe=scene.frame_subframe)
+        rollback.keep_scene(scene)
+        for owner in filter(is_attached, owners_in(scene)):
+            pose_store(owner).keep(rollback)
         yield
 
 
-@dataclass(frozen=True)
 class _Export:
-    scene: Scene
-    path: Path
-    exporter: Exporter
-    owners: Sequence[Movable]
-    plan: Plan
-    takes: Sequence[Take]
-    options: Options
-    selected: bool
-    extra: Mapping[str, Any]
+    """Writes and measures a draft, again and again while there is something that might cure a miss."""
 
-    def write(self, density: int) -> Steps[None]:
-        scene, takes, extra = self.scene, self.takes, self.extra
-        subjects = [item for found in subjects_of(scene, self.owners).values() for item in found]
-        movables = list(dict.fromkeys(item.movable for item in subjects))
-        carriers = [link for item in subjects if item.role != "child" for link in lineage(item.movable)]
-        with replacing(self.path, with_companions=self.path.suffix.lower() == ".gltf") as draft, Rollback() as sockets:
+    def __init__(
+        self,
+        check: Check,
+        draft: Draft,
+        exporter: Exporter,
+        takes: Sequence[Take],
+        extra: Mapping[str, Any],
+        *,
+        selected: bool,
+    ) -> None:
+        self._check, self._draft, self._exporter, self._takes = check, draft, exporter, takes
+        self._extra, self._selected = extra, selected
+        self._densities = {take: np.ones(take.last - take.first, dtype=np.intp) for take in takes}
+        self._shape_curves: dict[Take, ShapeCurves] = {}
+        self._earlier: dict[Take, Any] = {}
+
+    def run(self) -> Steps[Report]:
+        check, options, done = self._check, self._check.options, 0.1
+        if self._exporter.has_clips and options.tolerance and options.subframes:
+            for number, take in enumerate(self._takes):
+                steps = part(
+                    trace_shape_keys(check.scene, take, check.tethers, options.tolerance), number, len(self._takes)
+                )
+                self._shape_curves[take] = yield from span(steps, 0.0, 0.05)
+        plan = yield from span(self._plan(), 0.05, done)
+        while True:
+            start, middle, done = (done + (1.0 - done) * share for share in (0.0, 0.4, 0.7))
+            yield from span(self._write(plan), start, middle)
+            if self._exporter is USD and not has_pxr():
+                return self._unverified()
+            report = yield from span(measure(self._check), middle, done)
+            if report.strayed and self._check.shortcuts:
+                self._check = replace(self._check, shortcuts=False)
+                self._earlier.clear()
+                plan = yield from span(self._plan(), done, done)
+            elif not self._sample_closer(report):
+                self._blame_switches(report)
+                return report
+
+    def _plan(self) -> Steps[Plan]:
+        """Work out keys for the exporter to sample, for the owners and the stretchers that move them."""
+        scene, options, shortcuts = self._check.scene, self._check.options, self._check.shortcuts
+        owners = [tether.owner for tether in self._check.tethers]
+        with Sampler(scene, self._takes[0], [*owners, *movables_in(subjects_in(self._check.tethers))]) as sampler:
+            sampler.check_posable()
+            movables = [item for item in sampler.stretchers if item in owners or item not in sampler.problems]
+        if self._exporter is GLTF:  # Its keys are put in afterwards.
+            return {}
+        tolerance = options.tolerance and options.tolerance * _BAKE_SHARE
+        return (yield from fit_keys(scene, movables, self._takes, options, tolerance, shortcuts=shortcuts))
+
+    def _write(self, plan: Plan) -> Steps[None]:
+        check, scene, takes = self._check, self._check.scene, self._takes
+        self._draft.clear()
+        with Rollback() as sockets:
+            instanced = {item.movable.object for item in placements_in(scene) if item.through}
+            carriers = [item for item in movables_in(subjects_in(check.tethers)) if item.object not in instanced]
             add_sockets(scene, carriers, sockets)
             with Rollback() as rollback:
-                write_plan(self.plan, rollback)
-                if not self.options.clips:
+                write_plan(plan, rollback)
+                if not check.options.clips:
                     set_range(scene, takes[0].first, takes[0].last, rollback)
+                job = ExportPass(
+                    scene,
+                    self._draft,
+                    takes,
+                    check.tethers,
+                    self._selected,
+                    check.from_zero,
+                    self._extra,
+                    self._densities,
+                    self._shape_curves,
+                    rollback,
+                    self._earlier,
+                )
+                play_simulations(scene, max(take.last for take in takes))
                 scene.frame_set(scene.frame_start)
-                self.exporter.write(ExportPass(scene, draft, takes, movables, self.selected, density, rollback), extra)
+                self._exporter.write(job)
             yield 0.5
-            our_timing = all(extra.get(name, ours) == ours for name, ours in _OWN_TIMING.items())
-            if self.exporter is GLTF and self.owners and our_timing:
-                y_up = extra.get("export_yup", True)
-                yield from span(rekey(scene, draft, self.owners, takes, self.options, y_up=y_up), 0.5, 1.0)
+            if self._exporter is GLTF:
+                yield from span(finish_gltf(job, check.options, shortcuts=check.shortcuts), 0.5, 1.0)
+
+    def _sample_closer(self, report: Report) -> bool:
+        """Ask for the samples that should meet the tolerance, and tell whether they are more than before."""
+        tolerance = self._check.options.tolerance
+        if self._exporter is GLTF or tolerance is None:
+            return False
+        wanted = dict(self._densities)
+        for take, errors in report.coarse.items():
+            if errors.max(initial=0.0) > tolerance:
+                # The error falls with the square of their number.
+                doublings = np.ceil(np.log2(np.maximum(1.5 * errors / tolerance, 1.0)) / 2.0).clip(max=6).astype(int)
+                wanted[take] = np.minimum(wanted[take] * 2**doublings, _MOST_DENSITY)
+        most = _MOST_DENSITY
+        while most > 1 and self._sample_count(wanted, most) > _MOST_SAMPLES:
+            most //= 2
+        limited = {take: np.maximum(np.minimum(wanted[take], most), self._densities[take]) for take in wanted}
+        if self._sample_count(limited, _MOST_DENSITY) > self._sample_count(self._densities, _MOST_DENSITY):
+            self._densities = limited
+            return True
+        if any((wanted[take] > most).any() for take in wanted if take in report.coarse):
+            report.warnings.append(
+                f"The file was sampled at most {most} times a frame, or it would be too large. "
+                "Shorten the range, export only the selection, or export as glTF."
+            )
+        return False
+
+    def _sample_count(self, densities: Mapping[Take, Any], most: int) -> int:
+        """FBX samples tethers closely where they need it. The others sample everything, on every frame."""
+        capped = [np.minimum(frames, most) for frames in densities.values()]
+        if self._exporter is FBX:
+            return sum(int(frames.sum()) for frames in capped) * len(movables_in(subjects_in(self._check.tethers)))
+        things = 0
+        for placement in placements_in(self._check.scene):
+            obj = placement.movable.object
+            if self._selected and not placement.root.select_get():
+                continue
+            bends = other_modifiers(obj) or (skins_of(obj) and not keeps_skins(self._draft.path))
+            vertices = len(obj.data.vertices) if bends and isinstance(obj.data, Mesh) else 0
+            moving = obj.animation_data or obj.constraints or obj.pose
+            things += len(movables_of(obj)) * bool(moving) + math.ceil(vertices / _VERTICES_A_SAMPLE)
+        return sum(len(frames) * int(frames.max(initial=1)) for frames in capped) * max(things, 1)
+
+    def _blame_switches(self, report: Report) -> None:
+        for switch in _ANIMATION_SWITCHES:
+            if not self._extra.get(switch, True):
+                advice = f"The option {switch} leaves all motion out of the file. Leave that option out."
+                for key, row in report.rows.items():
+                    report.rows[key] = replace(row, cause="frozen", advice=advice) if row.cause else row
+
+    def _unverified(self) -> Report:
+        owners: list[Movable] = [tether.owner for tether in self._check.tethers]
+        rows = {
+            (owner, self._takes[0]): Row(owner.object.name, owner.bone or None, None, 0, None, None, None)
+            for owner in owners
+        }
+        return Report(rows, [f"The file was not verified. That needs {_NO_PXR}"])

@@ -5,12 +5,12 @@ move a tether are then replaced with keys fitted to the live scene, in the file'
 """
 
 import math
-from collections.abc import Mapping, Sequence
-from pathlib import Path
-from typing import Any
+from collections.abc import Collection, Mapping, Sequence
+from functools import cache
+from typing import Any, cast
 
 import numpy as np
-from bpy.types import Scene
+from bpy.types import Mesh
 
 from ..core import quaternions as quat
 from ..core.arrays import Floats
@@ -24,144 +24,197 @@ from ..model.describe import moves
 from ..model.shape import corners
 from ..model.state import is_stretcher
 from ..players import gltf
+from ..players.damage import reading
 from ..players.gltf_edit import GltfEditor
-from ..sampling.refine import trace, worlds_together
-from ..sampling.sampler import Sampler, Times
+from ..sampling.refine import trace
+from ..sampling.sampler import Sampler
 from ..scene.clips import Take, playing
-from ..scene.movables import Movable, lineage
+from ..scene.movables import Movable
 from ..scene.playback import seconds_per_frame
-from .subjects import Subject, subjects_of
+from .passes import ExportPass
+from .placements import Placement, instance_shift, movables_in, sample_placements
+from .shape_keys import SHAPE_SHARE
+from .subjects import Tether, subjects_in
 
 _STILL = 1e-6
 
 
-def rekey(
-    scene: Scene, path: Path, owners: Sequence[Movable], takes: Sequence[Take], options: Options, *, y_up: bool
-) -> Steps[None]:
-    file = _File(path, scene, list(subjects_of(scene, owners).values()), y_up=y_up)
-    editor = GltfEditor(path)
-    for number, take in enumerate(takes):
-        name = take.clip or next((animation["name"] for animation in editor.animations), scene.name)
-        with playing(scene, take.clip), Sampler(scene, take, file.numbers) as sampler:
-            keys = yield from part(_fit_take(sampler, file, file.clip(name), options), number, len(takes))
-        for movable, motion in keys.items():
-            sets_rest = number == 0 and not movable.bone
-            _write(editor, editor.animation(name), file.numbers[movable], motion, scene, sets_rest, movable in owners)
+def finish_gltf(job: ExportPass, options: Options, *, shortcuts: bool) -> Steps[None]:
+    """Put the tethers' keys into the draft, and take our own custom properties out."""
+    path = job.draft.path
+    if not (job.tethers or job.by_clip or job.extra.get("export_extras")):
+        return
+    with reading(path):
+        editor = GltfEditor(path)
+    editor.drop_extras(lambda name: name == "stretcher" or name.startswith("stretcher_"))
+    if job.by_clip and not job.extra.get("export_optimize_animation_keep_anim_object"):
+        _drop_idle_channels(editor, job)
+    if job.tethers and job.extra.get("export_animations", True):
+        with reading(path):
+            file = _File(job, editor)
+        for number, take in enumerate(job.takes):
+            name = take.clip or next((animation["name"] for animation in editor.animations), job.scene.name)
+            share = 1.0 - SHAPE_SHARE * bool(job.shape_curves.get(take))
+            movables = movables_in(file.nodes.values())
+            with playing(job.scene, take.clip), Sampler(job.scene, take, movables, shortcuts=shortcuts) as sampler:
+                fitting = _fit_take(sampler, file, file.clip(name), job.tethers, options, share)
+                keys = yield from part(fitting, number, len(job.takes))
+            _write_take(editor, editor.animation(name), job, take, keys)
     editor.save()
+
+
+def _drop_idle_channels(editor: GltfEditor, job: ExportPass) -> None:
+    """Leave out of each clip the objects that it does not animate, so that an engine can play others on them."""
+    families: dict[Placement, set[int]] = {}
+    for node, placement in job.nodes.items():
+        families.setdefault(Placement(Movable(placement.movable.object), placement.through), set()).add(node)
+    fixed = {node for node, item in job.nodes.items() if not item.movable.bone and not moves(item.movable)}
+    for take, played in job.played.items():
+        animation = editor.animation(str(take.clip))
+        keyed = {channel["target"].get("node") for channel in animation["channels"]}
+        keyed_by_clip = {node for item, nodes in families.items() if item.movable in played for node in nodes}
+        editor.drop_still(animation, (keyed - job.nodes.keys() - {None}) | (fixed - keyed_by_clip), at_rest=False)
+        for placement, nodes in families.items():
+            if placement.movable not in played and not nodes.isdisjoint(keyed - fixed):
+                editor.drop_still(animation, nodes, at_rest=True)
 
 
 class _File:
     """The nodes of the file that carry or follow a tether, and the file's own axes."""
 
-    def __init__(self, path: Path, scene: Scene, tethers: Sequence[Sequence[Subject]], *, y_up: bool) -> None:
-        subjects = [item for tether in tethers for item in tether]
-        self._player = gltf.players(path)[0 if y_up else 1]
-        self._tree, self._rate = self._player.tree, seconds_per_frame(scene)
-        found = {
-            movable: self._player.find(movable.object.name, movable.bone)
-            for s in subjects
-            for movable in lineage(s.movable)
-        }
-        self._found = {movable: number for movable, number in found.items() if number is not None}
-        count = len(self._tree.parents) // 2  # A bone may have a second number.
-        self.numbers = {movable: number % count for movable, number in self._found.items()}
-        self.tethers = [[item for item in tether if item.movable in self.numbers] for tether in tethers]
-        movables: dict[int | None, Movable] = {number: movable for movable, number in self.numbers.items()}
-        self.parents = {movable: movables.get(self._tree.parents[number]) for movable, number in self.numbers.items()}
+    def __init__(self, job: ExportPass, editor: GltfEditor) -> None:
+        self._player = gltf.players(job.draft.path)[0 if job.extra.get("export_yup", True) else 1]
+        self._tree, self._rate, self._from_zero = self._player.tree, seconds_per_frame(job.scene), job.from_zero
+        wanted = {link for placement in subjects_in(job.tethers) for link in placement.lineage()}
+        self.nodes = {node: item for node, item in job.nodes.items() if item in wanted and not editor.is_skinned(node)}
+        self.lines = {node: self._tree.lineage(node)[::-1] for node in self.nodes}
+        """Each node, its parent, and so on up."""
 
     def clip(self, name: str) -> int | None:
         return next((index for index, clip in enumerate(self._tree.clips) if clip.name == name), None)
 
-    def basis(self, movable: Movable) -> Floats:
-        return self._player.basis(self._found[movable])
+    def basis(self, node: int) -> Floats:
+        as_bone = len(self._tree.parents) // 2 if self.nodes[node].movable.bone else 0  # A bone has a second number.
+        return self._player.basis(node + as_bone)
 
-    def converted(self, movable: Movable, world: Floats) -> Floats:
-        return self._player.space.T @ world @ self.basis(movable).T
+    def converted(self, node: int, world: Floats) -> Floats:
+        """The exporter folds a collection's offset into the node that instances it."""
+        return self._player.space.T @ world @ instance_shift(self.nodes[node].movable) @ self.basis(node).T
 
-    def foreign_parent(self, movable: Movable, clip: int | None, times: Floats) -> Floats:
-        """Give the motion of a parent that is not one of ours."""
-        above = self._tree.parents[self.numbers[movable]]
-        world = np.eye(4) if above is None else self._tree.world(above, clip, times * self._rate)
-        return np.broadcast_to(world, (len(times), 4, 4))
+    def carrier(self, node: int) -> int | None:
+        """Give the nearest ancestor that is one of ours."""
+        return next((above for above in self.lines[node][1:] if above in self.nodes), None)
+
+    def parent_world(self, node: int, carried: Floats, clip: int | None, take: Take, times: Floats) -> Floats:
+        """Go from the carrier's motion down through the nodes between, which keep the exporter's keys."""
+        line, carrier = self.lines[node], self.carrier(node)
+        seconds = (times - take.first * self._from_zero) * self._rate
+        for between in reversed(line[1 : None if carrier is None else line.index(carrier)]):
+            carried = self._tree.pose(between, clip, seconds, carried)
+        return np.broadcast_to(carried, (len(times), 4, 4))
 
 
-def _fit_take(sampler: Sampler, file: _File, clip: int | None, options: Options) -> Steps[dict[Movable, Motion]]:
-    def sample(wanted: Times) -> Steps[dict[Movable, Motion]]:
-        pairs = [
-            (link, times) for movable, times in wanted.items() for link in (movable, file.parents[movable]) if link
-        ]
-        lookup = yield from worlds_together(sampler, pairs)
+def _fit_take(
+    sampler: Sampler, file: _File, clip: int | None, tethers: Sequence[Tether], options: Options, share: float
+) -> Steps[dict[int, Motion]]:
+    def sample(wanted: Mapping[int, Floats]) -> Steps[dict[int, Motion]]:
+        pairs = [(link, times) for node, times in wanted.items() for link in (node, file.carrier(node))]
+        lookup = yield from sample_placements(sampler, [(file.nodes[n], times) for n, times in pairs if n is not None])
         motions = {}
-        for movable, times in wanted.items():
-            world, signs = lookup(movable, times)
-            if parent := file.parents[movable]:
-                above = file.converted(parent, lookup(parent, times)[0])
-            else:
-                above = file.foreign_parent(movable, clip, times)
-            turned_signs = signs @ np.abs(file.basis(movable)[:3, :3]).T
-            motions[movable] = Motion.between(times, above, file.converted(movable, world), turned_signs)
+        for node, times in wanted.items():
+            world, signs = lookup(file.nodes[node], times)
+            carrier = file.carrier(node)
+            carried = np.eye(4) if carrier is None else file.converted(carrier, lookup(file.nodes[carrier], times)[0])
+            above = file.parent_world(node, carried, clip, sampler.take, times)
+            turned_signs = signs @ np.abs(file.basis(node)[:3, :3]).T
+            motions[node] = Motion.between(times, above, file.converted(node, world), turned_signs)
         return motions
 
-    boxes = yield from span(_weighted_boxes(sampler, file), 0.0, 0.1)
-    groups = sampler.groups(file.numbers)
+    def tolerance_of(nodes: Collection[int]) -> float | None:
+        return options.tolerance and share * options.tolerance / max(shares[node] for node in nodes)
+
+    boxes, shares = yield from span(_weighted_boxes(sampler, file, tethers), 0.0, 0.1)
+    nodes_of: dict[Movable, list[int]] = {}
+    for node in boxes:
+        nodes_of.setdefault(file.nodes[node].movable, []).append(node)
+    groups = [[node for movable in group for node in nodes_of[movable]] for group in sampler.groups(nodes_of)]
     keys = {}
     for index, group in enumerate(groups):
-        start = {movable: sampler.first_times(movable, subframes=options.between_frames) for movable in group}
-        steps = part(
-            trace(
-                sample, start, {movable: boxes[movable][0] for movable in group}, _least(options, boxes, group), options
-            ),
-            index,
-            len(groups),
-        )
-        for movable, motion in (yield from span(steps, 0.1, 1.0)).items():
-            tolerance = _least(options, boxes, [movable])
-            keys[movable] = motion if tolerance is None else motion.subset(fit(motion, boxes[movable][0], tolerance))
+        start = {
+            node: sampler.first_times(file.nodes[node].movable, subframes=options.between_frames) for node in group
+        }
+        steps = part(trace(sample, start, boxes, tolerance_of(group), options), index, len(groups))
+        for node, motion in (yield from span(steps, 0.1, 1.0)).items():
+            if tolerance := tolerance_of([node]):
+                rows = fit(motion, boxes[node], tolerance)
+                if not is_stretcher(file.nodes[node].movable):  # It may carry more than tethers, so it loses no frame.
+                    rows = np.union1d(rows, np.flatnonzero(motion.times % 1.0 == 0.0))
+                motion = motion.subset(rows)
+            keys[node] = motion
         yield 0.1 + 0.9 * (index + 1) / len(groups)
     return keys
 
 
-def _least(options: Options, boxes: Mapping[Movable, tuple[Floats, int]], movables: Sequence[Movable]) -> float | None:
-    return options.tolerance and options.tolerance / max(boxes[movable][1] for movable in movables)
-
-
-def _weighted_boxes(sampler: Sampler, file: _File) -> Steps[dict[Movable, tuple[Floats, int]]]:
+def _weighted_boxes(
+    sampler: Sampler, file: _File, tethers: Sequence[Tether]
+) -> Steps[tuple[dict[int, Floats], dict[int, int]]]:
     """Give each node a box around all the points that it carries, and how many moving nodes share their error."""
     times = grid(sampler.take.first, sampler.take.last)
     times = times[:: math.ceil(len(times) / 250)]
-    worlds = yield from sampler.worlds(dict.fromkeys(file.numbers, times))
-    points: dict[Movable, list[Floats]] = {movable: [] for movable in file.numbers}
-    shares = dict.fromkeys(file.numbers, 1)
-    for tether in file.tethers:
-        lines = [[movable for movable in lineage(item.movable) if movable in file.numbers] for item in tether]
-        # The errors of both ends add up in the gap between them.
-        moving = sum(is_stretcher(movable) or moves(movable) for movable in set().union(*lines))
-        for subject, line in zip(tether, lines, strict=True):
-            for movable in line:
-                carried = subject.points
-                if movable != subject.movable:
-                    carried = place(np.linalg.pinv(worlds[movable][0]) @ worlds[subject.movable][0], carried).reshape(
-                        -1, 3
-                    )
-                points[movable] += [carried.min(axis=0), carried.max(axis=0)]
-                shares[movable] = max(shares[movable], moving)
-    return {
-        movable: (corners(np.min(ends, axis=0), np.max(ends, axis=0)) @ file.basis(movable)[:3, :3].T, shares[movable])
-        for movable, ends in points.items()
-    }
+    lookup = yield from sample_placements(sampler, [(placement, times) for placement in file.nodes.values()])
+    worlds = {node: file.converted(node, lookup(placement, times)[0]) for node, placement in file.nodes.items()}
+    inverse = cache(lambda node: np.linalg.pinv(worlds[node]))
+    is_moving = cache(lambda node: is_stretcher(file.nodes[node].movable) or moves(file.nodes[node].movable))
+    nodes_of: dict[Placement, list[int]] = {}
+    for node, placement in file.nodes.items():
+        nodes_of.setdefault(placement, []).append(node)
+    points: dict[int, list[Floats]] = {}
+    shares: dict[int, int] = {}
+    for tether in tethers:
+        lines = [
+            (subject, [link for link in file.lines[node] if link in file.nodes])
+            for subject in tether.subjects
+            for node in nodes_of.get(subject.placement, ())
+        ]
+        ends: dict[object, set[int]] = {}
+        for subject, line in lines:
+            if subject.role != "follower":  # The errors of both ends add up in the gap between them.
+                ends.setdefault(subject.placement.through, set()).update(line)
+        for subject, line in lines:
+            moving = sum(map(is_moving, line if subject.role == "follower" else ends[subject.placement.through]))
+            own = subject.points @ file.basis(line[0])[:3, :3].T
+            for link in line:
+                carried = own if link == line[0] else place(inverse(link) @ worlds[line[0]], own).reshape(-1, 3)
+                points.setdefault(link, []).extend([carried.min(axis=0), carried.max(axis=0)])
+                shares[link] = max(shares.get(link, 1), moving)
+    for node in file.nodes.keys() - points.keys():  # Its subject is not in the file, or not below it there.
+        points[node], shares[node] = [np.zeros(3)], 1
+    return {node: corners(np.min(found, axis=0), np.max(found, axis=0)) for node, found in points.items()}, shares
 
 
-def _write(
-    editor: GltfEditor, animation: Any, number: int, motion: Motion, scene: Scene, sets_rest: bool, is_owner: bool
-) -> None:
-    rotation = quat.continuous(motion.rotation)[:, [1, 2, 3, 0]]
-    for channel, values in (("translation", motion.location), ("rotation", rotation), ("scale", motion.scale)):
-        was_keyed = editor.drop(animation, number, channel)
-        if sets_rest:
-            editor.set_rest(number, channel, values[0])
-        noise = _STILL * max(1.0, np.abs(values).max())
-        rows = slice(None) if np.ptp(values, axis=0).max() > noise else [0, -1]
-        at_rest = np.abs(values - editor.rest(number, channel)).max() <= noise
-        # An owner's scale is always keyed, so that the clip exists and has its full length.
-        if was_keyed or not at_rest or (is_owner and channel == "scale"):
-            editor.key(animation, number, channel, motion.times[rows] * seconds_per_frame(scene), values[rows])
+def _write_take(editor: GltfEditor, animation: Any, job: ExportPass, take: Take, keys: Mapping[int, Motion]) -> None:
+    def seconds(frames: Floats) -> Floats:
+        return (frames - take.first * job.from_zero) * seconds_per_frame(job.scene)
+
+    owners = {tether.owner for tether in job.tethers}
+    for node, motion in keys.items():
+        movable = job.nodes[node].movable
+        rotation = quat.continuous(motion.rotation)[:, [1, 2, 3, 0]]
+        for channel, values in (("translation", motion.location), ("rotation", rotation), ("scale", motion.scale)):
+            was_keyed = editor.drop(animation, node, channel)
+            if take == job.takes[0] and not movable.bone:
+                editor.set_rest(node, channel, values[0])
+            noise = _STILL * max(1.0, np.abs(values).max())
+            rows = slice(None) if np.ptp(values, axis=0).max() > noise else [0, -1]
+            at_rest = np.abs(values - editor.rest(node, channel)).max() <= noise
+            # An owner's scale is always keyed, so that the clip exists and has its full length.
+            if was_keyed or not at_rest or (movable in owners and channel == "scale"):
+                editor.key(animation, node, channel, seconds(motion.times[rows]), values[rows])
+    traced = job.shape_curves.get(take, {}) if job.extra.get("export_morph_animation", True) else {}
+    for node, placement in job.nodes.items() if traced else ():
+        names = editor.morph_names(node)
+        key = cast(Mesh, placement.movable.object.data).shape_keys if names else None
+        if key is not None and key in traced:
+            frames, curves = traced[key]
+            editor.drop(animation, node, "weights")
+            editor.key(animation, node, "weights", seconds(frames), np.stack([curves[name] for name in names], axis=1))

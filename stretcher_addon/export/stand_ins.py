@@ -11,6 +11,8 @@ from ..scene.actions import ensure_animation
 from ..scene.compat import current
 from ..scene.movables import Movable, add_constraint
 from ..scene.rollback import Rollback
+from .meshes import is_skinned
+from .notices import visibility_curves
 
 _UNEVEN = 1e-5
 
@@ -26,7 +28,7 @@ def _empty(scene: Scene, name: str, like: Object, rollback: Rollback) -> Object:
 def add_sockets(scene: Scene, movables: Iterable[Movable], rollback: Rollback) -> None:
     """Give each uneven parent inverse a node of its own. Folded into its object's transform it would be a shear."""
     for obj in {movable.object for movable in movables}:
-        if obj.parent is None or obj.library:
+        if obj.parent is None or obj.library or obj.parent_type not in {"OBJECT", "BONE"} or is_skinned(Movable(obj)):
             continue
         inverse = obj.matrix_parent_inverse.copy()
         _, sizes, inner = np.linalg.svd(np.array(inverse.to_3x3()))
@@ -48,6 +50,14 @@ def mark_animated(movables: Iterable[Movable], rollback: Rollback) -> None:
             ensure_animation(obj, rollback)
         if obj.parent and not obj.constraints:
             rollback.callback(obj.constraints.remove, obj.constraints.new("LIMIT_LOCATION"))
+
+
+def keep_shown(movables: Iterable[Movable], rollback: Rollback) -> None:
+    """Switch visibility keys off, since USD and Alembic do not sample an object while it is hidden."""
+    for obj in {movable.object for movable in movables}:
+        for curve in visibility_curves(obj):
+            rollback.set(obj, curve.data_path, False)
+            rollback.set(curve, "mute", True)
 
 
 def mark_bones(scene: Scene, movables: Iterable[Movable], rollback: Rollback) -> None:

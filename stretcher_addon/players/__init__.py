@@ -9,9 +9,15 @@ from . import fbx, gltf, usd
 from .base import Clip, Player
 from .damage import reading, require
 
-__all__ = ["SUFFIXES", "Clip", "Player", "open_players"]
+__all__ = ["GLTF_SUFFIXES", "SUFFIXES", "Clip", "Player", "keeps_skins", "open_players"]
 
-SUFFIXES = (".glb", ".gltf", ".fbx", ".usd", ".usda", ".usdc", ".abc")
+GLTF_SUFFIXES = (".glb", ".gltf")
+SUFFIXES = (*GLTF_SUFFIXES, ".fbx", ".usd", ".usda", ".usdc", ".abc")
+
+
+def keeps_skins(path: Path) -> bool:
+    """Tell whether a format holds bones and weights. Alembic holds the bent vertices instead."""
+    return path.suffix.lower() != ".abc"
 
 
 @contextmanager
@@ -30,7 +36,7 @@ def open_players(path: Path, unit_scale: float = 1.0) -> Iterator[Sequence[Playe
                 raise StretcherError(f"There is no file at {path}. Check the path, or export it first.")
             require(path.stat().st_size > 0, "it is empty")
             players: Sequence[Player]
-            if suffix in (".glb", ".gltf"):
+            if suffix in GLTF_SUFFIXES:
                 players = gltf.players(path)
             elif suffix == ".fbx":
                 players = fbx.players(path, unit_scale)
@@ -40,5 +46,5 @@ def open_players(path: Path, unit_scale: float = 1.0) -> Iterator[Sequence[Playe
 
                 players = stack.enter_context(alembic.players(path))
             else:
-                players = usd.players(path, unit_scale)
+                players = stack.enter_context(usd.players(path, unit_scale))
         yield players

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.arrays import Floats
+from ..core.transforms import place
 from .alembic_checks import check
 from .base import Clip, Player
 from .damage import Unplayable, reading, require
@@ -22,6 +23,7 @@ _FPS, _FPS_BASE = 30_000, 0.25
 _PLAYING_FPS = 24
 _CACHE_BYTES = 256 * 2**20
 _PROBES = 98
+_INSTANCE_NUMBER = re.compile(r"(-\d+)+$")
 
 
 @contextmanager
@@ -64,36 +66,63 @@ def _import(path: Path) -> Any:
     return scene
 
 
-class AlembicPlayer:
+class AlembicPlayer(Player):
     def __init__(self, path: Path, scene: Any) -> None:
         self._path, self._scene = path, scene
         self._start, self._end = (frame * _FPS_BASE / _FPS for frame in (scene.frame_start, scene.frame_end))
-        self.clips = [Clip(path.stem, self._start, self._end)] if self._end > self._start else []
         scene.render.fps, scene.render.fps_base = _PLAYING_FPS, 1.0
         self._objects = list(scene.objects)
         self._numbers = {thing.session_uid: node for node, thing in enumerate(self._objects)}
-        self._named: dict[str, int] = {}
+        self._parents = [thing.parent and self._numbers[thing.parent.session_uid] for thing in self._objects]
+        self._named: dict[str, list[int]] = {}
         self._poses: dict[float, NDArray[np.float32]] = {}
         for node, thing in enumerate(self._objects):
-            self._named.setdefault(_name_in_file(thing), node)
-            # Only transforms matter, and a hidden object would not be evaluated.
-            thing.modifiers.clear()
+            name = _name_in_file(thing)
+            for own in {name, _INSTANCE_NUMBER.sub("", name)}:
+                self._named.setdefault(own, []).append(node)
+            # Meshes are read only when they are asked for, and a hidden object would not be evaluated.
+            _read_mesh(thing, False)
             thing.animation_data_clear()
             thing.hide_viewport = False
 
-    def find(self, name: str, bone: str = "") -> int | None:
+    @property
+    def clips(self) -> list[Clip]:
+        return [Clip(self._path.stem, self._start, self._end)] if self._end > self._start else []
+
+    @property
+    def parents(self) -> list[int | None]:
+        return self._parents
+
+    @property
+    def doubts(self) -> list[str]:
+        return []
+
+    def find_all(self, name: str, bone: str = "") -> list[int]:
         name = f"{name}_{bone}" if bone else name
-        return self._named.get(name, self._named.get(re.sub(r"[ .:/]", "_", name)))
+        return self._named.get(name) or self._named.get(re.sub(r"[ .:/]", "_", name), [])
+
+    def drawn(self, node: int, clip: int | None, second: float) -> Floats:
+        thing = self._objects[node]
+        if thing.type != "MESH":
+            return np.empty((0, 3))
+        _read_mesh(thing, True)
+        with reading(self._path):
+            shown = thing.evaluated_get(self._go(min(max(second, self._start), self._end)))
+            vertices = np.empty((len(shown.data.vertices), 3), np.float32)
+            shown.data.vertices.foreach_get("co", vertices.ravel())
+            placed = place(np.array(shown.matrix_world), vertices.astype(np.float64))
+        _read_mesh(thing, False)
+        return placed
 
     def key_times(self, node: int, clip: int) -> Floats:
         link: int | None = node
         while link is not None and not self.is_animated(link, clip):
-            link = self._parent(link)
+            link = self._parents[link]
         return np.empty(0) if link is None else np.array([self._start, self._end])
 
     def is_animated(self, node: int, clip: int) -> bool:
         seconds = np.linspace(self._start, self._end, _PROBES)
-        own, parent = self.world(node, clip, seconds), self._parent(node)
+        own, parent = self.world(node, clip, seconds), self._parents[node]
         if parent is None:
             return differ(own)
         # Comparing in the world keeps a tiny parent from magnifying rounding.
@@ -109,21 +138,25 @@ class AlembicPlayer:
             require(np.isfinite(matrices).all(), "a node's transform is not finite")
         return matrices
 
-    def _parent(self, node: int) -> int | None:
-        parent = self._objects[node].parent
-        return None if parent is None else self._numbers[parent.session_uid]
+    def _go(self, time: float) -> Any:
+        frame = time * _PLAYING_FPS
+        self._scene.frame_set(math.floor(frame), subframe=frame % 1.0)
+        return self._scene.view_layers[0].depsgraph
 
     def _pose(self, time: float) -> NDArray[np.float32]:
         """Read every object at once, since stepping costs far more than reading."""
         if (pose := self._poses.get(time)) is None:
-            frame = time * _PLAYING_FPS
-            self._scene.frame_set(math.floor(frame), subframe=frame % 1.0)
-            graph = self._scene.view_layers[0].depsgraph
+            graph = self._go(time)
             pose = np.array([thing.evaluated_get(graph).matrix_world for thing in self._objects], np.float32)
             if len(self._poses) * pose.nbytes > _CACHE_BYTES:
                 self._poses.popitem()
             self._poses[time] = pose
         return pose
+
+
+def _read_mesh(thing: Any, read: bool) -> None:
+    for modifier in thing.modifiers:
+        modifier.show_viewport = read
 
 
 def _name_in_file(thing: Any) -> str:

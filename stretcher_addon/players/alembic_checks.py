@@ -23,11 +23,12 @@ try:
         filepath=os.environ["STRETCHER_ALEMBIC"], as_background_job=False, always_add_cache_reader=True
     )
     scene = bpy.context.scene
-    for thing in scene.objects:
-        thing.modifiers.clear()
-    for step in range(501):
-        frame = scene.frame_start + (scene.frame_end - scene.frame_start) * step / 500
-        scene.frame_set(int(frame // 1), subframe=frame % 1)
+    for steps in (20, 500):
+        for step in range(steps + 1):
+            frame = scene.frame_start + (scene.frame_end - scene.frame_start) * step / steps
+            scene.frame_set(int(frame // 1), subframe=frame % 1)
+        for thing in scene.objects:
+            thing.modifiers.clear()
     os.write(1, {_SURVIVED!r})
 finally:
     os._exit(0)

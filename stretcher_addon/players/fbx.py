@@ -1,5 +1,6 @@
 """Plays binary FBX. Each take is a clip."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import partial
@@ -14,7 +15,8 @@ from .base import Clip, Player
 from .damage import Unplayable, numbers, require
 from .fbx_curves import Curve
 from .fbx_data import Element, Properties, child, children, name_of, parse, properties, template
-from .fbx_models import CHANNELS, SCALING, Model
+from .fbx_meshes import FbxMeshes
+from .fbx_models import CHANNELS, SCALING, Model, geometric_transform
 from .tree import Tree, TreePlayer
 
 # For each of X, Y and Z: a curve, or the value that it keeps.
@@ -82,6 +84,10 @@ class FbxTree(Tree):
         defaults = template(root, b"Model")
         self._models = [Model(defaults | properties(model)) for model in models]
         self._names = [name_of(model) for model in models]
+        self._named: dict[str, list[int]] = defaultdict(list)
+        for node, name_in_file in enumerate(self._names):
+            for original in _original_names(name_in_file):
+                self._named[original].append(node)
         self._kinds = [model.props[2] for model in models]
         self.bones = {node for node, kind in enumerate(self._kinds) if kind in _BONE_KINDS}
         if name_of_writer := child(root, b"Creator"):
@@ -89,6 +95,10 @@ class FbxTree(Tree):
         stacks = children(objects, b"AnimationStack")
         self._takes = [self._take(stack) for stack in stacks]
         self.clips = [self._clip(stack, take) for stack, take in zip(stacks, self._takes, strict=True)]
+        curves = [curve for take in self._takes for node in take for curve in _curves(take, node)]
+        self.doubts = sorted({doubt for curve in curves for doubt in curve.doubts})
+        self._meshes = FbxMeshes(self._sources, self._numbers, stacks, ticks)
+        self._elements, self._model_defaults = models, defaults
 
     def _spare_armatures(self, writer: bytes) -> None:
         """Blender can write an armature as a limb too, but never writes a bone with no parent."""
@@ -130,15 +140,16 @@ class FbxTree(Tree):
             return SAME
         return _AIMED.get(self._kinds[node], applied)
 
-    def find(self, name: str, bone: str) -> int | None:
-        named = [node for node, own in enumerate(self._names) if own == name]
-        # Blender puts the library's name after that of a linked object.
-        named = named or [node for node, own in enumerate(self._names) if own.startswith(f"{name}_L_")]
-        named.sort(key=self.bones.__contains__)
+    def find_all(self, name: str, bone: str) -> list[int]:
+        named = [node for node in self._named.get(name, []) if node not in self.bones]
         if not bone:
-            return next(iter(named), None)
-        bones = self.below(named, self.bones.__contains__)
-        return next((node for node in bones if self._names[node] == bone), None)
+            return named
+        return [node for node in self.below(named, self.bones.__contains__) if self._names[node] == bone]
+
+    def drawn(self, node: int, clip: int | None, second: float) -> Floats:
+        model = self._elements[node]
+        placing = geometric_transform(self._model_defaults | properties(model))
+        return self._meshes.drawn(model, placing, clip, second, lambda other: self.world_at(other, clip, second))
 
     def tracks(self, node: int, clip: int) -> Iterable[Curve]:
         return _curves(self._takes[clip], node)
@@ -156,6 +167,13 @@ class FbxTree(Tree):
             return self._models[node].rest[name]
         parts = [part.at(seconds) if isinstance(part, Curve) else np.full(len(seconds), part) for part in channel]
         return np.stack(parts, axis=-1)
+
+
+def _original_names(name: str) -> set[str]:
+    """Blender calls an instance "instancer|object|Dupli|number", and puts a linked object's library after it."""
+    path, is_instance, _ = name.rpartition("|Dupli|")
+    names = {name, *(path[bar.end() :] for bar in re.finditer(r"\|", path if is_instance else ""))}
+    return names | {own[: mark.start()] for own in names for mark in re.finditer("_L_", own)}
 
 
 def _curves(take: _Take, node: int) -> list[Curve]:

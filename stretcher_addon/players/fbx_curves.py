@@ -9,6 +9,9 @@ from .tracks import bezier, check_times, differ, locate, with_thirds
 
 _CONSTANT, _CUBIC = 0x2, 0x8
 _TAKES_NEXT_VALUE, _TCB = 0x100, 0x200
+_AUTOMATIC = 0x100
+"""On a cubic key. On a constant one the same bit means that it takes the next value."""
+_HOLDS = ord("C")
 _WEIGHTED = np.array([0x1000000, 0x2000000])
 _FULL_WEIGHT = 9999.0
 # Times are whole ticks, so a key meant for a frame may lie just after it.
@@ -33,6 +36,14 @@ class Curve:
         self._slopes = numbers(np.where(self._cubic[:, None], data[:, :2], 0.0))
         weights = np.minimum(data.view("<u2")[:, 4:6] / _FULL_WEIGHT, 1.0)
         self._weights = np.where(self._flags[:, None] & _WEIGHTED, weights, 1.0 / 3.0)
+        self.doubts = []
+        """What engines may play otherwise."""
+        unsloped = self._cubic & (self._flags & _AUTOMATIC != 0) & ~self._slopes.any(axis=1)
+        if len(self.times) > 2 and unsloped[:-1].any() and differ(self._values):
+            self.doubts.append("automatic tangents, which each engine works out for itself")
+        ends = [child(child(element, name), b"Type") for name in (b"Pre-Extrapolation", b"Post-Extrapolation")]
+        if any(end is not None and end.props[0] not in (_HOLDS, bytes([_HOLDS])) for end in ends):
+            self.doubts.append("curves that go on beyond their keys, which some engines ignore")
 
     def at(self, seconds: Floats) -> Floats:
         before, after, _ = locate(self.times, seconds + _TICK)

@@ -47,6 +47,15 @@ class Model:
         return affine(parent_turn @ turn * (sizes / _not_zero(dropped_scale) * scale)[..., None, :], world[..., :3, 3])
 
 
+def geometric_transform(properties: Properties) -> Floats:
+    """Give the transform that acts on a model's mesh, and not on its children."""
+    location, degrees, scale = (
+        numbers(properties.get(b"Geometric" + name, [default] * 3), 3)
+        for name, default in ((b"Translation", 0.0), (b"Rotation", 0.0), (b"Scaling", 1.0))
+    )
+    return affine(_turn(degrees) * scale, location)
+
+
 def _turn(degrees: Floats, order: str = "XYZ") -> Floats:
     return quat.to_matrix(quat.from_euler(np.radians(degrees), order))
 

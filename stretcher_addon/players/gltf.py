@@ -1,6 +1,5 @@
 """Plays glTF by the formulas of its specification."""
 
-import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -11,12 +10,12 @@ from ..core.transforms import compose
 from .axes import SAME, TO_Y_UP
 from .base import Clip
 from .damage import numbers, require
-from .gltf_data import Document, index_into
+from .gltf_data import Document, channel_target, index_into, track_of
+from .gltf_meshes import GltfMeshes
 from .tracks import Track, check_times
-from .tree import Tree, TreePlayer
+from .tree import NO_VERTICES, Tree, TreePlayer
 
 _DEFAULTS = {"translation": (0, 0, 0), "rotation": (0, 0, 0, 1), "scale": (1, 1, 1)}
-_POINTER = re.compile(r"/nodes/(\d+)/(\w+)")
 
 
 def players(path: Path) -> list[TreePlayer]:
@@ -35,8 +34,8 @@ class GltfTree(Tree):
         super().__init__(path, _parents(nodes) * 2)
         self._names = [str(node.get("name", "")) for node in nodes]
         self._named: dict[str, list[int]] = {}
-        for index, name in enumerate(self._names):
-            self._named.setdefault(name, []).append(index)
+        for index in self._shown(document):
+            self._named.setdefault(self._names[index], []).append(index)
         self.joints = {index_into(nodes, joint) for skin in document.json.get("skins", []) for joint in skin["joints"]}
         self.unturned = self.joints | {index for index, node in enumerate(nodes) if _is_aimed(node)}
         self.unturned.update(range(self._count, 2 * self._count))
@@ -50,21 +49,33 @@ class GltfTree(Tree):
         animations = document.json.get("animations", [])
         self.clips = [_clip(document, animation, index) for index, animation in enumerate(animations)]
         self._channels = [_channels(document, animation) for animation in animations]
+        self._meshes = GltfMeshes(document)
 
-    def find(self, name: str, bone: str) -> int | None:
-        named = sorted(self._named.get(name, []), key=self.joints.__contains__)
+    def _shown(self, document: Document) -> Iterable[int]:
+        """Give the nodes of the scene that an engine loads. The file may hold others."""
+        if not document.json.get("scenes"):
+            return range(self._count)
+        roots = document.item("scenes", document.json.get("scene", 0)).get("nodes", [])
+        roots = [index_into(self._names, root) for root in roots]
+        return sorted([*roots, *self.below(roots, lambda node: node < self._count)])
+
+    def find_all(self, name: str, bone: str) -> list[int]:
+        named = self._named.get(name, [])
+        objects = [node for node in named if node not in self.joints]
         if not bone:
-            return next(iter(named), None)
-        armatures = [node for node in named if node not in self.joints]
+            return objects
         if not self.joints:
-            nodes = self.below(armatures, lambda node: node < self._count)
-            return next((node + self._count for node in nodes if self._names[node] == bone), None)
-        if armatures:
-            joints = self.below(armatures, self.joints.__contains__)
-            return next((joint for joint in joints if self._names[joint] == bone), None)
+            nodes = self.below(objects, lambda node: node < self._count)
+            return [node + self._count for node in nodes if self._names[node] == bone]
+        if objects:
+            return [joint for joint in self.below(objects, self.joints.__contains__) if self._names[joint] == bone]
         # An exporter may leave out the armature's own node. Its root bones then have no parent.
-        joints = [node for node in self._named.get(bone, []) if self.joints.issuperset(self.lineage(node))]
-        return joints[0] if len(joints) == 1 else None
+        return [node for node in self._named.get(bone, []) if self.joints.issuperset(self.lineage(node))]
+
+    def drawn(self, node: int, clip: int | None, second: float) -> Floats | None:
+        if node >= self._count:
+            return NO_VERTICES
+        return self._meshes.drawn(node, clip, second, lambda other: self.world_at(other, clip, second))
 
     def tracks(self, node: int, clip: int) -> Iterable[Track]:
         return self._channels[clip].get(node % self._count, {}).values()
@@ -108,11 +119,7 @@ def _clip(document: Document, animation: dict[str, Any], index: int) -> Clip:
 def _channels(document: Document, animation: dict[str, Any]) -> dict[int, dict[str, Track]]:
     channels: dict[int, dict[str, Track]] = {}
     for channel in animation["channels"]:
-        target = channel["target"]
-        node, key = target.get("node"), target["path"]
-        pointer = target.get("extensions", {}).get("KHR_animation_pointer", {}).get("pointer", "")
-        if match := _POINTER.fullmatch(pointer):
-            node, key = int(match[1]), match[2]
+        node, key = channel_target(channel)
         if node is not None and key in _DEFAULTS:
             sampler = animation["samplers"][index_into(animation["samplers"], channel["sampler"])]
             tracks = channels.setdefault(index_into(document.json["nodes"], node), {})
@@ -123,9 +130,4 @@ def _channels(document: Document, animation: dict[str, Any]) -> dict[int, dict[s
 def _track(document: Document, sampler: dict[str, Any], *, is_rotation: bool) -> Track:
     times = document.accessor(sampler["input"], "SCALAR")[:, 0]
     values = _w_first(document.accessor(sampler["output"], "VEC4" if is_rotation else "VEC3"))
-    interpolation = sampler.get("interpolation", "LINEAR")
-    if interpolation == "CUBICSPLINE":
-        require(len(values) == 3 * len(times), "a cubic curve lacks two tangents for each key")
-        return Track(times, values[1::3], is_rotation, slopes=(values[0::3], values[2::3]))
-    require(interpolation in ("STEP", "LINEAR"), f"it has the unknown interpolation {interpolation}")
-    return Track(times, values, is_rotation, stepped=interpolation == "STEP")
+    return track_of(sampler, times, values, is_rotation=is_rotation)

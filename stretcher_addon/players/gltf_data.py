@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 import struct
 from pathlib import Path
 from typing import Any
@@ -12,9 +13,11 @@ from numpy.typing import NDArray
 
 from ..core.arrays import Floats
 from .damage import Unplayable, numbers, require
+from .tracks import Track
 
 _COMPONENTS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
-_WIDTHS = {"SCALAR": 1, "VEC3": 3, "VEC4": 4}
+_WIDTHS = {"SCALAR": 1, "VEC3": 3, "VEC4": 4, "MAT4": 16}
+_POINTER = re.compile(r"/nodes/(\d+)/(\w+)")
 _PACKINGS = ("EXT_meshopt_compression", "KHR_meshopt_compression")
 
 
@@ -26,6 +29,23 @@ def whole(value: Any) -> int:
 def index_into(items: list[Any], value: Any) -> int:
     require(whole(value) < len(items), f"it refers to item {value} in a list of {len(items)}")
     return int(value)
+
+
+def channel_target(channel: dict[str, Any]) -> tuple[Any, str]:
+    """Give the node that an animation channel moves, if any, and which of its properties."""
+    target = channel["target"]
+    pointer = target.get("extensions", {}).get("KHR_animation_pointer", {}).get("pointer", "")
+    match = _POINTER.fullmatch(pointer)
+    return (int(match[1]), match[2]) if match else (target.get("node"), target["path"])
+
+
+def track_of(sampler: dict[str, Any], times: Floats, values: Floats, *, is_rotation: bool = False) -> Track:
+    interpolation = sampler.get("interpolation", "LINEAR")
+    if interpolation == "CUBICSPLINE":
+        require(len(values) == 3 * len(times), "a cubic curve lacks two tangents for each key")
+        return Track(times, values[1::3], is_rotation, slopes=(values[0::3], values[2::3]))
+    require(interpolation in ("STEP", "LINEAR"), f"it has the unknown interpolation {interpolation}")
+    return Track(times, values, is_rotation, stepped=interpolation == "STEP")
 
 
 class Document:
@@ -43,6 +63,11 @@ class Document:
         items = self.json.get(kind, [])
         return items[index_into(items, index)]
 
+    def is_compressed(self, index: Any) -> bool:
+        """Tell whether an accessor's numbers are only there in meshopt's form."""
+        accessor = self.item("accessors", index)
+        return "bufferView" in accessor and _is_packed(self.item("bufferViews", accessor["bufferView"]))
+
     def accessor(self, index: Any, kind: str) -> Floats:
         """Give an accessor's elements, shape (count, components)."""
         accessor = self.item("accessors", index)
@@ -56,7 +81,7 @@ class Document:
         if "bufferView" in accessor:
             raw = self._elements(accessor, component, count, width).copy()
         else:
-            # Zeros take no room, but each key's time does.
+            # Zeros take no room, but each key's time and each vertex does.
             require(count <= max(1, sum(map(len, self.buffers))), "an accessor counts more than its buffers hold")
             raw = np.zeros((count, width), _COMPONENTS[component])
         if "sparse" in accessor:

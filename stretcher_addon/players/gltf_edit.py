@@ -3,6 +3,7 @@
 import base64
 import json
 import struct
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,9 +12,15 @@ from urllib.parse import quote, unquote
 import numpy as np
 
 from ..core.arrays import Floats
-from .gltf_data import Document
+from ..core.errors import StretcherError
+from .gltf_data import Document, channel_target
 
 _FLOAT = 5126
+_SAME = 1e-5
+_UNEDITABLE = {
+    "EXT_mesh_gpu_instancing": "export_gpu_instances",
+    **dict.fromkeys(("EXT_meshopt_compression", "KHR_meshopt_compression"), "export_meshopt_compression_enable"),
+}
 _REST = {"translation": (0.0, 0.0, 0.0), "rotation": (0.0, 0.0, 0.0, 1.0), "scale": (1.0, 1.0, 1.0)}
 
 
@@ -29,6 +36,12 @@ class GltfEditor:
     def __init__(self, path: Path) -> None:
         document = Document(path)
         self._path, self._json = path, document.json
+        for extension in self._json.get("extensionsUsed", ()):
+            if option := _UNEDITABLE.get(extension):
+                raise StretcherError(
+                    f"Cannot write {path} with {option}: the tethers' keys could not be put in. "
+                    "Leave that option out, and run a tool such as gltfpack on the finished file."
+                )
         self._binary = bytearray(document.buffers[0] if document.buffers else b"")
         self._accessors, self._views = (self._json.setdefault(kind, []) for kind in ("accessors", "bufferViews"))
         self.animations: list[dict[str, Any]] = self._json.setdefault("animations", [])
@@ -59,7 +72,9 @@ class GltfEditor:
         return next(animation for animation in self.animations if animation.get("name") == name)
 
     def rest(self, node: int, channel: str) -> Floats:
-        return np.array(self._json["nodes"][node].get(channel, _REST[channel]), dtype=np.float64)
+        entry = self._json["nodes"][node]
+        default = self._json["meshes"][entry["mesh"]].get("weights", 0.0) if channel == "weights" else _REST[channel]
+        return np.array(entry.get(channel, default), dtype=np.float64)
 
     def set_rest(self, node: int, channel: str, value: Floats) -> None:
         self._json["nodes"][node][channel] = value.tolist()
@@ -67,19 +82,61 @@ class GltfEditor:
     def drop(self, animation: dict[str, Any], node: int, channel: str) -> bool:
         """Remove a channel. Tell whether there was one."""
         channels = animation["channels"]
-        animation["channels"] = [item for item in channels if item["target"] != {"node": node, "path": channel}]
+        animation["channels"] = [item for item in channels if channel_target(item) != (node, channel)]
         return len(channels) != len(animation["channels"])
 
     def key(self, animation: dict[str, Any], node: int, channel: str, seconds: Floats, values: Floats) -> None:
         times, rows = np.unique(seconds.astype("<f4"), return_index=True)
         common = {"componentType": _FLOAT, "count": len(rows)}
         span = {"min": [float(times[0])], "max": [float(times[-1])]}
+        shape = {"type": "SCALAR", "count": values[rows].size} if channel == "weights" else {}
         sampler = {
             "input": _Block({**common, **span, "type": "SCALAR"}, times.tobytes()),
-            "output": _Block({**common, "type": f"VEC{values.shape[1]}"}, values[rows].astype("<f4").tobytes()),
+            "output": _Block(
+                {**common, "type": f"VEC{values.shape[1]}", **shape}, values[rows].astype("<f4").tobytes()
+            ),
             "interpolation": "LINEAR",
         }
         animation["channels"].append({"sampler": sampler, "target": {"node": node, "path": channel}})
+
+    def is_skinned(self, node: int) -> bool:
+        return "skin" in self._json["nodes"][node]
+
+    def morph_names(self, node: int) -> list[str]:
+        mesh = self._json["nodes"][node].get("mesh")
+        return [] if mesh is None else list(self._json["meshes"][mesh].get("extras", {}).get("targetNames", ()))
+
+    def drop_still(self, animation: dict[str, Any], nodes: Collection[int], *, at_rest: bool) -> None:
+        """Remove the nodes' channels that never change. With `at_rest`, only if all of them hold the rest pose."""
+
+        def is_still(channel: dict[str, Any]) -> bool:
+            node, path = channel["target"]["node"], channel["target"]["path"]
+            keys = channel["sampler"]["input"].accessor["count"]
+            values = np.frombuffer(channel["sampler"]["output"].content, "<f4").reshape(keys, -1)
+            held = self.rest(node, path) if at_rest else values[0]
+            # A rotation and its negative are the same.
+            signs = (1.0, -1.0) if path == "rotation" else (1.0,)
+            return any(bool(np.abs(values - sign * held).max() <= _SAME) for sign in signs)
+
+        own = [item for item in animation["channels"] if item["target"].get("node") in nodes]
+        still = {id(item) for item in own if is_still(item)}
+        if len(still) == len(own) or not at_rest:
+            animation["channels"] = [item for item in animation["channels"] if id(item) not in still]
+
+    def drop_extras(self, is_private: Callable[[str], bool]) -> None:
+        """Remove some custom properties, wherever they are."""
+        waiting: list[Any] = [self._json]
+        while waiting:
+            item = waiting.pop()
+            if isinstance(item, list):
+                waiting += item
+            elif isinstance(item, dict):
+                extras = item.get("extras")
+                if isinstance(extras, dict):
+                    item["extras"] = {name: value for name, value in extras.items() if not is_private(name)}
+                    if not item["extras"]:
+                        del item["extras"]
+                waiting += [value for name, value in item.items() if name != "extras"]
 
     def save(self) -> None:
         self._lower()

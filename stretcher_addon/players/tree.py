@@ -8,17 +8,20 @@ from pathlib import Path
 import numpy as np
 
 from ..core.arrays import Floats
-from .base import Clip
+from ..core.transforms import place
+from .base import Clip, Player
 from .damage import reading, require
 from .tracks import Keyed
 
 _CACHE_BYTES = 128 * 2**20
+NO_VERTICES: Floats = np.empty((0, 3))
 
 
 class Tree(ABC):
     """A parsed file, in its own axes and units."""
 
     clips: Sequence[Clip]
+    doubts: Sequence[str] = ()
 
     def __init__(self, path: Path, parents: Sequence[int | None]) -> None:
         self.path = path
@@ -35,7 +38,11 @@ class Tree(ABC):
         self._worlds: dict[int, Floats] = {}
 
     @abstractmethod
-    def find(self, name: str, bone: str) -> int | None: ...
+    def find_all(self, name: str, bone: str) -> list[int]: ...
+
+    @abstractmethod
+    def drawn(self, node: int, clip: int | None, second: float) -> Floats | None:
+        """Give the vertices of the node's mesh in the file's world."""
 
     @abstractmethod
     def tracks(self, node: int, clip: int) -> Iterable[Keyed]:
@@ -73,9 +80,12 @@ class Tree(ABC):
                 del self._worlds[next(iter(self._worlds))]
         return matrices
 
+    def world_at(self, node: int, clip: int | None, second: float) -> Floats:
+        return self.world(node, clip, np.array([second])).reshape(4, 4)
+
 
 @dataclass(frozen=True)
-class TreePlayer:
+class TreePlayer(Player):
     """A tree, seen through one convention."""
 
     tree: Tree
@@ -88,8 +98,21 @@ class TreePlayer:
     def clips(self) -> Sequence[Clip]:
         return self.tree.clips
 
-    def find(self, name: str, bone: str = "") -> int | None:
-        return self.tree.find(name, bone)
+    @property
+    def parents(self) -> Sequence[int | None]:
+        return self.tree.parents
+
+    @property
+    def doubts(self) -> Sequence[str]:
+        return self.tree.doubts
+
+    def find_all(self, name: str, bone: str = "") -> list[int]:
+        return self.tree.find_all(name, bone)
+
+    def drawn(self, node: int, clip: int | None, second: float) -> Floats | None:
+        with reading(self.tree.path):
+            vertices = self.tree.drawn(node, clip, second)
+            return None if vertices is None else place(self.space, vertices)
 
     def key_times(self, node: int, clip: int) -> Floats:
         with reading(self.tree.path):

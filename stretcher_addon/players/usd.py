@@ -3,8 +3,9 @@
 import importlib.util
 import re
 import uuid
-from collections.abc import Iterable
-from itertools import product
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import chain, product
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +17,11 @@ from .base import Clip, Player
 from .damage import Unplayable, numbers, require
 from .tracks import Track
 from .tree import Tree, TreePlayer
+from .usd_meshes import UsdMeshes
 from .usd_prims import Mover, Operations, joints
 
+_INSTANCE_NUMBER = re.compile(r"(_\d{1,2}|_[1-9]\d+)+$")
+"""Blender numbers instances so. The "_001" of a name that ended in ".001" is not one."""
 _OWN_NAME = "userProperties:blender:object_name"
 
 
@@ -31,8 +35,17 @@ def has_pxr() -> bool:
     return importlib.util.find_spec("pxr") is not None
 
 
-def players(path: Path, unit_scale: float) -> list[Player]:
-    """Read all that is needed at once, so that nothing keeps the file open."""
+@contextmanager
+def players(path: Path, unit_scale: float) -> Iterator[list[Player]]:
+    """Nothing keeps the file open after the block."""
+    tree, spaces = _read(path, unit_scale)
+    try:
+        yield [TreePlayer(tree, space, lambda _: SAME) for space in spaces]
+    finally:
+        tree.meshes.close()
+
+
+def _read(path: Path, unit_scale: float) -> tuple["UsdTree", list[Floats]]:
     if not has_pxr():
         raise Unplayable(
             "this Blender lacks USD's Python modules",
@@ -44,8 +57,7 @@ def players(path: Path, unit_scale: float) -> list[Player]:
     layer = Sdf.Layer.FindOrOpen(str(path.absolute()), {"reading": uuid.uuid4().hex})
     require(layer, "it is not a USD file")
     stage = Usd.Stage.Open(layer)
-    tree = UsdTree(path, stage)
-    return [TreePlayer(tree, space, lambda _: SAME) for space in _spaces(stage, unit_scale)]
+    return UsdTree(path, stage), _spaces(stage, unit_scale)
 
 
 def _spaces(stage: Any, unit_scale: float) -> list[Floats]:
@@ -78,9 +90,9 @@ class UsdTree(Tree):
         require(0.0 < rate < np.inf, "its time codes per second are not above 0")
         self._names: list[str] = []
         self._movers: list[Mover] = []
-        self._stated: dict[str, int] = {}
-        self._objects: dict[str, int] = {}
-        self._data: dict[str, int] = {}
+        self._stated: dict[str, list[int]] = {}
+        self._objects: dict[str, list[int]] = {}
+        self._data: dict[str, list[int]] = {}
         self._skeletons: dict[int, range] = {}
         self.joint_homes: dict[int, tuple[Any, int]] = {}
         """Each animated joint's animation prim, and its place there."""
@@ -97,6 +109,7 @@ class UsdTree(Tree):
             if prim.IsA(UsdSkel.Skeleton):
                 self._add_joints(prim, parents, rate)
         super().__init__(path, parents)
+        self.meshes = UsdMeshes(stage, nodes)
 
         times = [track.times for mover in self._movers for track in mover.tracks]
         if stage.HasAuthoredTimeCodeRange():
@@ -109,14 +122,15 @@ class UsdTree(Tree):
 
     def _index(self, prim: Any, node: int) -> None:
         if prim.HasAttribute(_OWN_NAME):
-            self._stated.setdefault(prim.GetAttribute(_OWN_NAME).Get(), node)
+            self._stated.setdefault(prim.GetAttribute(_OWN_NAME).Get(), []).append(node)
         elif not _is_generated(prim):
             # An object's data is a prim below it, and may bear another object's name.
             is_data = prim.GetTypeName() not in ("Xform", "SkelRoot") and not prim.GetAttribute("xformOpOrder").Get()
             if not is_data:
-                self._objects.setdefault(prim.GetName(), node)
+                for name in {prim.GetName(), _INSTANCE_NUMBER.sub("", prim.GetName())}:
+                    self._objects.setdefault(name, []).append(node)
             elif not self._stated:
-                self._data.setdefault(prim.GetName(), node)
+                self._data.setdefault(prim.GetName(), []).append(node)
 
     def _add_joints(self, prim: Any, parents: list[int | None], rate: float) -> None:
         from pxr import UsdSkel
@@ -132,16 +146,18 @@ class UsdTree(Tree):
         self._names += [path.rpartition("/")[2] for path in paths]
         parents += [skeleton + 1 + parent for parent in UsdSkel.Topology(paths).GetParentIndices()]
 
-    def find(self, name: str, bone: str) -> int | None:
-        node = self._stated.get(name)
-        if node is None:
-            known = self._data | self._objects
-            node = next((known[safe] for safe in _safe_names(name) if safe in known), None)
-        if node is None or not bone:
-            return node
+    def find_all(self, name: str, bone: str) -> list[int]:
+        known = (names.get(safe) for safe in _safe_names(name) for names in (self._objects, self._data))
+        nodes = self._stated.get(name) or next(filter(None, known), [])
+        if not bone:
+            return nodes
         # A skeleton is the armature's prim itself, or the data below it.
-        skeleton = next((self._skeletons[own] for own in (node, *self.children[node]) if own in self._skeletons), ())
-        return next((joint for safe in _safe_names(bone) for joint in skeleton if self._names[joint] == safe), None)
+        skeletons = [self._skeletons.get(own, ()) for node in nodes for own in (node, *self.children[node])]
+        found = ([joint for joint in chain(*skeletons) if self._names[joint] == safe] for safe in _safe_names(bone))
+        return next(filter(None, found), [])
+
+    def drawn(self, node: int, clip: int | None, second: float) -> Floats:
+        return self.meshes.drawn(node, second, lambda other: self.world_at(other, clip, second))
 
     def tracks(self, node: int, clip: int) -> Iterable[Track]:
         return self._movers[node].tracks

@@ -1,25 +1,7 @@
 // Plays a glTF file in three.js. Reads {path, names, clip, fps} from standard input and prints JSON.
 import { readFileSync } from "node:fs";
-import { dirname, resolve } from "node:path";
-import { AnimationMixer, LoopOnce, Texture } from "three";
-import { GLTFLoader } from "three/addons/loaders/GLTFLoader.js";
-
-// The loader expects a browser.
-globalThis.self ??= globalThis;
-globalThis.ProgressEvent ??= class extends Event {};
-
-async function load(path) {
-  const loader = new GLTFLoader();
-  // Node cannot decode images, and they move nothing.
-  loader.register(() => ({ name: "blank_textures", loadTexture: async () => new Texture() }));
-  // Node's fetch reads data URIs but not files.
-  loader.manager.setURLModifier((uri) => {
-    if (uri.startsWith("data:")) return uri;
-    const content = readFileSync(resolve(dirname(path), decodeURIComponent(uri)));
-    return `data:application/octet-stream;base64,${content.toString("base64")}`;
-  });
-  return loader.parseAsync(new Uint8Array(readFileSync(path)).buffer, "");
-}
+import { AnimationMixer, LoopOnce } from "three";
+import { load } from "./load.js";
 
 // The loader rewrites names, so look them up in the file's own list. An object comes before a joint.
 async function find({ parser }, name) {

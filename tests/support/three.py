@@ -5,12 +5,14 @@ import os
 import shutil
 import subprocess
 import tempfile
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 SCRIPTS = Path(__file__).resolve().parent.parent / "node"
+_Z_UP = np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]])
 
 
 def play(path, names, *, clip=None, fps=60):
@@ -26,6 +28,31 @@ def play(path, names, *, clip=None, fps=60):
 def clips(path):
     """Give each clip's duration by its name. three.js counts from 0, wherever the first key is."""
     return _ask("play.js", path)
+
+
+def draw(path, clips):
+    """Draw clips, given as (name, seconds). None names the first.
+
+    Gives for each its duration and, at each time, every mesh as (name, vertices in Blender's axes).
+    """
+    process = _drawer()
+    print(json.dumps({"path": str(Path(path).resolve()), "clips": clips}), file=process.stdin, flush=True)
+    answer = json.loads(process.stdout.readline())
+    if "error" in answer:
+        pytest.fail(f"three.js cannot draw {path}: {answer['error']}")
+    return [
+        (clip["duration"], [[(name, np.array(points, float) @ _Z_UP) for name, points in at] for at in clip["frames"]])
+        for clip in answer["clips"]
+    ]
+
+
+@cache
+def _drawer():
+    """One process draws every file. It ends when this one closes its input."""
+    node = _program("node")
+    _install()
+    pipe = subprocess.PIPE
+    return subprocess.Popen([node, SCRIPTS / "draw.js"], cwd=SCRIPTS, stdin=pipe, stdout=pipe, encoding="utf-8")
 
 
 def validate(path):

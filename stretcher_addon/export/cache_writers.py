@@ -1,0 +1,86 @@
+"""Running Blender's USD and Alembic exporters, which sample the whole scene at one rate."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import Any
+
+from ..core.results import LAST_FRAME
+from ..model.state import is_stretcher
+from ..players import alembic_edit, open_players, usd_edit
+from ..players.usd import has_pxr
+from ..scene.compat import current
+from ..scene.movables import scene_objects
+from ..scene.playback import seconds_per_frame
+from .matching import Matcher
+from .meshes import skins_of
+from .passes import ExportPass, set_range
+from .stand_ins import keep_shown, mark_animated, mark_bones
+from .subjects import subjects_in
+
+_MOST_FRAME_MAP, _MOST_FPS = 900, 32_767
+
+
+def prepare_usd(job: ExportPass) -> dict[str, Any]:
+    """The exporter samples whole frames only, so time is slowed down and the rate raised to match."""
+    scene, render = job.scene, job.scene.render
+    _make_ready(job)
+    density = job.density
+    while density > 1:
+        stretch = Fraction(render.frame_map_new * density, render.frame_map_old)
+        fits = render.fps * density <= _MOST_FPS and scene.frame_end * density <= LAST_FRAME
+        if fits and stretch.numerator <= _MOST_FRAME_MAP:
+            job.rollback.set(render, "frame_map_old", stretch.denominator)
+            job.rollback.set(render, "frame_map_new", stretch.numerator)
+            job.rollback.set(render, "fps", render.fps * density)
+            set_range(scene, scene.frame_start * density, scene.frame_end * density, job.rollback)
+            break
+        density //= 2
+    # Euler angles would spin the long way round wherever they wrap.
+    return {"export_animation": True, "selected_objects_only": job.selected, "xform_op_mode": "TOS"}
+
+
+def correct_usd(job: ExportPass) -> None:
+    if not has_pxr():
+        return
+    scene, path = job.scene, job.draft.path
+    followers = {item.placement for tether in job.tethers for item in tether.subjects if item.role == "follower"}
+    bones = [item for item in subjects_in(job.tethers) if item.movable.bone]
+    bones = [item for item in bones if is_stretcher(item.movable) or item in followers]
+
+    def scales_at(frame: int) -> list[Sequence[float]]:
+        scene.frame_set(frame)
+        depsgraph = current().evaluated_depsgraph_get()
+        posed = [movable.evaluated(depsgraph) for movable in joints.values()]
+        return [
+            ((movable.parent or movable).world().inverted_safe() @ movable.world()).to_scale()[:] for movable in posed
+        ]
+
+    # Without the other bones, a joint's parent in the file may not be its own.
+    if bones and not job.extra.get("only_deform_bones"):
+        with open_players(path) as players:
+            matcher = Matcher(players[0], scene_objects(scene))
+            joints = {node: item.movable for item in bones for node in matcher.nodes(item)}
+        usd_edit.set_scales(path, list(joints), range(scene.frame_start, scene.frame_end + 1), scales_at)
+    if job.from_zero:
+        usd_edit.start_at_zero(path)
+
+
+def prepare_alembic(job: ExportPass) -> dict[str, Any]:
+    _make_ready(job)
+    mark_bones(job.scene, {item.movable for item in subjects_in(job.tethers) if not item.through}, job.rollback)
+    take, meshes = job.takes[0], [mesh for tether in job.tethers for mesh in tether.meshes]
+    bends = any(
+        mesh.shaped or skins_of(mesh.object) or getattr(mesh.object.data, "shape_keys", None) for mesh in meshes
+    )
+    samples = {"xsamples": job.density, "gsamples": job.density if bends else 1, "sh_open": 0.0, "sh_close": 1.0}
+    return {"start": take.first, "end": take.last, **samples, "selected": job.selected, "as_background_job": False}
+
+
+def correct_alembic(job: ExportPass) -> None:
+    if job.from_zero:
+        alembic_edit.move_earlier(job.draft.path, job.takes[0].first * seconds_per_frame(job.scene))
+
+
+def _make_ready(job: ExportPass) -> None:
+    mark_animated(job.movables, job.rollback)
+    keep_shown({*job.movables, *(mesh.placement.movable for one in job.tethers for mesh in one.meshes)}, job.rollback)

@@ -1,0 +1,88 @@
+"""One stretcher in the scene beside the same one in a file."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..core import quaternions as quat
+from ..core.arrays import Flags, Floats
+from ..core.timing import near_jumps
+from ..core.transforms import place
+from ..players import Player
+from .subjects import Subject
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How a file is played."""
+
+    player: Player
+    clip: int | None
+    seconds_per_frame: float
+    zero: float
+    """The frame that is at time 0."""
+    size: float
+    """How many times the scene's size the file was asked to be."""
+
+    def seconds(self, frames: Floats) -> Floats:
+        return (frames - self.zero) * self.seconds_per_frame
+
+    def frames(self, seconds: Floats) -> Floats:
+        return seconds / self.seconds_per_frame + self.zero
+
+    def world(self, node: int, frames: Floats) -> Floats:
+        world = self.player.world(node, self.clip, self.seconds(frames))
+        world[:, :3] /= self.size
+        return world
+
+    def drawn(self, node: int, frame: float) -> Floats | None:
+        vertices = self.player.drawn(node, self.clip, (frame - self.zero) * self.seconds_per_frame)
+        return None if vertices is None else vertices / self.size
+
+    def key_frames(self, node: int) -> Floats:
+        return np.empty(0) if self.clip is None else self.frames(self.player.key_times(node, self.clip))
+
+
+@dataclass(frozen=True)
+class Comparison:
+    reading: Reading
+    subjects: Sequence[Subject]
+    """Those that the file has, the owner first."""
+    nodes: Sequence[int]
+    """The file's node for each."""
+    times: Floats
+    live: Sequence[Floats]
+    """Each subject's world matrices in the scene."""
+
+    def merged(self, times: Floats, live: Sequence[Floats]) -> "Comparison":
+        both, rows = np.unique(np.concatenate([self.times, times]), return_index=True)
+        return replace(
+            self, times=both, live=[np.concatenate(pair)[rows] for pair in zip(self.live, live, strict=True)]
+        )
+
+    def points(self, worlds: Sequence[Floats]) -> Floats:
+        """Give all the subjects' points under a stack of matrices for each, shape (T, K, 3)."""
+        return np.hstack([place(world, item.points) for item, world in zip(self.subjects, worlds, strict=True)])
+
+    def wanted(self) -> Floats:
+        return self.points(self.live)
+
+    def played(self, frames: Floats | None = None) -> Floats:
+        return self.points([self.reading.world(node, self.times if frames is None else frames) for node in self.nodes])
+
+    def distances(self, points: Floats, others: Floats) -> Floats:
+        """Give how far each subject's points are from the others, shape (T, subjects)."""
+        starts = np.cumsum([0, *(len(item.points) for item in self.subjects[:-1])])
+        return np.maximum.reduceat(quat.norm(points - others), starts, axis=1)
+
+    def errors(self, frames: Floats | None = None) -> Floats:
+        """Give each subject's error at each time, when the file is played at these frames in place of `times`."""
+        return self.distances(self.played(frames), self.wanted())
+
+    def jumps(self, least: float) -> Flags:
+        return near_jumps(self.times, self.wanted(), least)
+
+    def size(self) -> float:
+        """Give the greatest extent of the first subject in the world."""
+        return float(np.ptp(place(self.live[0], self.subjects[0].points), axis=1).max())

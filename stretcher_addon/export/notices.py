@@ -1,0 +1,77 @@
+"""The warnings of export and verify: what a file leaves out, and what could not be checked."""
+
+from collections.abc import Iterable, Sequence
+
+from bpy.types import FCurve, Object, Scene
+
+from ..bake.staleness import is_stale
+from ..core.results import Options
+from ..model.describe import aims_of
+from ..model.state import is_baked
+from ..scene.animation import all_curves
+from ..scene.clips import action_players, clip_of, found_takes, stashed_action
+from ..scene.compat import animation_of
+from ..scene.movables import Movable
+from .subjects import Tether
+
+_MOST_NAMED = 12
+
+
+def listed(labels: Iterable[str]) -> str:
+    names = list(dict.fromkeys(labels))
+    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
+    return ", ".join(names[:_MOST_NAMED]) + more
+
+
+def owner_warnings(scene: Scene, owners: Sequence[Movable]) -> list[str]:
+    """Call this before bakes are made live."""
+    if not owners:
+        return [f'Scene "{scene.name}" has no stretcher to check, so no motion was verified.']
+    idle = [f"{owner.label} has no target, so it holds one pose." for owner in owners if not aims_of(owner)[0]]
+    return idle + [
+        f"The bake of {owner.label} is stale. Files are made and measured from the live stretcher, so bake it again."
+        for owner in owners
+        if is_baked(owner) and is_stale(owner)
+    ]
+
+
+def visibility_curves(obj: Object) -> list[FCurve]:
+    return [
+        curve for curve in all_curves(obj) if curve.data_path in ("hide_viewport", "hide_render") and not curve.mute
+    ]
+
+
+def tether_warnings(tethers: Iterable[Tether]) -> list[str]:
+    """Call this while a take plays."""
+    objects = {item.placement.movable.object: None for one in tethers for item in one.subjects if item.role != "target"}
+    objects |= {mesh.object: None for one in tethers for mesh in one.meshes}
+    keyed = [
+        f'"{obj.name}" has visibility keys, which are neither exported nor verified. Show and hide it in the engine.'
+        for obj in objects
+        if visibility_curves(obj)
+    ]
+    return keyed + [
+        f'The instances that "{obj.name}" scatters were not verified. Make them real to have them checked.'
+        for obj in objects
+        if obj.instance_type in {"VERTS", "FACES"} or obj.particle_systems
+    ]
+
+
+def left_out_actions(scene: Scene, options: Options) -> list[str]:
+    """Name the actions that Blender's own glTF exporter would write, and that none of the takes plays."""
+    if options.clips == "actions":
+        return []
+    players = action_players(scene)
+    clips = {take.clip for take in found_takes(scene, options)}
+    played = set()
+    for data in filter(None, map(animation_of, {block for blocks in players.values() for block in blocks})):
+        solo = any(track.is_solo for track in data.nla_tracks)
+        if not (options.clips or solo):
+            played.add(data.action)
+        for track in data.nla_tracks:
+            heard = data.use_nla and not stashed_action(track) and (track.is_solo if solo else not track.mute)
+            if clip_of(track) in clips if options.clips else heard:
+                played |= {strip.action for strip in track.strips}
+    names = [f'"{name}"' for name in sorted(players.keys() - {action.name for action in played if action})]
+    cure = 'To make a clip of each action, export glTF or FBX with Actions (clips="actions", or --actions).'
+    return [f"These actions were left out of the file: {', '.join(names)}. {cure}"] if names else []

@@ -1,0 +1,63 @@
+"""What one run of an exporter is given."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from bpy.types import Scene
+
+from ..core.arrays import Indices
+from ..core.files import Draft
+from ..scene.clips import Take
+from ..scene.movables import Movable
+from ..scene.rollback import Rollback
+from .placements import Placement, movables_in
+from .shape_keys import ShapeCurves
+from .subjects import Tether, subjects_in
+
+
+@dataclass(frozen=True)
+class ExportPass:
+    scene: Scene
+    draft: Draft
+    takes: Sequence[Take]
+    tethers: Sequence[Tether]
+    selected: bool
+    from_zero: bool
+    extra: Mapping[str, Any]
+    """The user's options for Blender's exporter."""
+    densities: Mapping[Take, Indices]
+    """How many samples each frame needs, up to the next."""
+    shape_curves: Mapping[Take, ShapeCurves]
+    rollback: Rollback
+    earlier: dict[Take, Any]
+    """What the exporter keeps from one pass to the next."""
+    nodes: dict[int, Placement] = field(default_factory=dict)
+    """What each node of a glTF file is. The exporter fills it in."""
+    played: dict[Take, set[Movable]] = field(default_factory=dict)
+    """The objects that have keys of their own in each glTF clip. Likewise."""
+
+    @property
+    def by_clip(self) -> bool:
+        return self.takes[0].clip is not None
+
+    @property
+    def movables(self) -> list[Movable]:
+        """Give the owners, their targets and followers, and all that those hang from."""
+        return movables_in(subjects_in(self.tethers))
+
+    @property
+    def density(self) -> int:
+        """Give the most samples that any frame needs."""
+        return max(int(frames.max(initial=1)) for frames in self.densities.values())
+
+
+def set_range(scene: Scene, first: int, last: int, rollback: Rollback) -> None:
+    rollback.keep(scene, "frame_start", "frame_end")
+    scene.frame_start, scene.frame_end = first, last
+
+
+def patch(module: Any, name: str, replacement: Any, rollback: Rollback) -> None:
+    """Replace a function of one of Blender's exporters for a while."""
+    rollback.callback(setattr, module, name, getattr(module, name))
+    setattr(module, name, replacement)
