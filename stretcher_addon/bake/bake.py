@@ -24,10 +24,12 @@ from ..scene.clips import Take, playing, takes_of
 from ..scene.movables import Movable
 from ..scene.playback import time_scale
 from ..scene.rollback import Rollback
+from . import notices
 from .check import Measured, Preview, measure_bake, record_preview
-from .keys import Keys, as_live, check_editable, remove_bake, write_bake
+from .keys import as_live, check_editable, remove_bake, write_bake
 from .record import record_of
-from .staleness import inputs_digest
+from .staleness import inputs_digests
+from .writing import Keys
 
 _ATTEMPTS = 4
 _LEAST_SHARE = 0.02
@@ -59,13 +61,13 @@ def bake(scene: Scene, owners: Sequence[Movable], options: Options) -> Steps[Res
             with as_live(owners):
                 plan, previews = yield from span(job.sample(), 0.0, 0.7)
             with Rollback(scratch=False) as rollback:
-                write_plan(plan, rollback)
+                warnings = write_plan(plan, rollback)
                 measured = yield from span(job.measure(previews), 0.7, 1.0)
                 if attempt == _ATTEMPTS or not job.try_harder(measured):
-                    rows = job.rows(plan, measured)
+                    rows, digests = job.rows(plan, measured), inputs_digests(owners, options)
                     for owner, own in rows.items():
                         keys, error = sum(row.keys for row in own), Result(own).max_error
-                        digest = inputs_digest(owner, options)
+                        digest = digests[owner]
                         replace(record_of(owner), options=options, keys=keys, max_error=error, digest=digest).store(
                             owner
                         )
@@ -73,7 +75,7 @@ def bake(scene: Scene, owners: Sequence[Movable], options: Options) -> Steps[Res
                     break
         unkeyed.commit()
     idle = [owner for owner in owners if settings_of(owner).target is None]
-    warnings = [f"{owner.label} has no target, so its bake holds one pose." for owner in idle]
+    warnings += [f"{owner.label} has no target, so its bake holds one pose." for owner in idle]
     return Result(tuple(row for own in rows.values() for row in own), warnings)
 
 
@@ -145,16 +147,18 @@ def remove_bakes(owners: Sequence[Movable]) -> None:
     for owner in baked:
         check_editable(owner)
     with without_handlers(), Rollback(scratch=False) as rollback:
-        for owner in baked:
-            remove_bake(owner, rollback)
+        notices.warn([text for owner in baked for text in remove_bake(owner, rollback)])
         rollback.commit()
 
 
-def write_plan(plan: Plan, rollback: Rollback) -> None:
+def write_plan(plan: Plan, rollback: Rollback) -> list[str]:
+    """Give what the artist should be told."""
+    warnings = []
     for owner, takes in plan.items():
         if is_baked(owner):
-            remove_bake(owner, rollback)
-        write_bake(owner, {take: fitted.keys for take, fitted in takes.items()}, rollback)
+            warnings += remove_bake(owner, rollback)
+        warnings += write_bake(owner, {take: fitted.keys for take, fitted in takes.items()}, rollback)
+    return list(dict.fromkeys(warnings))
 
 
 def fit_keys(

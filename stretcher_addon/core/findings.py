@@ -43,3 +43,5 @@ class FileReport:
     path: str
     findings: tuple[Finding, ...] = ()
     plots: tuple[Plot, ...] = ()
+    stretchers: int = 0
+    """How many the file holds."""

@@ -39,7 +39,7 @@ def parse(text: str) -> Node:
         from luaparser.parser.LuaParser import LuaParser
     except ImportError as error:
         raise StretcherError(
-            "Reading Lua needs the luaparser package. Run `pip install 'luaparser>=4.2,<5'`, "
+            'Reading Lua needs the luaparser package. Run: pip install "luaparser>=4.2,<5" '
             "or install Stretcher's extension zip, which includes it."
         ) from error
 

@@ -10,26 +10,38 @@ from ..core.arrays import Floats
 from ..core.ordering import upstream_of
 from ..core.transforms import place
 from ..scene.compat import has_custom
+from ..scene.index import indexed
 from ..scene.movables import Movable, MovableBone, movables_of, scene_objects
-from .dependencies import dependencies_of
-from .describe import describe
+from .dependencies import direct_dependencies
+from .describe import aim_needs, aims_of
+from .direct_reads import Dependency
 from .rig_values import HELPER
 from .shape import bounds, corners, owner_box
 from .state import is_live, is_stretcher
 
 
+@indexed()
 def followers_of(scene: Scene, owners: Collection[Movable]) -> dict[Movable, set[Movable]]:
     """Give, for each owner, all that its pose moves: by parenting, constraints, drivers or other live stretchers."""
     readers: dict[Movable, set[Movable]] = {}
+    pose_readers: dict[Movable, set[Movable]] = {}
     for obj in scene_objects(scene):
-        if has_custom(obj, HELPER) or not (obj.parent or obj.pose or obj.constraints or obj.animation_data):
-            continue
-        for movable in movables_of(obj):
-            needs = [(movable, True), *(describe(movable).needs if is_live(movable) else ())]
-            for source in dependencies_of(needs).turned:
-                readers.setdefault(source, set()).add(movable)
-    graph = {item: set[Movable]() for found in readers.values() for item in found} | readers
-    return {owner: upstream_of([owner], graph) - {owner} for owner in owners}
+        moved = obj.parent or obj.pose or obj.constraints or (obj.animation_data and obj.animation_data.drivers)
+        for movable in movables_of(obj) if moved and not has_custom(obj, HELPER) else ():
+            readers.setdefault(movable, set())
+            needs = [*direct_dependencies(movable), *(_aims(movable) if is_live(movable) else ())]
+            for source, whole in needs:
+                if source != movable:
+                    readers.setdefault(source, set()).add(movable)
+                    if whole:
+                        pose_readers.setdefault(source, set()).add(movable)
+    direct = {owner: pose_readers.get(owner, set()) for owner in owners}
+    return {owner: (first | upstream_of(first, readers)) - {owner} for owner, first in direct.items()}
+
+
+def _aims(owner: Movable) -> list[Dependency]:
+    target, up = aims_of(owner)
+    return aim_needs(target, True, up)
 
 
 def drawn_boxes(scene: Scene, movables: Collection[Movable]) -> dict[Movable, Floats]:

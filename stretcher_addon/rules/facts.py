@@ -24,10 +24,12 @@ class Facts:
     children: Mapping[str, Floats] = field(default_factory=dict)
     """The world matrices of what hangs from it, by name."""
     sleep_keyed: bool = False
+    """Its sleep is keyed, and the pose that it holds may depend on the order of frames."""
     blocked_driver: str = ""
     prefab: str = ""
     catalogue: Catalogue | None = None
     drift: "Drift | None" = None
+    is_bone: bool = False
     rig_drift: "Drift | None" = None
 
 

@@ -92,13 +92,15 @@ def tip_misses_target(facts: Facts) -> Hit | None:
             for world in (facts.shown, posed)
         )
     meant = (np.abs(pose.length - pose.reach) > 1e-9) | (inputs.number("influence") < 1.0) | _at_origin(facts)
+    meant |= (inputs.number("extended") < 1.0) | inputs.flag("segments")
     if (row := _peak(facts, gaps, (gaps > _TIP_SHARE * pose.distance) & ~meant)) is None:
         return None
     miss, where = f"The tip is {gaps[row]:.4g} from the target", (samples.times[row], gaps[row])
     if own[row] <= _TIP_SHARE * pose.distance[row]:
         return Hit(f"{miss}: a constraint overrides the pose.", *where, cure="Remove or disable the constraint.")
-    cure = "Set Resting Length from the mesh, or check Axis."
-    return Hit(f"{miss}: the mesh is not Resting Length long.", *where, cure, "" if facts.prefab else "FIT_MESH")
+    what = "bone" if facts.is_bone else "mesh"
+    cure = "Set Resting Length from the bone." if facts.is_bone else "Set Resting Length from the mesh, or check Axis."
+    return Hit(f"{miss}: the {what} is not Resting Length long.", *where, cure, "" if facts.prefab else "FIT_MESH")
 
 
 @rule(

@@ -21,8 +21,10 @@ from ..model.dependencies import dependencies_of
 from ..model.describe import Stretcher, arrange, describe
 from ..model.pose import pose_store
 from ..model.reading import InputReader
+from ..model.sleep import SleepSchedule
 from ..model.state import has_rig_values, is_live, is_scene_asleep, is_sleep_keyed
 from ..scene.clips import Take
+from ..scene.index import indexed
 from ..scene.movables import Movable
 from ..scene.playback import time_scale
 from ..scene.rollback import Rollback
@@ -41,12 +43,15 @@ class Sampler(Rollback):
     reading f-curves, evaluating a temporary scene, or playing the open one. With `shortcuts` off it does the last.
     """
 
+    @indexed()
     def __init__(self, scene: Scene, take: Take, movables: Iterable[Movable], *, shortcuts: bool = True) -> None:
         super().__init__()
-        self.scene, self.take, self._shortcuts = scene, take, shortcuts
+        self.scene, self.take = scene, take
         self.stretchers: dict[Movable, Stretcher] = {}
         self._sources: dict[Movable, set[Movable]] = {}
         self._upstream: dict[Movable, set[Movable]] = {}
+        self._opaque: set[Movable] = set()
+        """Those that may depend on more than is known."""
         waiting = list(movables)
         while waiting:
             movable = waiting.pop()
@@ -58,6 +63,8 @@ class Sampler(Rollback):
                 stretcher = self.stretchers[movable] = describe(movable)
                 self._sources[movable] |= stretcher.sources
                 self._upstream[movable] |= stretcher.upstream
+            if found.opaque or (movable in self.stretchers and stretcher.opaque):
+                self._opaque.add(movable)
             waiting += self._upstream[movable]
         check_size(scene.name, take.last - take.first + 1, len(self.stretchers))
         levels, self.problems = arrange(self.stretchers.values())
@@ -65,14 +72,18 @@ class Sampler(Rollback):
         self._needs = {
             movable: () if movable in self.problems else wanted for movable, wanted in self._upstream.items()
         }
-        self._asleep = is_scene_asleep(scene)
+        scene_keyed = is_sleep_keyed(scene)
+        self._asleep = is_scene_asleep(scene) and not scene_keyed
         self._order = {item.owner: index for index, level in enumerate(levels) for item in level}
-        self._use_curves = shortcuts and plays_plainly(scene)
+        self._shortcuts = shortcuts and plays_plainly(scene)
         self._curves = CurveIndex()
         self._keyed_only = cache(is_keyed_only)
         self._quick: dict[Movable, bool] = {}
         self._stepper: SceneStepper | None = None
         self._before = {movable: _lead_of(movable) for movable in self.stretchers}
+        sleepers = [owner for owner, item in self.stretchers.items() if item.sleep_keyed or scene_keyed]
+        self._first_held = min([take.first, *(SleepSchedule(scene, owner).first for owner in sleepers)])
+        """A sleep that began before the take holds a pose from before it."""
         self._whole_frames: dict[Movable, Lead] = {}
 
     def check_posable(self) -> None:
@@ -85,6 +96,7 @@ class Sampler(Rollback):
         """Give every movable that a movable's motion depends on, through other stretchers too."""
         return set().union(self._sources[movable], *map(self._sources.__getitem__, self._posers([movable])))
 
+    @indexed()
     def is_quick(self, movable: Movable) -> bool:
         """Tell whether a movable's motion can be had from f-curves alone."""
         if movable not in self._quick:
@@ -92,12 +104,14 @@ class Sampler(Rollback):
                 self.stretchers[other] for other in (movable, *self._posers([movable])) if other in self.stretchers
             ]
             self._quick[movable] = (
-                self._use_curves
+                self._shortcuts
+                and self._opaque.isdisjoint([movable, *(item.owner for item in posers)])
                 and not any(item.settings_move or item.owner in self.problems for item in posers)
                 and all(map(self._keyed_only, self.sources(movable)))
             )
         return self._quick[movable]
 
+    @indexed()
     def groups(self, movables: Collection[Movable]) -> list[list[Movable]]:
         """Split work to save memory: quick movables go a few at a time, and the rest share each evaluation."""
         quick = [movable for movable in movables if self.is_quick(movable)]
@@ -135,13 +149,13 @@ class Sampler(Rollback):
 
     def _solve(self, wanted: Times, tables: Mapping[Movable, Floats]) -> Steps[dict[Movable, Samples]]:
         for movable, table in tables.items():
-            if self._asleep and not (is_sleep_keyed(self.scene) or has_rig_values(movable)):
+            if self._asleep and not has_rig_values(movable):
                 table[:, COLUMN["mute"]] = 1.0
             if movable in self.problems:
                 table[:, TARGET] = np.nan
         solved = dict(zip(tables, _solve_together(list(tables.values())), strict=True))
 
-        whole = grid(self.take.first, self.take.last)
+        whole = grid(self._first_held, self.take.last)
         holding = [movable for movable in wanted if holds(*solved[movable])]
         for movable in holding:
             if np.array_equal(wanted[movable], whole):
@@ -154,7 +168,7 @@ class Sampler(Rollback):
             inputs, pose = solved[movable]
             lead = pose.rotation, pose.scale
             if movable in holding:
-                rows = np.clip(np.floor(times).astype(int) - self.take.first, 0, len(whole) - 1)
+                rows = np.clip(np.floor(times).astype(int) - self._first_held, 0, len(whole) - 1)
                 rotations, scales = self._whole_frames[movable]
                 lead = between_frames(inputs, pose, (rotations[rows], scales[rows]))
             result[movable] = Samples(times, inputs, pose, lead)
@@ -216,7 +230,9 @@ class Sampler(Rollback):
             return {}
         if self._stepper is None:
             sources = set().union(*self._sources.values())
-            self._stepper = SceneStepper(self.scene, self.take.last, sources, self, shortcuts=self._shortcuts)
+            self._stepper = SceneStepper(
+                self.scene, self.take.last, sources, self, alone=self._shortcuts and not self._opaque
+            )
         times = np.unique(np.concatenate(list(wanted.values())))
         due: list[list[Movable]] = [[] for _ in times]
         for movable, own in wanted.items():

@@ -14,7 +14,7 @@ from bpy.types import Depsgraph, Mesh, Scene, ViewLayer
 
 from ..core.arrays import Floats
 from ..core.steps import Steps
-from ..model.activity import activity
+from ..model.activity import activity, posing
 from ..model.describe import SETTINGS_PATHS
 from ..model.owners import owners_in
 from ..model.pose import pose_store
@@ -28,16 +28,6 @@ from ..scene.rollback import Rollback
 
 _HEAVY_VERTICES = 100_000
 _GOLDEN = (math.sqrt(5.0) - 1.0) / 2.0
-
-
-@contextmanager
-def posing() -> Iterator[None]:
-    """Let the live handlers run for a moment."""
-    pauses, activity.pauses = activity.pauses, 0
-    try:
-        yield
-    finally:
-        activity.pauses = pauses
 
 
 def witness_times(scene: Scene, take: Take, *, subframes: bool) -> Floats:

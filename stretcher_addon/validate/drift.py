@@ -8,7 +8,6 @@ from bpy.types import Scene
 from ..bake.record import record_of
 from ..core import quaternions as quat
 from ..core.arrays import Flags, Floats
-from ..core.errors import StretcherError
 from ..core.inputs import Inputs
 from ..core.motion import apart
 from ..core.results import Options
@@ -19,7 +18,7 @@ from ..model.shape import owner_box
 from ..model.state import State, state_of
 from ..rules.facts import Drift
 from ..sampling.checked import checked_sampler
-from ..scene.clips import Take, clips_in, playing, takes_of
+from ..scene.clips import Take, clips_in, found_takes, playing, takes_of
 from ..scene.movables import Movable
 
 _EXACT_BAKE = 0.001
@@ -39,10 +38,7 @@ def play_stored(scene: Scene, owners: Sequence[Movable]) -> Stored:
         if state_of(owner) is State.BAKED:
             record = record_of(owner)
             allowed = max(record.options.tolerance or _EXACT_BAKE, record.max_error or 0.0)
-            try:
-                takes = takes_of(scene, record.options)
-            except StretcherError:  # Its clips are gone, so none of them can be wrong.
-                takes = []
+            takes = found_takes(scene, record.options)
         for take in takes:
             wanted.setdefault(take, {})[owner] = allowed
     stored = {}

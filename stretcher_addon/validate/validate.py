@@ -27,7 +27,7 @@ from ..rules.facts import Facts
 from ..rules.project import Project
 from ..sampling.checked import checked_sampler
 from ..scene.animation import drivers_of
-from ..scene.clips import Take, clips_in, playing, takes_of
+from ..scene.clips import Take, clip_of, clips_in, playing, takes_of
 from ..scene.movables import Movable
 from ..scene.rollback import Rollback
 from .drift import drifts_from, play_stored
@@ -71,7 +71,7 @@ def validate(scene: Scene, project: Project, blend: Path | None, *, plots: bool 
                 for owner, facts in _collect(scene, take, owners, project, blend):
                     drift, state = drifts.get((owner, take.clip)), states[owner]
                     facts = replace(facts, rig_drift=drift) if state is State.RIG else replace(facts, drift=drift)
-                    facts = replace(facts, state=state)
+                    facts = replace(facts, state=state, is_bone=bool(owner.bone))
                     where = {"scene": scene.name, "object": owner.object.name, "bone": owner.bone or None}
                     for rule, hit in hits(facts):
                         found = finding(rule, hit, facts.policy, clip=take.clip, **where)
@@ -118,7 +118,8 @@ def _collect(
 
 
 def _plays_in(sources: set[Movable], clip: str) -> bool:
-    return any(owner.object.animation_data and clip in owner.object.animation_data.nla_tracks for owner in sources)
+    blocks = [data for obj in {source.object for source in sources} if (data := obj.animation_data)]
+    return any(clip_of(track) == clip for data in blocks for track in data.nla_tracks)
 
 
 def check_trusted(scene: Scene) -> None:
