@@ -1,6 +1,5 @@
 """Converting between live stretchers, rigs and Stretch To."""
 
-from ..stretcher_addon.core.errors import StretcherError
 from ..stretcher_addon.model.owners import selected_stretchers
 from ..stretcher_addon.rig import convert as rigging
 from ..stretcher_addon.rig import from_stretch_to as stretch_to
@@ -38,7 +37,7 @@ def _constrained(context: Context) -> list[Movable]:
 
 
 class STRETCHER_OT_convert_from_stretch_to(ReportingOperator):
-    """Turn the selection's Stretch To constraints into stretchers with the same motion"""
+    """Turn the selection's Stretch To constraints into stretchers, where the motion stays the same"""
 
     bl_idname, bl_label = "stretcher.convert_from_stretch_to", "Convert from Stretch To"
 
@@ -47,17 +46,12 @@ class STRETCHER_OT_convert_from_stretch_to(ReportingOperator):
         return "" if _constrained(context) else "Select an object or bone with a Stretch To constraint"
 
     def run(self, context: Context) -> None:
-        converted = 0
-        for owner in _constrained(context):
-            try:
-                warnings = stretch_to.convert(owner)
-                converted += 1
-            except StretcherError as error:
-                warnings = [str(error)]
-            for warning in warnings:
-                self.report({"WARNING"}, warning)
-        if not self.has_reports:
-            self.report({"INFO"}, f"Converted: {converted}")
+        done = stretch_to.convert(context.scene, _constrained(context))
+        for reason in done.left_alone.values():
+            self.report({"WARNING"}, reason)
+        left = f". Left alone: {len(done.left_alone)}. The Info editor has the reasons" if done.left_alone else ""
+        if done.converted or len(done.left_alone) > 1:
+            self.report({"WARNING" if left else "INFO"}, f"Converted: {len(done.converted)}{left}")
 
 
 CLASSES = (STRETCHER_OT_convert_to_rig, STRETCHER_OT_convert_to_live, STRETCHER_OT_convert_from_stretch_to)

@@ -8,6 +8,7 @@ import pytest
 
 import stretcher
 from stretcher.stretcher_addon.live.readout import status
+from stretcher.stretcher_addon.model.settings import DATA_VERSION
 from stretcher.stretcher_addon.scene.movables import as_movable
 from support.scenes import (
     band,
@@ -152,7 +153,7 @@ def test_settings_survive_a_save_without_the_add_on(scene, tmp_path):
     python("bpy.ops.wm.open_mainfile(filepath=sys.argv[1]); bpy.ops.wm.save_mainfile(); print()", path)
     bpy.ops.wm.open_mainfile(filepath=str(path))
     assert worst_gap(bpy.data.objects["Band"], bpy.data.objects["Target"]) < CLOSE
-    assert bpy.data.objects["Band"].stretcher.version == 1
+    assert bpy.data.objects["Band"].stretcher.version == DATA_VERSION
 
 
 @pytest.mark.parametrize(

@@ -80,17 +80,6 @@ def test_converting_stretch_to_keeps_the_motion(scene, options, bone):
     assert apart(played(owner, TIMES), before) < CLOSE
 
 
-def test_converting_stretch_to_says_what_is_lost(scene):
-    from stretcher.stretcher_addon.rig.from_stretch_to import convert
-    from stretcher.stretcher_addon.scene.movables import as_movable
-
-    owner = strip(axis="Y")
-    constraint = owner.constraints.new("STRETCH_TO")
-    constraint.target, constraint.rest_length, constraint.keep_axis = mover(), 2, "PLANE_X"
-    (loss,) = convert(as_movable(owner))
-    assert "Swing" in loss
-
-
 def keyed_bone():
     target = mover()
     bone = tongue(target)

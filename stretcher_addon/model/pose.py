@@ -12,6 +12,7 @@ from ..core.arrays import Floats
 from ..scene.compat import EulerOrder
 from ..scene.movables import ROTATION_CHANNELS, Movable, own_rotation
 from ..scene.rollback import Rollback
+from .overrides import remove_constraint
 from .settings import settings_of
 from .state import is_attached
 
@@ -20,7 +21,7 @@ HeldPose = tuple[Sequence[float], Sequence[float]]
 Limit = LimitRotationConstraint | LimitScaleConstraint
 POSE_CONSTRAINTS = ("Stretcher Rotation", "Stretcher Scale")
 STORED_ROTATION, STORED_SCALE = slice(0, 4), slice(4, 7)
-_DELTAS = ("delta_rotation_euler", "delta_rotation_quaternion", "delta_scale")
+DELTAS = ("delta_rotation_euler", "delta_rotation_quaternion", "delta_scale")
 
 
 class BasePose(NamedTuple):
@@ -65,12 +66,12 @@ class PoseStore:
 
     def attach(self) -> None:
         """Make ready to be posed."""
-        for name in _DELTAS:
+        for name in DELTAS:
             setattr(settings_of(self.owner), name, getattr(self.owner.object, name)[:])
 
     def release(self) -> None:
         """Take the pose off again."""
-        for name in _DELTAS:
+        for name in DELTAS:
             setattr(self.owner.object, name, getattr(settings_of(self.owner), name)[:])
 
     @property
@@ -133,7 +134,7 @@ class _BonePoseStore(PoseStore):
 
     def release(self) -> None:
         for limit in self._limits():
-            self.owner.struct.constraints.remove(limit)
+            remove_constraint(self.owner, limit)
 
     @property
     def mode(self) -> str:

@@ -1,6 +1,6 @@
 """The calls through which the layers under `rig` keep rigs in step with edits."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import Protocol
 
@@ -19,22 +19,26 @@ class RigHooks:
 
     setting_changed: Callable[[Movable, str], None]
     """Make a rig follow a setting that was just assigned, or put the setting back."""
-    changed_together: Callable[[Movable, Collection[str]], AbstractContextManager[None]]
+    changing: Callable[[Movable, Collection[str]], AbstractContextManager[None]]
+    """Wrap the assignment of these settings. If a rig cannot follow them, put all back and raise."""
     follow: Callable[[Collection[int], Deletions], bool]
     """Mend the noticed rigs, and those on the objects with these session ids. Tell whether anything changed."""
-    update_copies: Callable[[Movable], object]
-    """Bring the numbers that a rig keeps in two places into step."""
+    before_saving: Callable[[], None]
 
     def __init__(self) -> None:
         self.noticed: set[Movable] = set()
         """Owners whose surroundings may have changed since the last `follow`."""
         self.refusals: dict[MovableKey, str] = {}
+        self.pauses = 0
+        """While above 0, whoever assigns settings sees to the rig."""
 
     @contextmanager
-    def changing(self, owner: Movable, values: Mapping[str, object]) -> Iterator[None]:
-        """Wrap the assignment of several settings. If a rig cannot follow them, put all back and raise."""
-        with self.changed_together(owner, values):
+    def paused(self) -> Iterator[None]:
+        self.pauses += 1
+        try:
             yield
+        finally:
+            self.pauses -= 1
 
     def refusal(self, owner: Movable) -> str:
         """Say why the last change of a rig's settings was put back, if it was."""

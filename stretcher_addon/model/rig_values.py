@@ -8,7 +8,8 @@ from ..core.inputs import COLUMN, SETTINGS_PART, as_columns
 from ..core.settings import AXES, SETTINGS
 from ..scene.compat import has_custom
 from ..scene.movables import Movable
-from .settings import Values, settings_of
+from .overrides import is_from_library
+from .settings import Values, has_settings, settings_of
 from .state import has_rig_values
 
 HELPER = "stretcher_helper"
@@ -26,28 +27,27 @@ def custom_path(setting: str) -> str:
 
 
 def rig_constraints(owner: Movable) -> list[Constraint]:
-    return [constraint for constraint in owner.struct.constraints if constraint.name.startswith(RIG_PREFIX)]
+    """Give the constraints of the owner's rig, and not those of a library's rig that it has removed."""
+    found = [constraint for constraint in owner.struct.constraints if constraint.name.startswith(RIG_PREFIX)]
+    if found and has_settings(owner) and settings_of(owner).override_rig:
+        return [constraint for constraint in found if not is_from_library(owner, constraint)]
+    return found
 
 
 def has_rig_value(owner: Movable, setting: str) -> bool:
     """Tell whether a custom property holds the setting's value."""
-    return has_custom(owner.struct, custom_name(setting))
-
-
-def pass_to_rig(owner: Movable, setting: str) -> bool:
-    """Copy a changed setting into the rig's custom property. Tell whether the rig has one for it."""
-    if not has_custom(owner.struct, custom_name(setting)):
-        return False
-    owner.struct[custom_name(setting)] = getattr(settings_of(owner), setting)
-    return True
+    return has_custom(owner.struct, custom_name(setting)) and not settings_of(owner).override_rig
 
 
 class _RigValues:
     def __init__(self, owner: Movable) -> None:
-        self._struct, self._settings = owner.struct, settings_of(owner)
+        self._settings = settings_of(owner)
+        self._struct = None if self._settings.override_rig else owner.struct
 
     def __getattr__(self, setting: str) -> object:
-        value = False if setting == "mute" else self._struct.get(custom_name(setting))  # A rig never sleeps.
+        if setting == "mute":  # A rig never sleeps.
+            return False
+        value = None if self._struct is None else self._struct.get(custom_name(setting))
         return getattr(self._settings, setting) if value is None else value
 
 

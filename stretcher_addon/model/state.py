@@ -1,6 +1,6 @@
 """Whether an owner is live, baked or a rig. Nothing else works that out from the stored fields."""
 
-from enum import StrEnum
+from enum import IntEnum, StrEnum
 
 from bpy.types import Scene
 
@@ -16,6 +16,17 @@ class State(StrEnum):
     LIVE = "LIVE"
     BAKED = "BAKED"
     RIG = "RIG"
+
+
+class OverrideRig(IntEnum):
+    """The values of `override_rig`. An override can neither remove nor alter the parts of its library's rig."""
+
+    AS_SAVED = 0
+    """It is no override, or has the library's rig, or neither has one."""
+    REMOVED = 1
+    """The library's rig is switched off, and its custom properties mean nothing."""
+    OWN = 2
+    """The same, and the override has a rig of its own. Its numbers stay in the settings."""
 
 
 def stored_state(settings: Settings) -> State:
@@ -45,7 +56,9 @@ def has_rig(owner: Movable) -> bool:
 
 
 def has_rig_values(owner: Movable) -> bool:
-    """Tell whether a rig keeps the owner's numbers. That holds even while a job plays the rig as a live stretcher."""
+    """Tell whether the owner has a rig's numbers. That holds even while a job plays the rig as a live stretcher."""
+    if has_settings(owner) and (stage := settings_of(owner).override_rig):
+        return stage == OverrideRig.OWN
     return has_custom(owner.struct, "stretcher_resting_length")
 
 

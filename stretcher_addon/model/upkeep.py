@@ -7,9 +7,14 @@ from bpy.types import CopyLocationConstraint, Object
 
 from ..scene.movables import Movable, find_movable
 from .dependencies import TARGET_LINK, UP_LINK, dependencies_of
-from .pose import pose_store
+from .overrides import is_from_library, is_override, pin, reference_of, remove_constraint
+from .pose import DELTAS, POSE_CONSTRAINTS, pose_store
+from .rig_hooks import rig_hooks
+from .rig_values import RIG_PREFIX
 from .settings import DATA_VERSION, configured, has_settings, settings_of
-from .state import State, state_of
+from .state import State, is_attached, state_of
+
+_HELPERS = (*POSE_CONSTRAINTS, TARGET_LINK, UP_LINK)
 
 
 def reconcile(owner: Movable) -> None:
@@ -18,43 +23,86 @@ def reconcile(owner: Movable) -> None:
     live = settings.enabled and state_of(owner) is State.LIVE
     if settings.version > DATA_VERSION:
         return
-    if owner.object.override_library:
+    if is_override(owner.object):
         _make_overridable(owner)
+        _switch_library_rig(owner)
     if settings.enabled and not settings.version:
         settings.version = DATA_VERSION
+    _drop_doubles(owner)
+    # Blender's tools copy a bone's settings and its constraints separately, so `attached` does not speak for those.
     if live and (owner.bone or not settings.attached):
         pose_store(owner).attach()
-    elif settings.attached and not live:
+    elif not live and (owner.bone or settings.attached):
         pose_store(owner).release()
-        settings.posed = 0
     if settings.attached != live:
         settings.attached = live
+        if not live:
+            settings.posed = 0
     _link(owner, TARGET_LINK, settings.target if settings.enabled else None, settings.subtarget)
     _link(owner, UP_LINK, settings.up_target if settings.enabled else None, "")
 
 
+def _drop_doubles(owner: Movable) -> None:
+    """Copy Constraints adds a second set of helpers, with or without numbers after their names."""
+    seen = set()
+    for constraint in list(owner.struct.constraints):
+        name, _, number = constraint.name.partition(".")
+        if name in _HELPERS and (name in seen or number.isdigit()):
+            remove_constraint(owner, constraint)
+        seen.add(constraint.name)
+
+
+def drop_stray_limits(armature: Object) -> bool:
+    """Free the bones that were given a copy of a live pose's limits, but no stretcher. Tell whether there were any."""
+    strays = [
+        bone.name
+        for bone in (armature.pose.bones if armature.pose else ())
+        if (limit := bone.constraints.get(POSE_CONSTRAINTS[1])) and limit.enabled
+    ]
+    bones = [bone for name in strays if (bone := find_movable(armature, name)) and not has_settings(bone)]
+    for bone in bones:
+        for constraint in list(bone.struct.constraints):
+            if constraint.name.partition(".")[0] in _HELPERS:
+                remove_constraint(bone, constraint)
+    return bool(bones)
+
+
 def forget_settings(owner: Movable) -> None:
     """Take a switched-off stretcher's settings out of the file. Those of a library would come back, so they stay."""
-    override = owner.object.override_library
-    original = find_movable(cast(Object, override.reference), owner.bone) if override and override.reference else None
-    if not (original and has_settings(original) and settings_of(original).version):
+    reference = reference_of(owner)
+    if not (reference and has_settings(reference) and settings_of(reference).version):
         owner.struct.property_unset("stretcher")
 
 
 def keep_overrides() -> None:
+    """Make sure that Blender saves all that matters of the stretchers in overrides."""
     for obj in bpy.data.objects:
-        for owner in configured(obj) if obj.override_library else ():
+        for owner in configured(obj) if is_override(obj) else ():
             _make_overridable(owner)
+            reference = reference_of(owner)
+            # The library's deltas are whatever pose it was last saved in.
+            if not owner.bone and reference and is_attached(reference) and not is_attached(owner):
+                for name in DELTAS:
+                    pin(owner, name)
+    rig_hooks.before_saving()
 
 
 def _make_overridable(owner: Movable) -> None:
     """Where the linked original has no settings, Blender 5 overrides the group as a whole, and loses it on loading."""
-    override = owner.object.override_library
-    original = find_movable(cast(Object, override.reference), owner.bone) if override and override.reference else None
-    if override and original and not has_settings(original):
-        settings_of(original)  # Reading them makes them, in memory only.
+    override, reference = owner.object.override_library, reference_of(owner)
+    if override and reference and not has_settings(reference):
+        settings_of(reference)  # Reading them makes them, in memory only.
         for whole in [item for item in override.properties if item.rna_path == owner.path("stretcher")]:
             override.properties.remove(whole)
+
+
+def _switch_library_rig(owner: Movable) -> None:
+    """Let the constraints of a library's rig act only while the override is that rig."""
+    settings = settings_of(owner)
+    acts = settings.enabled and state_of(owner) is State.RIG and not settings.override_rig
+    for constraint in owner.struct.constraints:
+        if constraint.name.startswith(RIG_PREFIX) and is_from_library(owner, constraint) and constraint.enabled != acts:
+            constraint.enabled = acts
 
 
 def _link(owner: Movable, name: str, target: Object | None, bone: str) -> None:
@@ -62,27 +110,32 @@ def _link(owner: Movable, name: str, target: Object | None, bone: str) -> None:
 
     It makes Blender evaluate the target when hidden, follow its bone's name, and export the owner as animated.
     """
-    constraints = owner.struct.constraints
-    link = cast(CopyLocationConstraint | None, constraints.get(name))
+    link = link_of(owner, name)
     if (
         target is None
         or owner in dependencies_of([(find_movable(target, bone) or Movable(target), True)], links=True).movables
     ):
+        if link and link.target:
+            link.target = None
         if link:
-            constraints.remove(link)
+            remove_constraint(owner, link)
         return
     if link is None:
-        link = cast(CopyLocationConstraint, constraints.new("COPY_LOCATION"))
+        link = cast(CopyLocationConstraint, owner.struct.constraints.new("COPY_LOCATION"))
         link.name, link.influence, link.show_expanded = name, 0.0, False
     if (link.target, link.subtarget) != (target, bone):
-        link.target = target
+        link.target, link.enabled = target, True
         link.subtarget = bone
+
+
+def link_of(owner: Movable, name: str) -> CopyLocationConstraint | None:
+    return cast(CopyLocationConstraint | None, owner.struct.constraints.get(name))
 
 
 def target_bone(owner: Movable) -> str:
     """Give the target bone's name. Blender renames it in the link, but not in the settings."""
     settings = settings_of(owner)
-    link = cast(CopyLocationConstraint | None, owner.struct.constraints.get(TARGET_LINK))
+    link = link_of(owner, TARGET_LINK)
     if settings.subtarget and link and link.target and link.target == settings.target:
         renamed: str = link.subtarget
         if renamed and find_movable(link.target, renamed):
@@ -122,10 +175,11 @@ class DeletedTargets:
 def tidy(owner: Movable, deleted: DeletedTargets) -> None:
     """Catch up with what the artist did elsewhere: deleted targets, renamed bones and new parents."""
     settings = settings_of(owner)
-    if settings.enabled:
-        for name in ("target", "up_target"):
+    with rig_hooks.paused():  # `follow` rebuilds a rig, and has the scene evaluated again.
+        for name in ("target", "up_target") if settings.enabled else ():
             if deleted.is_deleted(getattr(settings, name)):
                 setattr(settings, name, None)
-        if (bone := target_bone(owner)) != settings.subtarget:
+        if settings.enabled and (bone := target_bone(owner)) != settings.subtarget:
             settings.subtarget = bone
     reconcile(owner)
+    rig_hooks.noticed.add(owner)

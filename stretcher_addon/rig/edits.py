@@ -1,0 +1,120 @@
+"""Changing a rig's settings. A change that constraints cannot follow is refused, as it would be at conversion."""
+
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from ..bake.keys import as_live
+from ..core.errors import StretcherError
+from ..core.settings import SETTINGS
+from ..model.activity import without_handlers
+from ..model.dependencies import TARGET_LINK, UP_LINK
+from ..model.rig_hooks import rig_hooks
+from ..model.rig_values import RIG_NUMBERS, custom_name, has_rig_value, values_of
+from ..model.settings import has_settings, settings_of
+from ..model.state import State, has_rig, state_of
+from ..model.upkeep import link_of, reconcile
+from ..scene.compat import current
+from ..scene.movables import Movable
+from ..scene.rollback import Rollback
+from .build import build_rig, is_out_of_step, rebuild_rigs
+from .check import keeping_the_motion
+from .layout import FACE, layout_of
+from .numbers import check_movable
+from .parts import parts_of, update_copies
+
+_AIMING = ("enabled", "target", "subtarget", "up_target", "axis", "facing")
+"""The settings that decide whether constraints can give the pose. A rig follows any value of the others."""
+
+
+@contextmanager
+def changing(owner: Movable, names: Collection[str]) -> Iterator[None]:
+    if not (has_settings(owner) and has_rig(owner)):
+        yield
+        return
+    settings = settings_of(owner)
+    before = {name: getattr(values_of(owner) if name in RIG_NUMBERS else settings, name) for name in names}
+    with rig_hooks.paused():
+        yield
+        _follow(owner, before)
+
+
+def setting_changed(owner: Movable, name: str) -> None:
+    """Blender lets no error out of a property's callback, so a refusal is kept for the panel."""
+    if rig_hooks.pauses or name in {"mute", "prefab"}:
+        return
+    with rig_hooks.paused():
+        if name in RIG_NUMBERS and has_rig_value(owner, name):
+            owner.struct[custom_name(name)] = getattr(settings_of(owner), name)
+            return
+        try:
+            _follow(owner, {name: _as_built(owner, name)})
+        except StretcherError as error:
+            rig_hooks.refusals[owner.key] = str(error)
+
+
+def _follow(owner: Movable, before: Mapping[str, object]) -> None:
+    """Make the rig fit settings that have just changed. If it cannot, give them their values from `before`."""
+    settings = settings_of(owner)
+    rig_hooks.refusals.pop(owner.key, None)
+    _pass_numbers(owner, before)
+    reconcile(owner)
+    if not is_out_of_step(owner):
+        if state_of(owner) is State.RIG and (layout := layout_of(owner)):
+            update_copies(layout, parts_of(owner))
+        return
+    try:
+        check_movable(owner)
+        if layout_of(owner) and any(getattr(settings, name) != before[name] for name in _AIMING if name in before):
+            _try_rig(owner)
+    except StretcherError:
+        for name, value in before.items():
+            setattr(settings, name, value)
+        _pass_numbers(owner, before)
+        reconcile(owner)
+        raise
+    rebuild_rigs([owner])
+
+
+def _pass_numbers(owner: Movable, names: Collection[str]) -> None:
+    for name in names:
+        if name in RIG_NUMBERS and has_rig_value(owner, name):
+            owner.struct[custom_name(name)] = getattr(settings_of(owner), name)
+
+
+def _try_rig(owner: Movable) -> None:
+    """Build a second rig from the new settings, measure it and take it away."""
+    scene = current().scene
+    with without_handlers(), Rollback() as rollback:
+        rollback.keep_scene(scene)
+        rollback.enter_context(as_live([owner]))
+        with keeping_the_motion(scene, [owner]):
+            build_rig(owner, rollback)
+
+
+def _as_built(owner: Movable, name: str) -> object:
+    """Give the value that a setting had before the assignment just made. Blender does not tell, but the rig does."""
+    settings, parts = settings_of(owner), parts_of(owner)
+    face: Any = parts.constraints.get(FACE)
+    link, up = link_of(owner, TARGET_LINK), link_of(owner, UP_LINK)
+    found: dict[str, object] = {
+        "enabled": bool(link and link.target) or (settings.enabled and not settings.target),
+        "target": link and link.target,
+        "up_target": up and up.target,
+    }
+    if link and link.target:
+        found["subtarget"] = link.subtarget
+    if face and (driver := parts.drivers.get("XYZ".index(face.track_axis[-1]))):
+        width = next((other.expression for other in parts.drivers.values() if other != driver), "")
+        layout = layout_of(owner)
+        found |= {
+            "axis": face.track_axis.removeprefix("TRACK_").replace("NEGATIVE_", "-"),
+            "facing": "GROUND" if face.type == "LOCKED_TRACK" else "FREE",
+            "flat": len(parts.drivers) == 2,
+            "width_mode": "VOLUME" if "pow(max(" in width else "LINEAR",
+        }
+        if layout and owner.parent:
+            found["scale_with_parent"] = (parts.unit is not None) == layout.loose
+    if name in RIG_NUMBERS and not settings.override_rig:  # With no custom property, it was built in.
+        found[name] = SETTINGS[name].default
+    return found.get(name, getattr(settings, name))

@@ -1,0 +1,206 @@
+"""Keeping rigs right when the artist duplicates, parents or deletes.
+
+This runs on every edit, so all that a mere move costs is a comparison with what each rig on the moved objects was.
+"""
+
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass
+
+import bpy
+import numpy as np
+from bpy.types import Object
+
+from ..core.errors import StretcherError
+from ..model.activity import activity
+from ..model.rig_hooks import Deletions, rig_hooks
+from ..model.rig_values import RIG_PREFIX
+from ..model.settings import DATA_VERSION, has_settings, settings_of
+from ..model.state import State, state_of
+from ..model.upkeep import drop_stray_limits
+from ..scene.compat import curves_of
+from ..scene.movables import Movable, find_movable
+from . import numbers
+from .build import drop_leftovers, is_out_of_step, rebuild_rigs
+from .helpers import remove_unused_helpers
+from .layout import layout_of
+from .parts import Parts, parts_of, update_copies
+from .unapply import Placement, placement_of, unapply_stretch
+
+
+@dataclass
+class _Known:
+    """A rig as it was when it last fitted."""
+
+    owner: Movable
+    outline: tuple[object, ...]
+    placement: Placement | None
+    still_numbers: tuple[str, ...]
+    helpers: set[int]
+    has_copies: bool
+
+
+class RigFollower:
+    def __init__(self) -> None:
+        self._rigs: dict[int, dict[Movable, _Known]] = {}
+        """By the object's session id."""
+        self._curves: dict[int, tuple[int, int]] = {}
+        self._totals = (0, 0)
+
+    def follow(self, updated: Collection[int], deleted: Deletions) -> bool:
+        if rig_hooks.pauses or activity.pauses or not (self._rigs or rig_hooks.noticed):
+            return False
+        with rig_hooks.paused():
+            noticed, rig_hooks.noticed = rig_hooks.noticed, set()
+            before, self._totals = self._totals, _totals()
+            shrunk = self._totals[0] < before[0] or self._totals[1] < before[1]
+            if shrunk:
+                noticed.update(owner for rigs in self._rigs.values() for owner in rigs)
+            changed = False
+            for uid in self._rigs.keys() & updated:
+                changed |= self._glance(uid, noticed)
+            if noticed:
+                changed |= self._mend(noticed, deleted)
+            if shrunk:
+                changed |= remove_unused_helpers(deleted.is_deleted)
+            if changed:
+                self._totals = _totals()
+        return changed
+
+    def before_saving(self) -> None:
+        """A script may save straight after an edit, before Blender has reported it."""
+        for rigs in self._rigs.values():
+            for owner, known in rigs.items():
+                if known.has_copies and _exists(owner) and _is_editable_rig(owner) and not is_out_of_step(owner):
+                    _update_copies(owner)
+
+    def _glance(self, uid: int, noticed: set[Movable]) -> bool:
+        """Add an object's rigs to `noticed` if their outline has changed, and otherwise pass their values on."""
+        rigs, changed, recounted = self._rigs[uid], False, None
+        for owner, known in rigs.items():
+            if owner in noticed:
+                continue
+            try:
+                if recounted is None:
+                    recounted = _curve_counts(owner.object) != self._curves[uid]
+                same = not recounted and _outline(owner) == known.outline
+            except (ReferenceError, KeyError):
+                same = False
+            if not same:
+                noticed.add(owner)
+                continue
+            known.placement = placement_of(owner)
+            changed |= numbers.show_in_settings(owner, known.still_numbers)
+            if known.has_copies:
+                changed |= _update_copies(owner)
+        return changed
+
+    def _mend(self, noticed: set[Movable], deleted: Deletions) -> bool:
+        owners = sorted(filter(_exists, noticed), key=lambda owner: owner.key)  # An original is older than its copy.
+        known = {owner: self._rigs.get(owner.key[0], {}).pop(owner, None) for owner in noticed}
+        self._rigs = {uid: rigs for uid, rigs in self._rigs.items() if rigs}
+        waiting = {owner for owner in owners if owner.object.mode == "EDIT" and owner.object.pose}
+        rig_hooks.noticed |= waiting
+        owners = [owner for owner in owners if owner not in waiting and not owner.object.library]
+        changed = False
+        armatures = {owner.object for owner in owners if owner.bone}
+        armatures |= {owner.object for owner, was in known.items() if was and owner.bone and _is_alive(owner.object)}
+        for armature in armatures:
+            changed |= drop_stray_limits(armature) | _drop_dead_drivers(armature)
+        changed |= bool(changed and remove_unused_helpers())
+
+        rigs = [owner for owner in owners if _is_editable_rig(owner) and not deleted.is_deleted(owner.object)]
+        changed |= any([drop_leftovers(owner) for owner in owners if state_of(owner) is State.LIVE])  # noqa: C419
+        taken = {uid for others in self._rigs.values() for other in others.values() for uid in other.helpers}
+        stale = []
+        for owner in rigs:
+            if (was := known[owner]) and was.placement:
+                changed |= unapply_stretch(owner, was.placement)
+            helpers = _uids(parts_of(owner))
+            if (helpers & taken or is_out_of_step(owner)) and _can_rebuild(owner):
+                stale.append(owner)
+            else:
+                taken |= helpers
+        if stale:
+            rebuild_rigs(stale)
+            rig_hooks.noticed.difference_update(stale)
+        for owner in rigs:
+            changed |= numbers.mirror_animated(owner) | self._remember(owner)
+        return changed or bool(stale)
+
+    def _remember(self, owner: Movable) -> bool:
+        layout, parts, still = layout_of(owner), parts_of(owner), numbers.still_numbers(owner)
+        has_copies = bool(layout and layout.has_anchor and parts.origin)
+        known = _Known(owner, _outline(owner), placement_of(owner), still, _uids(parts), has_copies)
+        self._rigs.setdefault(owner.key[0], {})[owner] = known
+        self._curves[owner.key[0]] = _curve_counts(owner.object)
+        return numbers.show_in_settings(owner, still) | (has_copies and _update_copies(owner))
+
+
+def _totals() -> tuple[int, int]:
+    """Count the objects and their users. A deleted object that something points at only loses a user."""
+    users = np.empty(len(bpy.data.objects), dtype=np.int32)
+    bpy.data.objects.foreach_get("users", users)
+    return len(users), int(users.sum())
+
+
+def _curve_counts(obj: Object) -> tuple[int, int]:
+    data = obj.animation_data
+    return (len(curves_of(data)), len(data.drivers)) if data else (0, 0)
+
+
+def _outline(owner: Movable) -> tuple[object, ...]:
+    """Give what can be read quickly of all that a rig is built from. Edit Mode is reported through `tidy`."""
+    struct = owner.struct
+    targets = [(getattr(item, "target", None), getattr(item, "subtarget", "")) for item in struct.constraints]
+    if isinstance(struct, Object):
+        inverse = struct.matrix_parent_inverse.copy()
+        return settings_of(owner).bake[:1], targets, struct.parent, struct.parent_type, struct.parent_bone, inverse
+    return settings_of(owner).bake[:1], targets, struct.bone.inherit_scale, struct.bone.use_inherit_rotation
+
+
+def _uids(parts: Parts) -> set[int]:
+    return {helper.session_uid for helper in parts.helpers}
+
+
+def _update_copies(owner: Movable) -> bool:
+    layout = layout_of(owner)
+    return layout is not None and update_copies(layout, parts_of(owner))
+
+
+def _is_alive(obj: Object) -> bool:
+    with suppress(ReferenceError):
+        return bool(obj.name)
+    return False
+
+
+def _exists(owner: Movable) -> bool:
+    return _is_alive(owner.object) and find_movable(owner.object, owner.bone) is not None and has_settings(owner)
+
+
+def _is_editable_rig(owner: Movable) -> bool:
+    return state_of(owner) is State.RIG and settings_of(owner).version <= DATA_VERSION and not owner.object.library
+
+
+def _can_rebuild(owner: Movable) -> bool:
+    try:
+        numbers.check_movable(owner)
+    except StretcherError as error:
+        rig_hooks.refusals[owner.key] = str(error)
+        return False
+    return True
+
+
+def _drop_dead_drivers(armature: Object) -> bool:
+    """Remove the drivers of rigs whose bones or constraints have been deleted. Tell whether there were any."""
+    data, dead = armature.animation_data, []
+    for curve in data.drivers if data and not armature.override_library and armature.mode != "EDIT" else ():
+        if f'constraints["{RIG_PREFIX}' in curve.data_path:
+            try:
+                armature.path_resolve(curve.data_path)
+            except ValueError:
+                dead.append(curve)
+    for curve in dead:
+        if data:
+            data.drivers.remove(curve)
+    return bool(dead)

@@ -1,0 +1,55 @@
+"""Undoing what Keep Transform does to a rigged object.
+
+When it sets or clears a parent, Blender writes the constrained pose into the object's own channels. The rig would then
+stretch it a second time.
+"""
+
+from typing import NamedTuple, cast
+
+import numpy as np
+from bpy.types import Depsgraph
+from mathutils import Matrix
+
+from ..core.solver import solve
+from ..model.describe import describe
+from ..model.reading import InputReader
+from ..model.settings import settings_of
+from ..scene.compat import current
+from ..scene.movables import Movable
+
+
+class Placement(NamedTuple):
+    parent: Movable | None
+    offset: Matrix
+    channels: Matrix
+
+    def frame(self) -> Matrix:
+        return self.parent.world() @ self.offset if self.parent else self.offset
+
+
+def placement_of(owner: Movable) -> Placement | None:
+    offset = None if owner.bone else owner.offset()
+    return None if offset is None else Placement(owner.parent, offset, owner.object.matrix_basis.copy())
+
+
+def unapply_stretch(owner: Movable, before: Placement) -> bool:
+    """Give the owner its own rotation and scale back, if its channels now hold the stretch. Tell whether they did."""
+    now = placement_of(owner)
+    if now is None or (now.parent, now.offset) == (before.parent, before.offset) or now.channels == before.channels:
+        return False
+    try:
+        change = now.frame().inverted_safe() @ before.frame()
+    except (ReferenceError, KeyError):  # The parent was deleted.
+        return False
+    stretcher = describe(owner)
+    if stretcher.target is None:
+        return False
+    inputs = InputReader(cast(Depsgraph, current().view_layer.depsgraph)).inputs([stretcher])
+    if settings_of(owner).scale_with_parent:
+        inputs.number("resting_length")[:] *= change.median_scale
+    factors = np.abs(solve(inputs).scale[0] / inputs.lead_scale[0])
+    _, rotation, scale = (change @ before.channels).decompose()
+    if not np.allclose(np.abs(now.channels.to_scale()[:]), np.abs(scale[:]) * factors, rtol=1e-3):
+        return False
+    owner.object.matrix_basis = Matrix.LocRotScale(now.channels.translation[:], rotation, scale[:])
+    return True
