@@ -96,7 +96,7 @@ def test_every_scene_is_checked_and_names_stay_text(scene, tmp_path):
     assert (text.returncode, "no-target" in text.stdout, "\x1b" in text.stdout) == (0, True, False)
     junit = command("check", tmp_path, "--format", "junit", "--fail-on", "warning")
     assert (junit.returncode, len(list(ET.fromstring(junit.stdout).iter("failure")))) == (1, 1)
-    assert command("check", tmp_path, "--format", "html", "-o", tmp_path / "out/a.html").stdout == ""
+    assert command("check", tmp_path, "--format", "html", "-o", tmp_path / "out/a.html").stdout == text.stdout
     assert "<u>" not in (tmp_path / "out/a.html").read_text()
 
 

@@ -234,3 +234,14 @@ HEADERS = st.sampled_from(["[rules]", "[[overrides]]", "[overrides.rules]"])
 @given(st.lists(HEADERS | st.builds("{} = {}".format, KEYS, VALUES), max_size=5))
 def test_any_value_under_any_key(folder, lines):
     assert_orderly(folder, "\n".join(lines))
+
+
+def test_exclude_takes_the_patterns_of_paths(tmp_path):
+    path = tmp_path / "stretcher.toml"
+    path.write_text('exclude = ["old", "**/wip_*.blend"]')
+    names = ("old/deep/a.blend", "art/wip_1.blend", "older/a.blend", "art/old/a.blend")
+    assert [load_config(path, RULES).excludes(tmp_path / name) for name in names] == [True, True, False, False]
+    for text, words in (('exclude = "old"', "a list"), ('[[overrides]]\nexclude = ["a"]', "top of the file")):
+        path.write_text(text)
+        with pytest.raises(StretcherError, match=words):
+            load_config(path, RULES)

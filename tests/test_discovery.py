@@ -48,3 +48,20 @@ def test_links_out_of_the_folder_are_followed_and_broken_ones_listed():
 def test_a_path_with_nothing_to_check_is_refused(name, words):
     with pytest.raises(StretcherError, match=f"{name} {words}"):
         found("art", name)
+
+
+def test_hidden_files_are_skipped_unless_named_and_sidecars_always():
+    before = found("art")
+    Path("art/.git").mkdir()
+    for name in ("art/._b.blend", "art/.draft.blend", "art/.git/a.blend"):
+        Path(name).touch()
+    assert found("art") == before
+    assert found("art/._b.blend", "art/.draft.blend", "art/.git") == ["art/.draft.blend", "art/.git/a.blend"]
+
+
+def test_a_pattern_that_no_shell_has_expanded():
+    Path("take[1].blend").touch()
+    assert found(Path("art", "b.*"), "take[1].blend") == ["art/b.blend", "take[1].blend"]
+    assert found("**/c.blend", "?.blend") == ["art/x.blend/c.blend", "z.blend"]
+    with pytest.raises(StretcherError, match=r"matches no \.blend"):
+        found("old/*")

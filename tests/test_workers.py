@@ -117,7 +117,7 @@ def test_workers_are_replaced_after_a_crash_growth_or_many_files(temp):
 def test_a_python_without_blender_gives_one_error(temp, monkeypatch):
     venv.create("bare", symlinks=True)
     monkeypatch.setattr(sys, "executable", str(Path("bare/bin/python").absolute()))
-    with pytest.raises(StretcherError, match=r"(?s)could not start.*No module named 'bpy'.*stretcher\[bpy\]"):
+    with pytest.raises(StretcherError, match=r"(?s)could not start.*No module named 'bpy'.*pip install bpy"):
         run("abcd", jobs=None)
     assert not list(temp.iterdir())
 
@@ -237,7 +237,7 @@ def test_a_scheduler_that_does_not_answer_is_named(monkeypatch):
             run("a", scheduler=address)
 
 
-def test_a_scheduler_without_dask_names_the_extra(monkeypatch):
+def test_a_scheduler_without_dask_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(StretcherError, match=r"stretcher\[cluster\]"):
+    with pytest.raises(StretcherError, match='pip install "distributed>='):
         run("a", scheduler="unused")

@@ -81,5 +81,9 @@ def _report(path: Path, outcome: FileReport | Failure, request: Request) -> File
     if isinstance(outcome, FileReport):
         return replace(outcome, path=str(path))
     policy = request.project_for(path).policy(path.absolute())
-    found = finding(RULES["unreadable-file"], Hit(outcome.detail), policy)
+    hit = Hit(outcome.detail)
+    if outcome.kind == "refused" and ". " in outcome.detail:  # A refusal's last sentence is its cure.
+        message, _, cure = outcome.detail.rpartition(". ")
+        hit = Hit(f"{message}.", cure=cure)
+    found = finding(RULES["unreadable-file"], hit, policy)
     return FileReport(str(path), (found,) if found else ())

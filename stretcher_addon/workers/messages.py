@@ -14,7 +14,7 @@ _HEADER_BYTES = 8
 class Failure:
     """Why a file has no result."""
 
-    kind: Literal["crashed", "timed-out", "raised"]
+    kind: Literal["crashed", "timed-out", "raised", "refused"]
     detail: str
 
 

@@ -53,7 +53,7 @@ def _call(task: _Task, path: str, argument: bytes) -> bytes:
     try:
         return pickle.dumps(task(Path(path), pickle.loads(argument)))
     except StretcherError as error:
-        detail = str(error)
+        return pickle.dumps(Failure("refused", str(error)))
     except BaseException as error:  # A script in a file may call sys.exit().
         detail = "".join(traceback.format_exception_only(error)).strip()
     return pickle.dumps(Failure("raised", detail))
