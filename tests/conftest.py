@@ -1,6 +1,7 @@
 """Makes the checkout importable as `stretcher`, and gives tests a real, empty Blender."""
 
 import atexit
+import fnmatch
 import importlib.metadata
 import importlib.util
 import os
@@ -19,10 +20,28 @@ SCRATCH = Path(tempfile.mkdtemp(prefix="stretcher-tests-"))
 atexit.register(shutil.rmtree, SCRATCH, ignore_errors=True)
 (SCRATCH / "path").mkdir()
 (SCRATCH / "profile").mkdir()
-(SCRATCH / "path" / "stretcher").symlink_to(ROOT, target_is_directory=True)
+if sys.platform == "win32":  # Links need a privilege there.
+    shutil.copytree(ROOT, SCRATCH / "path" / "stretcher", ignore=shutil.ignore_patterns(".*", "node_modules", "build"))
+else:
+    (SCRATCH / "path" / "stretcher").symlink_to(ROOT, target_is_directory=True)
 os.environ["BLENDER_USER_RESOURCES"] = str(SCRATCH / "profile")
 os.environ["PYTHONPATH"] = str(SCRATCH / "path")
 sys.path.insert(0, str(SCRATCH / "path"))
+
+# These never touch Blender, or test what lies around it. CI runs them on one version for each Python.
+ANY_BLENDER = (
+    "test_config.py::*",
+    "test_discovery.py::*",
+    "test_files.py::*",
+    "test_reports.py::*",
+    "test_commands.py::test_a_command_that_cannot_run_says_why*",
+    "test_commands.py::test_progress_*",
+    "test_packaging.py::test_a_wheel_*",
+    "test_workers.py::*cluster*",
+    "test_workers.py::*scheduler*",
+    "test_workers.py::test_a_stuck_worker_*",
+    "test_workers.py::test_workers_are_replaced_*",
+)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("seeded")
@@ -37,11 +56,21 @@ class RootIsNoPackage:
 
 def pytest_configure(config):
     config.pluginmanager.register(RootIsNoPackage())
+    config.addinivalue_line("markers", "any_blender: gives the same answer on every version of Blender")
     if importlib.util.find_spec("bpy") is None:
         raise pytest.UsageError("The tests run in real Blender: pip install '.[bpy,test]'")
     expected, found = os.environ.get("STRETCHER_EXPECT_BLENDER", ""), importlib.metadata.version("bpy")
     if not found.startswith(expected):
         raise pytest.UsageError(f"This is Blender {found}, not {expected}")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        name = f"{item.path.name}::{item.name}"
+        without_blender = item.path.name.startswith("test_lua_") and "blank" not in item.fixturenames
+        if without_blender or any(fnmatch.fnmatchcase(name, pattern) for pattern in ANY_BLENDER):
+            item.add_marker("any_blender")
 
 
 @pytest.hookimpl(trylast=True)

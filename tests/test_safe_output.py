@@ -49,7 +49,10 @@ def test_a_read_only_export_is_refused_before_the_scene_is_played(scene, tmp_pat
     (tmp_path / "a.glb").write_bytes(b"old")
     (tmp_path / "a.glb").chmod(stat.S_IREAD)
     frames = set()
-    with on_each_frame(lambda *_: frames.add(scene.frame_current)), pytest.raises(stretcher.StretcherError, match="read-only"):
+    with (
+        on_each_frame(lambda *_: frames.add(scene.frame_current)),
+        pytest.raises(stretcher.StretcherError, match="read-only"),
+    ):
         stretcher.export(tmp_path / "a.glb")
     assert (contents(tmp_path), frames - {1}) == ({"a.glb": b"old"}, set())
 

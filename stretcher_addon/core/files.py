@@ -92,6 +92,17 @@ class Draft:
             "The disk may be full. Free some space, or choose another place."
         )
 
+    def require_room(self, size: int) -> None:
+        """Refuse a file of about this many bytes unless it fits, for a writer that cannot fail safely."""
+        room = shutil.disk_usage(self._hidden).free
+        if sys.platform != "win32":
+            import resource
+
+            limit = resource.getrlimit(resource.RLIMIT_FSIZE)[0]
+            room = room if limit == resource.RLIM_INFINITY else min(room, limit)
+        if size > room:
+            raise StretcherError(f"Cannot write {self.final}, which may take {size / 1e6:,.2f} MB: {_FULL}.")
+
     def clear(self) -> None:
         """Remove what has been written, to write it again."""
         for file in self._files():
@@ -225,13 +236,6 @@ def check_writable(path: Path) -> None:
 def write_file(path: Path, content: bytes) -> None:
     with Draft(path) as draft:
         draft.path.write_bytes(content)
-        draft.publish()
-
-
-@contextmanager
-def replacing(path: Path, *, with_companions: bool = False) -> Iterator[Path]:
-    with Draft(path, beside=not with_companions) as draft:
-        yield draft.path
         draft.publish()
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from typing import ParamSpec, TypeVar
 
-from bpy.types import ID, Action, Scene
+from bpy.types import ID, Scene
 
 from .compat import Struct
 from .movables import Movable
@@ -20,9 +20,7 @@ class Rollback(ExitStack):
     def __init__(self, *, scratch: bool = True) -> None:
         super().__init__()
         self.scratch = scratch
-        """It will never be committed, so work on throw-away copies."""
-        self.copies: set[Action] = set()
-        """The actions made under this rollback. Edits to them need no undoing."""
+        """It will never be committed."""
         self._finishers: list[Callable[[], object]] = []
         self._last_finishers: list[Callable[[], object]] = []
 

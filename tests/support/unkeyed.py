@@ -27,6 +27,9 @@ def leave_unkeyed(scene):
     scene.world = bpy.data.worlds.new("Sky")
     group = bpy.data.node_groups.new("Group", "ShaderNodeTree")
     _with_nodes(material).nodes.new("ShaderNodeGroup").node_tree = group
+    path = bpy.data.curves.new("Path", "CURVE")
+    path.splines.new("POLY").points.add(1)  # Blender's Alembic exporter crashes on a curve with no length.
+    path.splines[0].points[1].co = (1, 0, 0, 1)
     values = {
         "shape key": (prop.shape_key_add(name='Smile "v1.2"'), "value"),
         "power": (_linked(scene, "Lamp", bpy.data.lights.new("Lamp", "POINT")).data, "energy"),
@@ -35,7 +38,7 @@ def leave_unkeyed(scene):
         "material node": (material.node_tree.nodes.new("ShaderNodeValue").outputs[0], "default_value"),
         "world node": (_with_nodes(scene.world).nodes.new("ShaderNodeValue").outputs[0], "default_value"),
         "node group": (group.nodes.new("ShaderNodeValue").outputs[0], "default_value"),
-        "curve": (_linked(scene, "Path", bpy.data.curves.new("Path", "CURVE")).data, "bevel_depth"),
+        "curve": (_linked(scene, "Path", path).data, "bevel_depth"),
         "scene": (scene, "audio_volume"),
         "object": (prop, "empty_display_size"),
     }
