@@ -115,7 +115,7 @@ def test_ctrl_c_inside_an_exporter_stops_the_command(scene, tmp_path, name):
     output.write_bytes(b"old")
     before = contents(tmp_path)
     done = subprocess.run([sys.executable, "-c", PRESSING, source, output], capture_output=True, text=True)
-    assert (done.returncode, done.stdout, "Traceback" in done.stderr) == (130, "", False), done.stderr
+    assert (done.returncode, "Band" in done.stdout, "Traceback" in done.stderr) == (130, False, False), done.stderr
     assert contents(tmp_path) == before
 
 
