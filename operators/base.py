@@ -8,6 +8,7 @@ import bpy
 from bpy.props import StringProperty
 from bpy.types import UILayout
 
+from ..stretcher_addon.bake.notices import collected
 from ..stretcher_addon.core.errors import StretcherError
 from ..stretcher_addon.model.activity import activity
 from ..stretcher_addon.model.owners import selected_stretchers
@@ -76,7 +77,11 @@ class ReportingOperator(Operator):
 
     def guarded(self, context: Context, work: Callable[[], set[str] | None]) -> set[str]:
         try:
-            return work() or {"FINISHED"}
+            with collected() as warnings:
+                status = work()
+            for warning in warnings:
+                self.report({"WARNING"}, warning)
+            return status or {"FINISHED"}
         except StretcherError as error:
             self.report({"ERROR"}, str(error))
             return {"CANCELLED"}

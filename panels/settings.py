@@ -1,5 +1,7 @@
 """Drawing one stretcher's settings."""
 
+from dataclasses import replace
+
 from bpy.types import UILayout
 
 from ..stretcher_addon.bake.record import record_of
@@ -17,7 +19,6 @@ from ..stretcher_addon.scene.movables import Movable
 from ..stretcher_addon.sizing import length_behind
 from .widgets import button, distance, fix_button, paragraph, row_for
 
-_behind: UntilEdited[float] = UntilEdited()
 
 
 def _setting(layout: UILayout, owner: Movable, name: str, text: str | None = None) -> None:
@@ -108,10 +109,12 @@ def _draw_pose(box: UILayout, context: Context, owner: Movable) -> None:
         row.label(text=label)
         row.label(text=value)
     if advice:
-        _draw_problem(box, context, owner, advice)
-        if advice.fix == "FIT_MESH" and not owner.bone:
+        misfit = advice.fix == "FIT_MESH"
+        tied = misfit and settings_of(owner).prefab  # The game sets its length.
+        _draw_problem(box, context, owner, replace(advice, fix="") if tied else advice)
+        if misfit and (tied or not owner.bone):
             box.operator("stretcher.scale_to_rest")
-    if state_of(owner) is not State.BAKED and _behind.get(owner.key, lambda: length_behind(owner)):
+    if state_of(owner) is not State.BAKED and length_behind(owner.evaluated(depsgraph)):
         paragraph(box, context, "The origin is inside the mesh, so it sticks out behind as it stretches.", "INFO")
         box.operator("stretcher.origin_to_end")
 

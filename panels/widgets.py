@@ -22,8 +22,8 @@ else:
 SIDEBAR = {"bl_space_type": "VIEW_3D", "bl_region_type": "UI", "bl_category": "Stretcher"}
 Icon = Any
 """An icon's name. The list differs between Blender versions."""
-_MARGINS, _ICON, _PADDING = 62, 22, 24
-"""Pixels, at a scale of 1: around a box in the sidebar, for an icon, and around a button's text."""
+_MARGINS, _ICON, _PADDING = 62, 38, 24
+"""Pixels, at a scale of 1: around a box in the sidebar, for an icon with its gaps, and around a button's text."""
 _WIDE = 330
 """From this width on, every label fits beside its field."""
 
@@ -44,7 +44,7 @@ def is_wide(context: Context) -> bool:
 
 def row_for(layout: UILayout, context: Context, widest: str, count: int = 2, *, icons: bool = False) -> UILayout:
     """Give a row for some buttons, or a column if the widest text would be cut short."""
-    needed = count * (_text_width(context, widest) + _PADDING + _ICON * icons)
+    needed = count * (_text_width(context, widest) + _PADDING + _ICON / 2 * icons)
     return layout.row(align=True) if needed <= _room(context) + _PADDING else layout.column(align=True)
 
 

@@ -121,6 +121,8 @@ def _property(name: str, *, bone: bool, **callbacks: object) -> object:
     }
     kind: Define = kinds.get(type(default), props.PointerProperty)
     details: dict[str, object] = {"default": default, **setting.widget}
+    if setting.widget.get("subtype") == "DISTANCE":
+        details["precision"] = 4  # Blender counts the digits before the point too.
     if setting.choices:
         kind = props.EnumProperty
         details["items"] = [(choice, choice.title(), text) for choice, text in setting.choices.items()]

@@ -23,7 +23,7 @@ from .model.state import is_baked, is_live
 from .model.visual_keys import sampled_scale
 from .scene import actions
 from .scene.animation import action_users, animated_paths
-from .scene.movables import Movable, rotation_channel
+from .scene.movables import Movable, original, rotation_channel
 from .scene.rollback import Rollback
 
 _BEHIND = 0.25
@@ -117,7 +117,7 @@ def keep_applied_shape(owner: Movable) -> None:
 
 def length_behind(owner: Movable) -> float:
     """Give how far the geometry reaches behind the origin, if it is much and moving the origin would cure it."""
-    obj, box = owner.object, bounds(owner)
+    obj, box = original(owner.object), bounds(owner)
     if box is None or not isinstance(obj.data, Mesh | Curve) or obj.type == "FONT":
         return 0.0
     along = box @ DIRECTIONS[axis_of(owner)]

@@ -18,6 +18,7 @@ from ..model.rig_values import RIG_NUMBERS, custom_name
 from ..model.settings import configured, group_of, has_settings, settings_of
 from ..scene.animation import animated_paths
 from ..scene.compat import has_custom
+from ..scene.index import indexed
 from ..scene.movables import Movable, MovableBone, original
 
 _AIMS = tuple(name for name, setting in SETTINGS.items() if setting.default is None)
@@ -85,10 +86,10 @@ class BoneMemory:
         for obj in [obj for obj in bpy.data.objects if obj.session_uid in self._waiting] if self._waiting else ():
             self._bring_back(obj, depsgraph)
         self._waiting.clear()
-        rebuilt = depsgraph.id_type_updated("ARMATURE") or depsgraph.id_type_updated("ACTION")
+        rekeyed = depsgraph.id_type_updated("ACTION")  # A setting whose keys are gone keeps the value that they gave.
         for update in depsgraph.updates:
-            if isinstance(update.id, Object) and update.id.pose:
-                self._check(original(update.id), depsgraph, rebuilt=rebuilt)
+            if isinstance(block := update.id, Object) and block.pose:
+                self._check(original(block), depsgraph, rekeyed=rekeyed)
 
     def after_undo(self) -> None:
         self._armatures.clear()
@@ -105,7 +106,7 @@ class BoneMemory:
             known.clear()
         self.after_undo()
 
-    def _check(self, obj: Object, depsgraph: Depsgraph, *, rebuilt: bool) -> None:
+    def _check(self, obj: Object, depsgraph: Depsgraph, *, rekeyed: bool) -> None:
         uid, bones = obj.session_uid, cast(Pose, obj.pose).bones
         known = self._armatures.get(uid)
         if obj.library or obj.mode == "EDIT":
@@ -116,7 +117,7 @@ class BoneMemory:
             self._pasted[uid] = _bones_of(obj), known
             _put_back(obj, known, depsgraph)
             self._read(obj)
-        elif rebuilt or uid in self._edited:
+        elif rekeyed or uid in self._edited:
             self._read(obj)
         else:
             for name, bone in known.bones.items():
@@ -205,10 +206,11 @@ def _put_back(obj: Object, known: _Armature, depsgraph: Depsgraph | None) -> Non
             struct.property_unset("stretcher")
             for custom in _rig_values(struct):
                 del struct[custom]
+    with indexed():
+        animated = {name: animated_paths(MovableBone(obj, name)) for name in known.bones}
     for name, bone in known.bones.items():
-        owner = MovableBone(obj, name)
+        owner, keyed = MovableBone(obj, name), animated[name]
         if has_settings(owner):
-            keyed = animated_paths(owner)
             settings = {key: value for key, value in bone.settings.items() if f"stretcher.{key}" not in keyed}
             pasted = {key: value for key, value in _rig_values(owner.struct).items() if f'["{key}"]' in keyed}
             _write(owner, _Bone(settings, bone.rig_values | pasted), depsgraph)
