@@ -8,7 +8,7 @@ from ..stretcher_addon.bake.record import record_of
 from ..stretcher_addon.bake.staleness import is_stale
 from ..stretcher_addon.core.problems import Problem
 from ..stretcher_addon.core.settings import SETTINGS
-from ..stretcher_addon.live.readout import UntilEdited, is_job_running, shown_depsgraph, status_and_advice
+from ..stretcher_addon.live.readout import is_job_running, shown_depsgraph, status_and_advice
 from ..stretcher_addon.model.rig_hooks import rig_hooks
 from ..stretcher_addon.model.rig_values import custom_path, has_rig_value, values_of
 from ..stretcher_addon.model.settings import bone_alias, scene_settings, settings_of
@@ -18,7 +18,6 @@ from ..stretcher_addon.scene.compat import Context
 from ..stretcher_addon.scene.movables import Movable
 from ..stretcher_addon.sizing import length_behind
 from .widgets import button, distance, fix_button, paragraph, row_for
-
 
 
 def _setting(layout: UILayout, owner: Movable, name: str, text: str | None = None) -> None:

@@ -53,7 +53,7 @@ def bone(attach):
     attach(rig.pose.bones["Arm"], mover(keys={1: (3, 2, 0), 3: (-3, 3, 0)}))
 
 
-def pixels(build, attach, folder):
+def pixels(build, attach, folder, start=1):
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
     scene = bpy.context.scene
     build(attach)
@@ -63,7 +63,7 @@ def pixels(build, attach, folder):
     render.engine, render.resolution_x, render.resolution_y, scene.frame_end = "CYCLES", 48, 48, 3
     render.use_motion_blur = render.film_transparent = True
     scene.cycles.samples, scene.cycles.use_denoising, render.filepath = 8, False, f"{folder}/"
-    go(1)
+    go(start)
     bpy.ops.render.render(animation=True)
     return np.array([bpy.data.images.load(str(path)).pixels[:][3::4] for path in sorted(folder.iterdir())])
 
@@ -76,5 +76,40 @@ def pixels(build, attach, folder):
 def test_the_same_pixels_as_a_constraint(scene, tmp_path, build):
     ours, theirs = pixels(build, by_stretcher, tmp_path / "a"), pixels(build, by_constraint, tmp_path / "b")
     assert (theirs.sum(axis=1) > 20).all()
+    assert np.abs(theirs[0] - theirs[2]).sum() > 20
+    assert np.abs(ours - theirs).sum() < 0.5
+
+
+def test_keyed_sleep_in_a_render_from_the_middle(scene, tmp_path):
+    def build(attach):
+        ours = attach is by_stretcher
+        owner = key(strip(axis="Y"), "scale", {-9: (4, 1, 4), 3: (6, 1, 6)})
+        path = {-9: (-4, 3, 0), -4: (3, 3, 0), 1: (-3, -3, 0)} if ours else {-4: (3, 3, 0), 2: (3, 3, 0)}
+        attach(owner, mover(keys=path | {2.6: (-3, 3, 0)}, interpolation="CONSTANT"))
+        if ours:
+            key(owner.stretcher, "mute", {-9: False, -3: True, 2.6: False})
+        key(owner, "hide_render", {1: False})
+
+    ours, theirs = pixels(build, by_stretcher, tmp_path / "a", start=-9), pixels(build, by_constraint, tmp_path / "b")
+    assert np.abs(theirs[0] - theirs[2]).sum() > 20
+    assert np.abs(ours - theirs).sum() < 0.5
+
+
+@pytest.mark.parametrize("persistent", [False, True])
+def test_a_target_that_a_later_handler_moves(scene, tmp_path, persistent):
+    def move(scene, depsgraph):
+        bpy.data.objects["Goal"].location = 3 * (2 - depsgraph.scene_eval.frame_current), 3, 0
+
+    def build(attach):
+        render = bpy.context.scene.render
+        render.use_persistent_data = persistent
+        key(strip("Bystander"), "location", {1: (-4, -4, 0), 3: (2, -4, 0)}).scale.y = 5
+        attach(key(strip(axis="Y"), "scale", {1: (3, 1, 3), 3: (5, 1, 5)}), empty("Goal", (0, 3, 0)))
+
+    bpy.app.handlers.frame_change_post.append(bpy.app.handlers.persistent(move))
+    try:
+        ours, theirs = pixels(build, by_stretcher, tmp_path / "a"), pixels(build, by_constraint, tmp_path / "b")
+    finally:
+        bpy.app.handlers.frame_change_post.remove(move)
     assert np.abs(theirs[0] - theirs[2]).sum() > 20
     assert np.abs(ours - theirs).sum() < 0.5

@@ -7,7 +7,25 @@ import bpy
 import pytest
 
 import stretcher
-from support.scenes import apart, band, curves, empty, go, key, mover, played, push_down, reopen, snapshot, tip, tongue
+from stretcher.stretcher_addon.model.describe import describe
+from stretcher.stretcher_addon.model.sleep import order_matters
+from stretcher.stretcher_addon.scene.movables import as_movable
+from support.scenes import (
+    apart,
+    band,
+    curves,
+    empty,
+    go,
+    key,
+    mover,
+    played,
+    push_down,
+    reopen,
+    snapshot,
+    strip,
+    tip,
+    tongue,
+)
 
 CLOSE = 1e-4
 NAPS = {1: False, 6: True, 10: False, 14: True, 21: False}
@@ -80,10 +98,10 @@ def test_editing_the_targets_keys_changes_the_held_pose_and_unkeyed_moves_stay(s
 def test_a_file_opened_on_a_farm(scene, tmp_path, how):
     owner = band(runner())
     put_to_sleep(owner, how)
-    go(24)
-    stretcher.unregister()
     scene.frame_start = 8
     go(8)
+    stretcher.unregister()
+    owner.delta_scale = 12, 1, 1
     path = tmp_path / "a.blend"
     bpy.ops.wm.save_as_mainfile(filepath=str(path), copy=True)
     stretcher.register()
@@ -142,3 +160,16 @@ def test_time_stretching(scene):
     scene.render.frame_map_new = 200
     go(18)
     assert math.isclose(tip(owner).x, 5.5, abs_tol=CLOSE)
+
+
+@pytest.mark.parametrize(
+    ("keys", "on_vertex", "matters"),
+    [(NAPS, False, False), (NAPS, True, True), ({1: True, 9: False}, False, False), ({4: True, 9: False}, False, True)],
+)
+def test_where_order_still_matters(scene, keys, on_vertex, matters):
+    target = runner()
+    if on_vertex:
+        target.parent, target.parent_type = strip("Cloth"), "VERTEX"
+    owner = as_movable(band(target))
+    key(owner.object.stretcher, "mute", keys)
+    assert order_matters(scene, {owner: describe(owner)}, owner) is matters

@@ -13,12 +13,17 @@ from bpy.app.handlers import persistent
 from bpy.types import Depsgraph, Scene
 
 from ..model.activity import activity, posing
+from ..model.describe import SLEEP_PATH
+from ..model.owners import owners_in
 from ..model.rig_hooks import rig_hooks
 from ..model.settings import DATA_VERSION, scene_settings
-from ..model.state import is_scene_asleep
+from ..model.state import is_scene_asleep, is_sleep_keyed
 from ..model.upkeep import keep_overrides
-from ..scene.compat import current
+from ..scene.animation import animated_paths
+from ..scene.compat import PATHS_SKIP_HANDLERS, current
+from ..scene.index import indexed
 from ..scene.playback import has_other_frame_handlers
+from .motion_paths import MotionPaths
 from .readout import last_results
 from .registry import Edit, registry
 from .scene_poser import ScenePoser, identity_of
@@ -34,6 +39,7 @@ class _Live:
     def __init__(self) -> None:
         self.poser: ScenePoser | None = None
         self.memory = SleepMemory()
+        self.paths = MotionPaths()
         self.busy = False
         self.edited = False
         """Objects were changed before the frame was set, and no handler has been told."""
@@ -91,6 +97,8 @@ class _Live:
         moment.prepare(depsgraph)
         edited = edit.owners | poser.opaque if edit else set()
         poser.pose(depsgraph, moment, lambda: update(depsgraph), edited=edited, new_frame=new_frame, retime=retime)
+        if edit and may_edit and poser.levels and not retime and PATHS_SKIP_HANDLERS:
+            self.paths.mend(edit.reported, moment)
 
     def _catch_up(self, depsgraph: Depsgraph, may_edit: bool) -> Edit:
         activity.edits += 1
@@ -212,12 +220,17 @@ def _after_load(*_arguments: object) -> None:
     registry.deleted.trust_all()
     last_results.clear()
     keep_overrides()
-    layer = current().view_layer
-    if layer.depsgraph and not _is_off():  # Blender has evaluated the file by now, and called no handler.
+    _live.paths.trust(bpy.data.objects)
+    if not _is_off() and _has_keyed_sleep(current().scene):  # A file's first evaluation calls no handler.
         with posing():
-            _live.run(layer.depsgraph, new_frame=False)
-            layer.update()
+            _live.run(current().evaluated_depsgraph_get(), new_frame=False)
+            current().view_layer.update()
         activity.everything = True
+
+
+@indexed()
+def _has_keyed_sleep(scene: Scene) -> bool:
+    return is_sleep_keyed(scene) or any(SLEEP_PATH in animated_paths(owner) for owner in owners_in(scene))
 
 
 def _before_save(*_arguments: object) -> None:

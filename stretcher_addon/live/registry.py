@@ -22,6 +22,8 @@ from .wiring import Wiring, wiring_of
 class Edit:
     objects: set[int] = field(default_factory=set)
     """The session ids of the objects that it changed."""
+    reported: list[Object] = field(default_factory=list)
+    """All that Blender reported, changed or not."""
     owners: set[Movable] = field(default_factory=set)
     """The stretchers whose inputs it may have changed."""
     regrouped: bool = False
@@ -60,16 +62,18 @@ class Registry:
         if activity.everything:
             self.forget()
             self._count_objects()
-            self._describe(list(bpy.data.objects), set(), may_edit)
-            return Edit(set(self._object_ids.tolist()), set(self.stretchers), regrouped=True)
+            objects = list(bpy.data.objects)
+            self._describe(objects, set(), may_edit)
+            return Edit(set(self._object_ids.tolist()), objects, set(self.stretchers), regrouped=True)
         # Whenever Blender rebuilds its relations, it reports the scene and every object as updated.
         relinked = depsgraph.id_type_updated("SCENE") or depsgraph.id_type_updated("COLLECTION")
         stale = set(activity.touched)
         if relinked or stale or len(bpy.data.objects) != len(self._object_ids):
             stale |= self._count_objects()
-        moved, rebuilt = self._read_updates(depsgraph, relinked, stale)
-        stale |= rebuilt
-        edit = Edit(moved | stale, self._watchers(moved | stale), relinked)
+        edit = Edit(regrouped=relinked)
+        stale |= self._read_updates(depsgraph, edit, stale)
+        edit.objects |= stale
+        edit.owners = self._watchers(edit.objects)
         # A stretcher that has stopped is looked at after every edit, which may be the cure.
         stopped = [owner for owner, problem in self.problems.items() if problem is not problems.NO_TARGET]
         stale |= {owner.key[0] for owner in edit.owners.intersection(stopped)}
@@ -88,16 +92,17 @@ class Registry:
         same = np.array_equal(before, self._object_ids)
         return set() if same else set(np.setxor1d(before, self._object_ids).tolist())
 
-    def _read_updates(self, depsgraph: Depsgraph, relinked: bool, stale: set[int]) -> tuple[set[int], set[int]]:
-        """Give the objects that were updated, and those whose structure may have changed."""
-        moved, rebuilt, actions, armatures, placed = set(), set(), set(), set(), []
+    def _read_updates(self, depsgraph: Depsgraph, edit: Edit, stale: set[int]) -> set[int]:
+        """Add the updated objects to the edit, and give those whose structure may have changed."""
+        moved, relinked = edit.objects, edit.regrouped
+        rebuilt, actions, armatures, placed = set(), set(), set(), []
         for update in depsgraph.updates:
             block = update.id
             if isinstance(block, Object):
+                edit.reported.append(obj := original(block))
                 transform, geometry = update.is_updated_transform, update.is_updated_geometry
                 if relinked and not (transform or geometry):
                     continue
-                obj = original(block)
                 moved.add(uid := obj.session_uid)
                 if relinked or (geometry and not obj.pose and Movable(obj) in self.stretchers):
                     rebuilt.add(uid)
@@ -119,7 +124,7 @@ class Registry:
                 watched.users = obj.users
                 if self.deleted.is_deleted(obj):
                     rebuilt.add(uid)
-        return moved, rebuilt
+        return rebuilt
 
     def _watchers(self, uids: set[int]) -> set[Movable]:
         return set().union(*(self._watched[uid].owners for uid in uids if uid in self._watched))

@@ -24,8 +24,11 @@ class ScenePoser:
         self.levels = [shown for level in levels if (shown := [item for item in level if _is_in(item, depsgraph)])]
         stretchers = [item for level in self.levels for item in level]
         scene = cast(Scene, depsgraph.scene)
-        self._scene_keyed = bool(stretchers) and is_sleep_keyed(scene)
-        self.sleepers = {item.owner: item for item in stretchers if self._scene_keyed or item.sleep_keyed}
+        scene_keyed = bool(stretchers) and is_sleep_keyed(scene)
+        self._can_rest = not (scene_keyed or any(item.sleepless for item in stretchers))
+        self.sleepers = {
+            item.owner: item for item in stretchers if (scene_keyed or item.sleep_keyed) and not item.sleepless
+        }
         """Those whose sleep is keyed or driven."""
         self.opaque = {item.owner for item in stretchers if item.opaque}
         self.is_still = not stretchers
@@ -58,7 +61,7 @@ class ScenePoser:
         self, depsgraph: Depsgraph, sleep: Sleep, update: Update, *, edited: set[Movable], new_frame: bool, retime: bool
     ) -> None:
         """Pose what a change of frame, or an edit to the inputs of some owners, has changed."""
-        if not self.levels or (not self._scene_keyed and is_scene_asleep(cast(Scene, depsgraph.scene_eval))):
+        if not self.levels or (self._can_rest and is_scene_asleep(cast(Scene, depsgraph.scene_eval))):
             self.is_still, self._posers, self._known = True, [], {}
             return
         written = self._pass(depsgraph, sleep, update, edited, new_frame, retime)

@@ -72,7 +72,7 @@ class Moment:
     """Owners whose held pose is being looked for. Where they depend on each other, the search ends with them."""
 
     def sleeping(self, stretchers: Sequence[Stretcher], muted: Flags) -> Flags:
-        asleep = muted | self.all_asleep
+        asleep = muted | [not item.sleepless for item in stretchers] if self.all_asleep else muted
         return asleep & [item.owner not in self.woken for item in stretchers] if self.woken else asleep
 
     def settle(self, stretchers: Sequence[Stretcher], wanted: Floats, sleeping: Flags) -> None:

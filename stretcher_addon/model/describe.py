@@ -21,11 +21,11 @@ from .direct_reads import driver_reads
 from .rig_values import values_of
 from .settings import DATA_VERSION, settings_of
 from .shape import was_applied
-from .sleep import SLEEP_PATH
-from .state import State, is_live, state_of
+from .state import State, has_rig_values, is_live, state_of
 from .upkeep import target_bone
 
 SETTINGS_PATHS = ("stretcher.", '["stretcher_')
+SLEEP_PATH = "stretcher.mute"
 PARENTING = {"CHILD_OF", "ARMATURE"}
 
 
@@ -56,6 +56,8 @@ class Stretcher:
     aim_moves: bool = False
     settings_move: bool = False
     sleep_keyed: bool = False
+    sleepless: bool = False
+    """It is a rig, which never sleeps, even while a job plays it as a live stretcher."""
 
     @property
     def aims_plainly(self) -> bool:
@@ -70,6 +72,7 @@ def describe(owner: Movable) -> Stretcher:
     paths = animated_paths(owner)
     stretcher.settings_move = any(path.startswith(SETTINGS_PATHS) for path in paths)
     stretcher.sleep_keyed = SLEEP_PATH in paths
+    stretcher.sleepless = has_rig_values(owner)
     stretcher.parented_by_constraint = any(item.type in PARENTING for item in active_constraints(owner))
 
     driven = driver_reads(owner, (*TRANSFORM_PATHS, *SETTINGS_PATHS))

@@ -1,16 +1,18 @@
 """When a stretcher whose sleep is keyed or driven may be awake."""
 
 import math
+from collections.abc import Mapping
 from typing import cast
 
 from bpy.types import ID, AnimData, FCurve, Scene
 
+from ..core.ordering import upstream_of
 from ..scene.animation import all_curves
 from ..scene.compat import animation_of, curves_of
 from ..scene.movables import Movable
-from ..scene.playback import time_scale
-
-SLEEP_PATH = "stretcher.mute"
+from ..scene.playback import has_other_frame_handlers, time_scale
+from .describe import SLEEP_PATH, Stretcher
+from .state import is_sleep_keyed
 
 
 class SleepSchedule:
@@ -19,13 +21,14 @@ class SleepSchedule:
     def __init__(self, scene: Scene, owner: Movable) -> None:
         self._scale = time_scale(scene)
         self._curves: list[FCurve] = []
-        self.is_exact = True
-        """Plain keys say it all, so a frame on which it may be awake is one on which it is."""
+        self._only_keys = True
         self._add(scene, SLEEP_PATH)
         self._add(owner.object, owner.path(SLEEP_PATH))
         keys = [end / self._scale for curve in self._curves for end in curve.range()[:]]
-        self.first = math.floor(min(scene.frame_start, *keys, scene.frame_start if self.is_exact else 1))
+        self.first = math.floor(min(scene.frame_start, *keys, scene.frame_start if self._only_keys else 1))
         """The earliest frame that counts. A render farm moves the scene's start, so this may lie before it."""
+        self.sleeps_before_its_keys = not self.may_be_awake(self.first) and self.first < math.floor(min(keys))
+        """Then `first` is the scene's start, so the held pose changes with that."""
         self._last = math.ceil(max([scene.frame_end, *keys]))
 
     def may_be_awake(self, frame: int) -> bool:
@@ -45,11 +48,27 @@ class SleepSchedule:
         silent = curve.is_empty or (curve.group and curve.group.mute)
         if alone and not (blended or silent) and data.action_extrapolation == "HOLD":
             self._curves.append(curve)
-            self.is_exact &= not curve.modifiers
+            self._only_keys &= not curve.modifiers
         else:
-            self.is_exact = False
+            self._only_keys = False
 
 
 def _is_on(value: float) -> bool:
     """Read a curve's value as Blender does for a switch."""
     return value > 1.0 - 1.2e-7
+
+
+def order_matters(scene: Scene, stretchers: Mapping[Movable, Stretcher], owner: Movable) -> bool:
+    """Tell whether a held pose may depend on the frames played before, or on where the scene starts.
+
+    `stretchers` holds the owner's, and those upstream of it.
+    """
+    if not (stretchers[owner].sleep_keyed or is_sleep_keyed(scene)):
+        return False
+    schedule = SleepSchedule(scene, owner)
+    if not schedule.ever_wakes():
+        return False
+    posers = {owner} | upstream_of([owner], {other: item.upstream for other, item in stretchers.items()})
+    return (
+        schedule.sleeps_before_its_keys or has_other_frame_handlers() or any(stretchers[key].opaque for key in posers)
+    )

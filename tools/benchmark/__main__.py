@@ -1,8 +1,10 @@
 """Time Stretcher beside Blender's own tools, in turns, and check that each result is right.
 
-python tools/benchmark [WORD...]    runs the rows whose names hold one of the words
+python tools/benchmark [--cpu] [--turns N] [WORD...]
 """
 
+import argparse
+import itertools
 import os
 import statistics
 import sys
@@ -13,35 +15,82 @@ from functools import partial
 from typing import Any
 
 import bpy
+import characters
 import psutil
 import scenes
 
 import stretcher
 
-ROUNDS = 5
+parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+parser.add_argument("words", nargs="*", help="run only the rows whose names hold one of these")
+parser.add_argument("--turns", type=int, default=5, help="how often to time each tool")
+parser.add_argument("--cpu", action="store_true", help="count processor time, which a busy machine disturbs less")
+ARGUMENTS = parser.parse_args()
+clock = time.process_time if ARGUMENTS.cpu else time.perf_counter
 
 
 def timed(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
+    start = clock()
     work()
-    return time.perf_counter() - start
+    return clock() - start
 
 
-def frame_time(frames: int = 120) -> float:
-    scene = bpy.context.scene
-    return statistics.fmean(timed(partial(scene.frame_set, 2 + frame % 240)) for frame in range(frames))
+def mean_time(step: Callable[[int], object], seconds: float = 0.3) -> float:
+    """Warm up, then repeat a step for a while, and at least ten times."""
+    step(0)
+    step(1)
+    start = clock()
+    for count in itertools.count(1):
+        step(count + 1)
+        if count >= 10 and clock() - start > seconds:
+            break
+    return (clock() - start) / count
 
 
-def check(limit: float, times: tuple[float, ...] = (7, 8, 9, 131, 60)) -> None:
-    if not (gap := scenes.worst_gap(times)) <= limit:
+def set_frame(count: int) -> None:
+    bpy.context.scene.frame_set(2 + count % 240)
+
+
+def move_time(thing: Any) -> float:
+    """Give the time that it takes to move an object or bone a little, and update."""
+    layer, start = bpy.context.view_layer, thing.location.x
+
+    def move(count: int) -> None:
+        thing.location.x = start - 0.002 * (1 + count % 50)
+        layer.update()
+
+    return mean_time(move)
+
+
+def require(gap: float, limit: float) -> None:
+    if not gap <= limit:
         sys.exit(f"A tip is {gap} from its target, so the timing means nothing.")
 
 
-def play(count: int, *, ours: bool, others: int = 0, rig: bool = False) -> float:
+def check(limit: float, times: tuple[float, ...] = (7, 8, 9, 131, 60)) -> None:
+    require(scenes.worst_gap(times), limit)
+
+
+def pose(build: Callable[..., Any], *arguments: int, **options: Any) -> float:
+    seconds = move_time(build(*arguments, **options))
+    require(characters.worst_gap(), 1e-4)
+    return seconds
+
+
+def move_one(*, ours: bool) -> float:
+    scenes.tethers(100, 250, ours=ours)
+    seconds = move_time(bpy.data.objects["Target 50"])
+    require(scenes.present_gap(), 1e-4)
+    return seconds
+
+
+def play(count: int, *, ours: bool, others: int = 0, rig: bool = False, handler: str = "") -> float:
     scenes.tethers(count, 250, ours=ours, others=others)
     if rig and ours:
         stretcher.convert_to_rig()
-    seconds = frame_time()
+    if handler:  # It is not persistent, so it goes with the file.
+        getattr(bpy.app.handlers, handler).append(lambda _scene, _depsgraph: None)
+    seconds = mean_time(set_frame)
     check(1e-4)
     return seconds
 
@@ -59,7 +108,7 @@ def play_idle(how: str, *, ours: bool) -> float:
         stretcher.bake(tolerance=None)
     if not ours:
         stretcher.unregister()
-    return frame_time(1000)
+    return mean_time(set_frame)
 
 
 def bake(*, ours: bool, tolerance: float | None = None, count: int = 100, frames: int = 250, **scene: Any) -> float:
@@ -81,7 +130,18 @@ def bake(*, ours: bool, tolerance: float | None = None, count: int = 100, frames
 
 NOTES: dict[str, str] = {}
 ROWS: dict[str, tuple[str, Callable[..., float]]] = {
-    "Play 100": ("Stretch To", partial(play, 100)),
+    "Pose a human with 4 tethers": ("Stretch To", partial(pose, characters.tethered_human)),
+    "Pose a human with 4 rigs": ("Stretch To", partial(pose, characters.tethered_human, rig=True)),
+    "Pose a human with 25 stretching bones": ("Stretch To", partial(pose, characters.strapped_human)),
+    "Pose the same with 30 clips": ("Stretch To", partial(pose, characters.strapped_human, clips=30)),
+    "Pose 500 keyed bones, 50 stretching": ("Stretch To", partial(pose, characters.crowd, 500, 50)),
+    "Pose 100 bones with 30 clips, 10 stretching": ("Stretch To", partial(pose, characters.crowd, 100, 10, clips=30)),
+    "Move one target among 100": ("Stretch To", move_one),
+    "Play 100 live": ("Stretch To", partial(play, 100)),
+    **{
+        f"Play 100 beside an idle {when} handler": ("Stretch To", partial(play, 100, handler=f"frame_change_{when}"))
+        for when in ("pre", "post")
+    },
     "Play 1,000": ("Stretch To", partial(play, 1000)),
     "Play 100 among 5,000": ("Stretch To", partial(play, 100, others=5000)),
     "Play 100 rigs": ("Stretch To", partial(play, 100, rig=True)),
@@ -94,7 +154,7 @@ ROWS: dict[str, tuple[str, Callable[..., float]]] = {
 
 def compare(name: str) -> str:
     peer, measure = ROWS[name]
-    pairs = [(measure(ours=True), measure(ours=False)) for _ in range(ROUNDS)]
+    pairs = [(measure(ours=True), measure(ours=False)) for _ in range(ARGUMENTS.turns)]
     ours, theirs = (1000 * statistics.median(column) for column in zip(*pairs, strict=True))
     low, middle, high = (pick([a / b for a, b in pairs]) for pick in (min, statistics.median, max))
     note = f"; {NOTES[name]}" if name in NOTES else ""
@@ -103,7 +163,7 @@ def compare(name: str) -> str:
 
 def growth() -> str:
     def cost(count: int, frames: int) -> tuple[float, int]:
-        seconds = min(bake(ours=True, tolerance=0.001, count=count, frames=frames) for _ in range(2))
+        seconds = bake(ours=True, tolerance=0.001, count=count, frames=frames)
         scenes.tethers(count, frames, ours=True)
         tracemalloc.start()
         stretcher.bake()
@@ -111,19 +171,39 @@ def growth() -> str:
         tracemalloc.stop()
         return seconds, peak
 
-    base = cost(100, 250)
-    larger = {"tethers": cost(1000, 250), "frames": cost(100, 2500)}
+    base = cost(30, 250)
+    larger = {"tethers": cost(300, 250), "frames": cost(30, 2500)}
     return "; ".join(
         f"10 times the {what}: {seconds / base[0]:.1f} times the time, {peak / base[1]:.1f} times the memory"
         for what, (seconds, peak) in larger.items()
     )
 
 
+def edit_growth() -> str:
+    def cost(count: int) -> dict[str, float]:
+        scenes.tethers(count, 250, ours=True)
+        pairs = [(band, band.stretcher.target) for band in scenes.bands()]
+        for band, _ in pairs:
+            band.stretcher.enabled = False
+        update = bpy.context.view_layer.update
+        update()
+        return {
+            "adding": timed(lambda: [stretcher.add(band, target) for band, target in pairs]),
+            "a setting": timed(lambda: ([setattr(band.stretcher, "width_ratio", 0.5) for band, _ in pairs], update())),
+        }
+
+    few, many = cost(50), cost(200)
+    return "4 times the owners: " + "; ".join(
+        f"{what} takes {many[what] / few[what]:.1f} times the time ({1000 * many[what]:.0f} ms)" for what in few
+    )
+
+
 def leak() -> str:
-    scenes.tethers(100, 250, ours=True)
+    scenes.tethers(20, 250, ours=True)
     marks = []
     for frames in (1000, 10_000):
-        frame_time(frames)
+        for count in range(frames):
+            set_frame(count)
         marks.append((psutil.Process().memory_info().rss, sys.getallocatedblocks()))
     check(1e-4)
     (memory, blocks), (later_memory, later_blocks) = marks
@@ -133,10 +213,15 @@ def leak() -> str:
 def main() -> None:
     output = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
-    print(f"Blender {bpy.app.version_string}, {os.cpu_count()} cores, median of {ROUNDS} turns", file=output)
-    jobs = {**{name: partial(compare, name) for name in ROWS}, "Growth of a bake": growth, "Leak": leak}
+    print(f"Blender {bpy.app.version_string}, {os.cpu_count()} cores, median of {ARGUMENTS.turns} turns", file=output)
+    jobs = {
+        **{name: partial(compare, name) for name in ROWS},
+        "Growth of a bake": growth,
+        "Growth of edits": edit_growth,
+        "Leak": leak,
+    }
     for name, job in jobs.items():
-        if not sys.argv[1:] or any(word.lower() in name.lower() for word in sys.argv[1:]):
+        if not ARGUMENTS.words or any(word.lower() in name.lower() for word in ARGUMENTS.words):
             print(f"{name}: {job()}", file=output, flush=True)
     os._exit(0)  # Blender 4.2 may crash on a normal exit.
 

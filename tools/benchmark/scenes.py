@@ -12,34 +12,48 @@ import stretcher
 
 def tethers(count: int, frames: int, *, ours: bool, others: int = 0, heavy: bool = False, reach: float = 2.0) -> None:
     """Replace the open file with bands, each stretched to a keyed target of its own that strays by up to `reach`."""
-    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    empty_file()
     scene, random = bpy.context.scene, np.random.default_rng(1)
     scene.frame_end = frames
-    mesh = bpy.data.meshes.new("Band")
-    mesh.from_pydata([(x, y, 0) for x, y in ((-0.1, 0), (0.1, 0), (0.1, 2), (-0.1, 2))], [], [(0, 1, 2, 3)])
+    mesh = strip(2.0)
     (stretcher.register if ours else stretcher.unregister)()
     for index in range(count):
-        target, band = _link(f"Target {index}", None), _link(f"Band {index}", mesh)
+        target, band = link(f"Target {index}", None), link(f"Band {index}", mesh)
         band.location.x = index % 100
         for frame in (*range(1, frames, 125), frames):
             target.location = band.location + Vector((0, 4, 0)) + Vector(random.uniform(-reach, reach, 3))
             target.keyframe_insert("location", frame=frame)
-        if ours:
-            settings = band.stretcher
-            settings.axis, settings.width_mode, settings.resting_length = "Y", "VOLUME", 2.0
-            settings.target, settings.enabled = target, True
-        else:
-            constraint = band.constraints.new("STRETCH_TO")
-            constraint.target, constraint.rest_length = target, 2.0
+        stretch(band, target, 2.0, ours=ours)
     for index in range(others):
-        _link(f"Other {index}", mesh)
+        link(f"Other {index}", mesh)
     if heavy:
         bpy.ops.mesh.primitive_grid_add(x_subdivisions=1000, y_subdivisions=1000)
         bpy.context.object.modifiers.new("Wave", "WAVE")
     scene.frame_set(1)
 
 
-def _link(name: str, data: Any) -> Any:
+def empty_file() -> None:
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+
+
+def strip(length: float) -> Any:
+    mesh = bpy.data.meshes.new("Band")
+    mesh.from_pydata([(x, y, 0) for x, y in ((-0.1, 0), (0.1, 0), (0.1, length), (-0.1, length))], [], [(0, 1, 2, 3)])
+    return mesh
+
+
+def stretch(owner: Any, target: Any, length: float, *, ours: bool) -> None:
+    """Have an object or bone reach for another along Y, and keep its volume."""
+    holder = owner.stretcher if ours else owner.constraints.new("STRETCH_TO")
+    holder.target = target.id_data
+    holder.subtarget = target.name if isinstance(target, bpy.types.PoseBone) else ""
+    if ours:
+        holder.axis, holder.width_mode, holder.resting_length, holder.enabled = "Y", "VOLUME", length, True
+    else:
+        holder.rest_length = length
+
+
+def link(name: str, data: Any) -> Any:
     made = bpy.data.objects.new(name, data)
     bpy.context.scene.collection.objects.link(made)
     return made
@@ -49,10 +63,11 @@ def bands() -> list[Any]:
     return [item for item in bpy.data.objects if item.name.startswith("Band")]
 
 
+def present_gap() -> float:
+    objects = dict(bpy.data.objects.items())
+    pairs = [(band, objects[band.name.replace("Band", "Target")]) for band in bands()]
+    return max((band.matrix_world @ Vector((0, 2, 0)) - target.location).length for band, target in pairs)
+
+
 def worst_gap(times: tuple[float, ...]) -> float:
-    pairs = [(band, bpy.data.objects[band.name.replace("Band", "Target")]) for band in bands()]
-    gaps = []
-    for time in times:
-        bpy.context.scene.frame_set(math.floor(time), subframe=time % 1)
-        gaps += [(band.matrix_world @ Vector((0, 2, 0)) - target.location).length for band, target in pairs]
-    return max(gaps)
+    return max(bpy.context.scene.frame_set(math.floor(time), subframe=time % 1) or present_gap() for time in times)
