@@ -59,6 +59,7 @@ class BoneMemory:
         self._generated: dict[int, _Armature] = {}
         """What each rig held before Rigify last generated it."""
         self._waiting: set[int] = set()
+        self._paused = False
         self._edited: set[int] = set()
         self._names: set[str] = set()
 
@@ -77,11 +78,20 @@ class BoneMemory:
         if name in _AIMS and getattr(settings_of(owner), name) is None:
             self._pasted.pop(uid, None)
 
+    def pause_handlers(self, paused: bool) -> None:
+        """Rigify evaluates the scene between its steps, and fails if the handlers tidy up what it is working on."""
+        if paused != self._paused:
+            self._paused, activity.everything = paused, True
+            activity.pauses += 1 if paused else -1
+
     def after_edit(self, depsgraph: Depsgraph) -> None:
-        if rig := _being_generated():
+        rig = _being_generated()
+        self.pause_handlers(rig is not None)
+        if rig:
             if rig.session_uid in self._armatures and self._armatures[rig.session_uid].bones:
                 self._generated[rig.session_uid], rig[_GENERATED] = self._armatures[rig.session_uid], True
                 self._waiting.add(rig.session_uid)
+        if activity.pauses:
             return
         for obj in [obj for obj in bpy.data.objects if obj.session_uid in self._waiting] if self._waiting else ():
             self._bring_back(obj, depsgraph)
@@ -92,6 +102,7 @@ class BoneMemory:
                 self._check(original(block), depsgraph, rekeyed=rekeyed)
 
     def after_undo(self) -> None:
+        self.pause_handlers(False)
         self._armatures.clear()
         for obj in bpy.data.objects:
             if obj.pose and not obj.library:
@@ -242,7 +253,7 @@ note = _memory.note
 
 
 def _after_edit(_scene: Scene, depsgraph: Depsgraph) -> None:
-    if not (activity.pauses or depsgraph.mode == "RENDER" or bpy.app.is_job_running("RENDER")):
+    if not (depsgraph.mode == "RENDER" or bpy.app.is_job_running("RENDER")):
         _memory.after_edit(depsgraph)
 
 
@@ -269,6 +280,7 @@ def register() -> None:
 
 
 def unregister() -> None:
+    _memory.pause_handlers(False)
     for name, handler in _HANDLERS:
         if handler in getattr(bpy.app.handlers, name):
             getattr(bpy.app.handlers, name).remove(handler)

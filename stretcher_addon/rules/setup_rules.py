@@ -98,7 +98,7 @@ def bad_setting(facts: Facts) -> Hit | None:
 @rule(
     "stretched-twice",
     "error",
-    what="The owner's own Scale follows its stretch, as after Blender's Bake Action with Visual Keying.",
+    what="The owner's own Scale follows its stretch, as after Blender's Bake Action.",
     why="The stretcher multiplies that scale, so the tip is far from the target.",
     cure=problems.STRETCHED_TWICE.cure,
 )

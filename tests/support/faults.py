@@ -98,7 +98,8 @@ def stale_rig(bad, _):
 def stretched_twice(bad, _):
     select(owner := empty("Owner"))
     stretcher.add(owner, mover(keys={1: (3, 0, 0), 21: (5, 1, 0)}), resting_length=2)
-    bpy.ops.nla.bake(frame_start=1, frame_end=48, visual_keying=bad, bake_types={"OBJECT"})
+    channels = {"LOCATION", "ROTATION", "SCALE"} if bad else {"LOCATION"}
+    bpy.ops.nla.bake(frame_start=1, frame_end=48, visual_keying=True, bake_types={"OBJECT"}, channel_types=channels)
 
 
 FAULTS = {
