@@ -8,6 +8,7 @@ import bpy
 import numpy as np
 import pytest
 
+import stretcher
 from stretcher.stretcher_addon.core.errors import StretcherError
 from stretcher.stretcher_addon.players import Clip, open_players
 from support.damage import is_refused
@@ -49,7 +50,18 @@ def properties(values):
     return "Properties70", [], *rows
 
 
-def fbx(*, own=(), parent=(), template=(), flags=LINEAR, data=(0, 0, 0, 0), version=7400, ticks=OLD_TICKS, header=()):
+def fbx(
+    *,
+    ends=(),
+    own=(),
+    parent=(),
+    template=(),
+    flags=LINEAR,
+    data=(0, 0, 0, 0),
+    version=7400,
+    ticks=OLD_TICKS,
+    header=(),
+):
     """Thing hangs on Base. In the take, its X goes from 0 at 1 s to 4 at 3 s."""
     curve = [
         ("KeyTime", [np.array([ticks, 3 * ticks], np.int64)]),
@@ -57,6 +69,7 @@ def fbx(*, own=(), parent=(), template=(), flags=LINEAR, data=(0, 0, 0, 0), vers
         ("KeyAttrFlags", [np.array([flags], np.int32)]),
         ("KeyAttrDataFloat", [np.array(data, np.float32)]),
         ("KeyAttrRefCount", [np.array([2], np.int32)]),
+        *ends,
     ]
     objects = [
         ("Model", [1, "Base\0\1Model", "Null"], properties(dict(parent))),
@@ -108,6 +121,21 @@ def test_each_kind_of_key(play, flags, expected):
     matrices = play(fbx(flags=flags, data=(3, -2, 0, 0)), 0, 1, 1.5, 3, 9)
     assert matrices[:, 0, 3] == pytest.approx(expected)
     assert matrices[:, 1, 3] == pytest.approx(7)
+
+
+@pytest.mark.parametrize(
+    ("curve", "words"),
+    [
+        ({"flags": 0x108}, ["automatic tangents"]),
+        ({"ends": [("Post-Extrapolation", [], ("Type", [ord("R")]))]}, ["beyond their keys"]),
+        ({"flags": 0x108, "data": (3, -2, 0, 0)}, []),
+        ({"flags": CUBIC, "ends": [("Pre-Extrapolation", [], ("Type", [ord("C")]))]}, []),
+    ],
+)
+def test_verify_warns_of_curves_that_engines_play_in_their_own_ways(scene, tmp_path, curve, words):
+    (tmp_path / "a.fbx").write_bytes(fbx(**curve))
+    _, *warnings = stretcher.verify(tmp_path / "a.fbx").warnings
+    assert [word in text for word, text in zip(words, warnings, strict=True)] == [True] * len(words)
 
 
 def test_weighted_tangents_play_as_a_bezier_curve(play):

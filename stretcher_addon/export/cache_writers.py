@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from fractions import Fraction
-from typing import Any
+from typing import Any, cast
+
+from bpy.types import PoseBone
 
 from ..core.results import LAST_FRAME
 from ..model.state import is_stretcher
 from ..players import alembic_edit, open_players, usd_edit
 from ..players.usd import has_pxr
 from ..scene.compat import current
-from ..scene.movables import scene_objects
+from ..scene.movables import Movable, scene_objects
 from ..scene.playback import seconds_per_frame
 from .matching import Matcher
 from .meshes import skins_of
@@ -55,8 +57,9 @@ def correct_usd(job: ExportPass) -> None:
             ((movable.parent or movable).world().inverted_safe() @ movable.world()).to_scale()[:] for movable in posed
         ]
 
-    # Without the other bones, a joint's parent in the file may not be its own.
-    if bones and not job.extra.get("only_deform_bones"):
+    if job.extra.get("only_deform_bones"):  # A joint whose parent is left out hangs from another, with another scale.
+        bones = [item for item in bones if _keeps_its_parent(item.movable)]
+    if bones:
         with open_players(path) as players:
             matcher = Matcher(players[0], scene_objects(scene))
             joints = {node: item.movable for item in bones for node in matcher.nodes(item)}
@@ -65,9 +68,14 @@ def correct_usd(job: ExportPass) -> None:
         usd_edit.start_at_zero(path)
 
 
+def _keeps_its_parent(bone: Movable) -> bool:
+    parent = cast(PoseBone, bone.struct).parent
+    return parent is None or parent.bone.use_deform
+
+
 def prepare_alembic(job: ExportPass) -> dict[str, Any]:
     _make_ready(job)
-    mark_bones(job.scene, {item.movable for item in subjects_in(job.tethers) if not item.through}, job.rollback)
+    mark_bones(job.scene, {item.movable for item in subjects_in(job.tethers)}, job.rollback)
     take, meshes = job.takes[0], [mesh for tether in job.tethers for mesh in tether.meshes]
     bends = any(
         mesh.shaped or skins_of(mesh.object) or getattr(mesh.object.data, "shape_keys", None) for mesh in meshes

@@ -97,15 +97,14 @@ def _stillness(miss: Miss) -> Verdict | None:
     comparison, reading = miss.comparison, miss.comparison.reading
     errors = comparison.errors()[miss.counted].max(axis=0)
     for subject, node, live, error in zip(comparison.subjects, comparison.nodes, comparison.live, errors, strict=True):
-        moving = {}
-        for clip in {reading.clip, *range(len(reading.player.clips))} if error > miss.tolerance else ():
-            if clip is not None and subject.role == "owner":  # A parent may carry an owner that is itself frozen.
-                moving[clip] = reading.player.is_animated(node, clip)
-            else:
-                played = replace(reading, clip=clip).world(node, comparison.times)
-                moving[clip] = _moves(played, subject.points, miss.tolerance)
-        if moving and not moving[reading.clip] and _moves(live, subject.points, miss.tolerance):
-            return Verdict("in another clip" if any(moving.values()) else "frozen")
+        if error <= miss.tolerance or not _moves(live, subject.points, miss.tolerance):
+            continue
+        # A parent may carry an owner that is itself frozen.
+        movers = [node] if subject.role == "owner" else miss.matcher.lineage(node)
+        clips = range(len(reading.player.clips))
+        moving = [clip for clip in clips if any(reading.player.is_animated(mover, clip) for mover in movers)]
+        if reading.clip not in moving:
+            return Verdict("in another clip" if moving else "frozen")
     return None
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache
+from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
@@ -13,6 +14,7 @@ from ..core.arrays import Floats, Indices
 from ..core.results import CURES
 from ..core.steps import Steps
 from ..core.transforms import place
+from ..players import GLTF_SUFFIXES, keeps_skins
 from ..sampling.witness import plain_playback
 from ..scene.clips import Take
 from ..scene.movables import Movable
@@ -39,7 +41,8 @@ class Case:
     tolerance: float
     times: Floats
     """They are among the comparison's."""
-    with_meshes: bool
+    mesh_tolerance: float
+    """More than the tolerance where the nodes are off already, and take the meshes with them."""
 
 
 @dataclass
@@ -55,13 +58,13 @@ class Sighting:
 
 
 def witness(
-    scene: Scene, take: Take, cases: Mapping[Tether, Case], matcher: Matcher, *, is_gltf: bool, fresh: bool
+    scene: Scene, take: Take, cases: Mapping[Tether, Case], matcher: Matcher, path: Path, *, fresh: bool
 ) -> Steps[dict[Tether, Sighting]]:
     seen = {tether: Sighting() for tether in cases}
     times = np.unique(np.concatenate([case.times for case in cases.values()])).tolist()
     movables = movables_in(item.placement for case in cases.values() for item in case.comparison.subjects)
     with plain_playback(scene, take, movables) as go:
-        meshes = _Meshes(go, matcher, is_gltf=is_gltf, fresh=fresh)
+        meshes = _Meshes(go, matcher, path, fresh=fresh)
         off: dict[tuple[Tether, MovedMesh], tuple[float, float]] = {}
         for index, time in enumerate(times):
             depsgraph = go(time)
@@ -70,13 +73,13 @@ def witness(
                 if time not in case.times:
                     continue
                 _look_at_nodes(case, time, world_of, seen[tether])
-                for mesh in tether.meshes if case.with_meshes else ():
+                for mesh in tether.meshes:
                     error = meshes.error(mesh, case.comparison, time, depsgraph, seen[tether].warnings)
                     off[tether, mesh] = max(off.get((tether, mesh), (0.0, 0.0)), (error, time))
             yield (index + 1) / len(times)
         for (tether, mesh), (error, time) in off.items():
             case, sighting = cases[tether], seen[tether]
-            verdict = meshes.explain(mesh, case, time, sighting.warnings) if error > case.tolerance else None
+            verdict = meshes.explain(mesh, case, time, sighting.warnings) if error > case.mesh_tolerance else None
             if error > sighting.error and (verdict or error <= case.tolerance):
                 sighting.error, sighting.frame, sighting.verdict = error, time, sighting.verdict or verdict
     return seen
@@ -100,8 +103,8 @@ def _look_at_nodes(case: Case, time: float, world_of: Callable[[Movable], Floats
 
 
 class _Meshes:
-    def __init__(self, go: Callable[[float], Depsgraph], matcher: Matcher, *, is_gltf: bool, fresh: bool) -> None:
-        self._go, self._matcher, self._is_gltf, self._fresh = go, matcher, is_gltf, fresh
+    def __init__(self, go: Callable[[float], Depsgraph], matcher: Matcher, path: Path, *, fresh: bool) -> None:
+        self._go, self._matcher, self._path, self._fresh = go, matcher, path, fresh
         self._rows: dict[tuple[Object, frozenset[int] | None, int], Indices] = {}
 
     def error(
@@ -144,36 +147,37 @@ class _Meshes:
         obj, label = mesh.object, mesh.placement.label
 
         def is_right(at: float) -> bool:
-            return self.error(mesh, case.comparison, at, self._go(at), []) <= case.tolerance
+            return self.error(mesh, case.comparison, at, self._go(at), []) <= case.mesh_tolerance
 
-        modifiers = ", ".join(f'"{modifier.name}"' for modifier in other_modifiers(obj))
-        unapplied = (
-            f"The file does not hold what the modifiers of {label} ({modifiers}) do to it, so it was verified "
-            "without them. Apply them, or for glTF set the option export_apply."
-        )
-        if is_skinned(Movable(obj)) and self._slides(obj, case):
+        if is_skinned(Movable(obj)) and keeps_skins(self._path) and self._slides(obj, case):
             return Verdict("skinned", f"{label} moves against its armature. {CURES['skinned']}")
-        if time % 1.0 and is_right(round(time)) and is_right(time // 1.0) and not modifiers:
+        if time % 1.0 and is_right(time // 1.0) and is_right(time // 1.0 + 1.0):
             advice = f"The mesh of {label} is right on whole frames only. Raise the tolerance, or slow its change."
             return Verdict("between frames", advice)
-        if modifiers and not (mesh.shaped or skins_of(obj)):
-            warnings.append(unapplied)
-            return None
+        modifiers = ", ".join(f'"{modifier.name}"' for modifier in other_modifiers(obj))
+        cure: list[str] = []
         with Rollback() as rollback:
-            tried = []
             for feature in _simplified(obj, rollback):
-                tried.append(feature)
+                cure.append(feature)
                 if is_right(time):
-                    if tried == ["modifiers"] and not mesh.shaped:
-                        warnings.append(unapplied)
-                        return None
-                    without = " and ".join(tried)
-                    return Verdict("deformed", f"The format cannot bend {label} by its {without}. {_DO_WITHOUT}")
-        if _most_weights(obj) > _MOST_WEIGHTS and self._is_gltf:
+                    break
+            else:
+                cure = []
+        if modifiers and not mesh.shaped and (cure == ["modifiers"] or not skins_of(obj)):
+            is_gltf = self._path.suffix.lower() in GLTF_SUFFIXES
+            warnings.append(
+                f"The file does not hold what the modifiers of {label} ({modifiers}) do to it, so it was verified "
+                f"without them. Apply them{', or set the option export_apply' if is_gltf else ''}."
+            )
+            return None
+        if keeps_skins(self._path) and (cure or modifiers):
+            lost = " and ".join(cure or ["modifiers"])
+            return Verdict(
+                "deformed", f"The format cannot bend {label} by its {lost}. Do without, or export as Alembic."
+            )
+        if self._path.suffix.lower() in GLTF_SUFFIXES and _most_weights(obj) > _MOST_WEIGHTS:
             advice = f"A vertex of {label} follows more than 4 bones. Use Limit Total, or set export_all_influences."
             return Verdict("deformed", advice)
-        if modifiers:
-            return Verdict("deformed", f"The format cannot bend {label} as its modifiers do. {_DO_WITHOUT}")
         cause = "unexplained" if self._fresh else "out of date"
         return Verdict(cause, f"The mesh of {label} is misplaced. {CURES[cause]}")
 
@@ -184,9 +188,6 @@ class _Meshes:
             world_of = _worlds(self._go(time))
             places.append(place(np.linalg.pinv(world_of(armature)) @ world_of(Movable(obj)), box))
         return bool(np.ptp(places, axis=0).max() > case.tolerance)
-
-
-_DO_WITHOUT = "Do without, or export as Alembic."
 
 
 def _simplified(obj: Object, rollback: Rollback) -> Iterator[str]:

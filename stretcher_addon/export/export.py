@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import bpy
 import numpy as np
-from bpy.types import Mesh, Scene
+from bpy.types import FloatProperty, Mesh, Scene
 
 from ..bake.bake import Plan, fit_keys, write_plan
 from ..bake.keys import as_live
@@ -47,6 +47,7 @@ _VERTICES_A_SAMPLE = 4
 _BAKE_SHARE = 0.25
 """The part of the tolerance that the bake may use, where an exporter then samples it."""
 _ANIMATION_SWITCHES = ("export_animations", "bake_anim", "export_animation")
+_SKIN_SWITCHES = ("export_skins", "export_armatures")
 _NO_PXR = "USD's Python modules, which this Blender lacks. With bpy from pip, run: pip install usd-core"
 
 
@@ -72,6 +73,7 @@ def export(
         if take.first < 0:
             what = f'The clip "{take.clip}"' if take.clip else f'The range of scene "{scene.name}"'
             raise StretcherError(f"{what} begins on frame {take.first}. A file cannot begin before frame 0: move it.")
+    size = _global_scale(exporter, extra)
     roots = set(current().selected_objects if selected else scene.objects)
     shown = {item.movable.object for item in placements_in(scene) if item.root in roots}
     owners = [owner for owner in owners_in(scene) if owner.object in shown]
@@ -84,13 +86,23 @@ def export(
     with Draft(path) as draft:
         with without_handlers(), _kept(scene), as_live(owners_in(scene)):
             tethers = tethers_of(scene, owners, keeps_skins=keeps_skins(path))
-            size = extra.get("global_scale", 1.0)
             check = Check(scene, draft.path, tethers, options, from_zero, size, fresh=True)
             report = yield from _Export(check, draft, exporter, takes, extra, selected=selected).run()
         draft.publish()
         if size != 1.0:
             warnings.append(f"The file is {size:g} times the scene's size. It was measured as if scaled back.")
         return report.result(warnings)
+
+
+def _global_scale(exporter: Exporter, extra: Mapping[str, Any]) -> float:
+    """Give how many times the scene's size the user asks the file to be."""
+    if "global_scale" not in extra:
+        return 1.0
+    size, limits = extra["global_scale"], cast(FloatProperty, exporter.definition("global_scale"))
+    if not (isinstance(size, int | float) and limits.hard_min * 0.999 <= size <= limits.hard_max):
+        wanted = f"a number from {limits.hard_min:g} to {limits.hard_max:g}"
+        raise StretcherError(f"The option global_scale cannot be {size!r}. Give {wanted}.")
+    return float(size)
 
 
 @contextmanager
@@ -165,9 +177,7 @@ class _Export:
         check, scene, takes = self._check, self._check.scene, self._takes
         self._draft.clear()
         with Rollback() as sockets:
-            instanced = {item.movable.object for item in placements_in(scene) if item.through}
-            carriers = [item for item in movables_in(subjects_in(check.tethers)) if item.object not in instanced]
-            add_sockets(scene, carriers, sockets)
+            add_sockets(scene, movables_in(subjects_in(check.tethers)), sockets)
             with Rollback() as rollback:
                 write_plan(plan, rollback)
                 if not check.options.clips:
@@ -234,11 +244,13 @@ class _Export:
         return sum(len(frames) * int(frames.max(initial=1)) for frames in capped) * max(things, 1)
 
     def _blame_switches(self, report: Report) -> None:
-        for switch in _ANIMATION_SWITCHES:
-            if not self._extra.get(switch, True):
-                advice = f"The option {switch} leaves all motion out of the file. Leave that option out."
-                for key, row in report.rows.items():
-                    report.rows[key] = replace(row, cause="frozen", advice=advice) if row.cause else row
+        """Name the option where the user has switched off what a tether needs."""
+        skinned = {one.owner for one in self._check.tethers if any(skins_of(mesh.object) for mesh in one.meshes)}
+        for (owner, take), row in report.rows.items():
+            needed = (*_ANIMATION_SWITCHES, *(_SKIN_SWITCHES if owner in skinned else ()))
+            if row.cause and (off := [switch for switch in needed if not self._extra.get(switch, True)]):
+                advice = f"The option {off[0]} leaves its motion out of the file. Leave that option out."
+                report.rows[owner, take] = replace(row, cause="frozen", advice=advice)
 
     def _unverified(self) -> Report:
         owners: list[Movable] = [tether.owner for tether in self._check.tethers]

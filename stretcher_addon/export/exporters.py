@@ -14,6 +14,7 @@ from bpy.types import Property
 from ..core.errors import StretcherError
 from ..core.suggest import nearest
 from ..scene.compat import current
+from .alembic_size import alembic_size
 from .cache_writers import correct_alembic, correct_usd, prepare_alembic, prepare_usd
 from .fbx_writer import prepare_fbx
 from .gltf_writer import prepare_gltf
@@ -51,13 +52,18 @@ class Exporter:
     def write(self, job: ExportPass) -> None:
         operator, path = self.operator, job.draft.path
         with final_links(job.draft, {**self.prepare(job), **job.extra}) as options:
+            if path.suffix == ".abc":  # Its library aborts Blender when the disk fills.
+                job.draft.require_room(alembic_size(options))
             try:
                 with redirect_stdout(io.StringIO()):  # They name every mesh.
                     operator(filepath=str(path), **options)
             except (TypeError, ValueError) as error:
                 raise StretcherError(f"The {self.name} exporter refuses an option: {error}") from error
             except RuntimeError as error:
-                raise StretcherError(f"The {self.name} exporter failed: {str(error).strip()}") from error
+                # Those written in Python report a whole traceback, and then where they were called from.
+                lines = [line for line in str(error).strip().splitlines() if not line.startswith("Location:")]
+                reason = lines[-1] if "Traceback" in str(error) else " ".join(lines)
+                raise StretcherError(f"The {self.name} exporter failed: {reason}") from error
         if not path.is_file():
             cure = "the options suit the file's name" if job.extra else "there is something to export"
             raise StretcherError(f"The {self.name} exporter did not write {path}. Check that {cure}.")

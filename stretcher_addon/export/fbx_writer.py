@@ -57,6 +57,8 @@ class _Takes:
                     self._write_shape_keys(scene_data, take, found[1])
                     _shorten_still_curves(found[1])
                     takes.append((*found[:3], found[3] if take.clip is None else take.clip.encode(), *found[4:]))
+        # The exporter goes on to read its depsgraph, which must no longer hold the objects that were just removed.
+        job.scene.frame_set(job.scene.frame_start)
         animated = {
             (element, name) for take in takes for element, (_, channels) in take[1].items() for name in channels
         }

@@ -9,8 +9,7 @@ from typing import Any
 import bpy
 
 from ..core.errors import StretcherError
-from ..model.activity import activity
-from ..sampling.witness import posing
+from ..model.activity import activity, posing
 from ..scene.clips import playing
 from ..scene.compat import animation_of, current
 from ..scene.movables import Movable, find_movable, scene_objects
@@ -20,6 +19,7 @@ from .placements import Placement, instanced_collection
 
 _REFUSED = {
     "export_use_gltfpack": "it would resample the tethers' keys. Run gltfpack on the finished file, and verify that",
+    "export_meshopt_compression_enable": "it packs the keys that must be replaced. Compress the finished file",
     "at_collection_center": "it moves everything from where the scene has it. Move the collection to the origin",
 }
 _CLIP_MODES = ("SCENE", "NLA_TRACKS", "ACTIONS")

@@ -8,7 +8,6 @@ from bpy.types import Object, Scene
 from mathutils import Matrix
 
 from ..scene.actions import ensure_animation
-from ..scene.compat import current
 from ..scene.movables import Movable, add_constraint
 from ..scene.rollback import Rollback
 from .meshes import is_skinned
@@ -20,8 +19,12 @@ _UNEVEN = 1e-5
 def _empty(scene: Scene, name: str, like: Object, rollback: Rollback) -> Object:
     empty = bpy.data.objects.new(name, None)
     rollback.callback(bpy.data.objects.remove, empty)
-    scene.collection.objects.link(empty)
-    empty.select_set(like.name in current().view_layer.objects and like.select_get())
+    # In the same collections, it is instanced and filtered as the object is.
+    homes = [item for item in like.users_collection if not (item.library or item.override_library)]
+    for home in homes or [scene.collection]:
+        home.objects.link(empty)
+    if like.visible_get() and like.select_get():
+        empty.select_set(True)
     return empty
 
 

@@ -106,7 +106,7 @@ def _try_other_clips(check: Check, report: Report) -> Steps[None]:
 def measure(check: Check) -> Steps[Report]:
     scene = check.scene
     takes = takes_of(scene, check.options)
-    with open_players(check.path, scene.unit_settings.scale_length) as players:
+    with open_players(check.path, scene.unit_settings.scale_length, fresh=check.fresh) as players:
         report = Report(clips=[clip.name for clip in players[0].clips])
         report.warnings += [f"The file has {doubt}. Export it with its animation baked." for doubt in players[0].doubts]
         matcher = Matcher(players[0], scene_objects(scene))
@@ -159,8 +159,7 @@ def _clips_for(names: Sequence[str], take: Take) -> Sequence[int | None]:
 
 
 def _witness(check: Check, take: Take, cases: Mapping[Tether, Case], matcher: Matcher, report: Report) -> Steps[None]:
-    is_gltf = check.path.suffix.lower() in GLTF_SUFFIXES
-    sightings = yield from witness(check.scene, take, cases, matcher, is_gltf=is_gltf, fresh=check.fresh)
+    sightings = yield from witness(check.scene, take, cases, matcher, check.path, fresh=check.fresh)
     for tether, seen in sightings.items():
         row = report.rows[tether.owner, take]
         report.strayed |= seen.strayed
@@ -254,7 +253,7 @@ class _TakeCheck:
             self._report.rows[owner, self._take] = row
             rows = np.searchsorted(times, self._witnessed)
             brief = replace(comparison, times=times[rows], live=[world[rows] for world in comparison.live])
-            cases[tether] = Case(brief, tolerance, times[rows][~jumps[rows]], with_meshes=verdict is None)
+            cases[tether] = Case(brief, tolerance, times[rows][~jumps[rows]], 4.0 * error if verdict else tolerance)
         return cases
 
     def _diagnose(self, comparison: Comparison, tolerance: float, frame: float) -> Steps[Verdict]:

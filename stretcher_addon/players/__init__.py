@@ -21,11 +21,11 @@ def keeps_skins(path: Path) -> bool:
 
 
 @contextmanager
-def open_players(path: Path, unit_scale: float = 1.0) -> Iterator[Sequence[Player]]:
+def open_players(path: Path, unit_scale: float = 1.0, *, fresh: bool = False) -> Iterator[Sequence[Player]]:
     """Give one player for each convention that the file may follow and does not record, the most likely first.
 
     They share their clips and node numbers, and work until the block ends. `unit_scale` is the number of metres
-    in a Blender unit.
+    in a Blender unit. `fresh` says that this Blender has just written the file, which spares the slowest checks.
     """
     suffix = path.suffix.lower()
     if suffix not in SUFFIXES:
@@ -44,7 +44,7 @@ def open_players(path: Path, unit_scale: float = 1.0) -> Iterator[Sequence[Playe
                 # Imported late, so that glTF plays where there is no Blender.
                 from . import alembic
 
-                players = stack.enter_context(alembic.players(path))
+                players = stack.enter_context(alembic.players(path, fresh=fresh))
             else:
                 players = stack.enter_context(usd.players(path, unit_scale))
         yield players

@@ -27,13 +27,13 @@ _INSTANCE_NUMBER = re.compile(r"(-\d+)+$")
 
 
 @contextmanager
-def players(path: Path) -> Iterator[list[Player]]:
+def players(path: Path, *, fresh: bool) -> Iterator[list[Player]]:
     made: list[Any] = []
     try:
         with reading(path):
             if not getattr(bpy.app.build_options, "alembic", False):
                 raise Unplayable("this Blender was built without Alembic", "Use a build from blender.org")
-            check(path)
+            check(path, fresh=fresh)
             before = _datablocks()
             try:
                 scene = _import(path)

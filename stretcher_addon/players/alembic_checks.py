@@ -35,9 +35,10 @@ finally:
 """
 
 
-def check(path: Path) -> None:
+def check(path: Path, *, fresh: bool) -> None:
     _walk(path)
-    _rehearse(path)
+    if not fresh:
+        _rehearse(path)
 
 
 def _walk(path: Path) -> None:

@@ -39,7 +39,7 @@ class Curve:
         self.doubts = []
         """What engines may play otherwise."""
         unsloped = self._cubic & (self._flags & _AUTOMATIC != 0) & ~self._slopes.any(axis=1)
-        if len(self.times) > 2 and unsloped[:-1].any() and differ(self._values):
+        if unsloped[:-1].any() and differ(self._values):
             self.doubts.append("automatic tangents, which each engine works out for itself")
         ends = [child(child(element, name), b"Type") for name in (b"Pre-Extrapolation", b"Post-Extrapolation")]
         if any(end is not None and end.props[0] not in (_HOLDS, bytes([_HOLDS])) for end in ends):

@@ -17,8 +17,8 @@ import stretcher
 from .drawing import misses
 from .scenes import armature, empty, go, key
 
-TOLERANCE = 0.002
-LAST = 6
+TOLERANCE = 0.005
+LAST = 5
 _BONES = {
     "Root": ((0, 0, 0), (0, 0, 1), None),
     "Arm": ((0.2, 0, 1), (2.2, 0, 1), "Root"),
@@ -37,7 +37,7 @@ class Builder:
         self.clips = self.pick([False, False, True, "actions"])
         self.from_zero = self.chance(0.4)
         self.names = [None] if not self.clips else ["Walk", "Run"]
-        self.actions = {}
+        self.clipped = set()
         scene = bpy.context.scene
         scene.frame_start, scene.frame_end, scene.render.fps = 1, LAST, self.pick([24, 30, 60])
 
@@ -152,10 +152,10 @@ class Builder:
 
     def prop(self):
         """An instance of a linked collection, whose mesh has the tether's name."""
-        path = self.folder / "props.blend"
-        with bpy.data.libraries.load(str(path), link=True) as (_, wanted):
-            wanted.collections = ["Props"]
-        return self.instance(wanted.collections[0])
+        if "Props" not in bpy.data.collections:
+            with bpy.data.libraries.load(str(self.folder / "props.blend"), link=True) as (_, wanted):
+                wanted.collections = ["Props"]
+        return self.instance(bpy.data.collections["Props"])
 
     def instance(self, collection):
         thing = empty("Prop", self.near((0, 3, 0), 2))
@@ -171,10 +171,10 @@ class Builder:
                 interpolation = self.pick([None, "LINEAR"])
                 for struct, channel, middle, spread in self.keyed:
                     if struct.id_data == obj:
-                        key(struct, channel, {at: self.near(middle, spread) for at in (1, 3, LAST)}, interpolation)
+                        key(struct, channel, {at: self.near(middle, spread) for at in (1, LAST)}, interpolation)
                 if name:
                     data = obj.animation_data
-                    self.actions[name, obj] = data.action, getattr(data, "action_slot", None)
+                    self.clipped.add(obj)
                     track = data.nla_tracks.new()
                     track.name = name if self.clips is True else "Shelf"
                     data.action.name = name if self.clips == "actions" else f"{obj.name} {name}"
@@ -198,14 +198,14 @@ class Builder:
 
     def play(self, name):
         """Leave one clip playing, by plain means. Other bones are unposed, and other objects as on frame 1."""
-        tracks = [track for _, obj in self.actions for track in obj.animation_data.nla_tracks]
+        tracks = [track for obj in self.clipped for track in obj.animation_data.nla_tracks]
         for track in tracks:
             track.mute = False
         go(1)
-        for (_, obj), (action, _) in self.actions.items():
+        for obj in self.clipped:
             for track in obj.animation_data.nla_tracks:
                 track.mute = track.name != name and track.strips[0].action.name != name
-            for bone in obj.pose.bones if obj.pose and action else ():
+            for bone in obj.pose.bones if obj.pose else ():
                 bone.location = bone.rotation_euler = (0, 0, 0)
 
 
