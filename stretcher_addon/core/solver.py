@@ -15,6 +15,8 @@ LAST_STRETCH = 0.125
 """What is drawn in keeps its width until this share of it is left, then thins to nothing."""
 NO_DIRECTION = 1e-6
 """A target nearer than this gives nothing to face."""
+OPPOSITE = 1e-6
+"""A turn whose w is less than this is half a circle, about no certain axis."""
 TOO_LARGE = 1e18
 """Blender squares scales in 32-bit floats, and stores an infinite setting as the largest of those."""
 
@@ -93,7 +95,7 @@ def _solve(inputs: Inputs) -> Pose:
 
     influence = inputs.number("influence")
     turn = _swing(forward, local / np.maximum(local_distance, 1e-30)[:, None])
-    behind = turn[:, 0] < _OPPOSITE
+    behind = turn[:, 0] < OPPOSITE
     if behind.any():
         turn[behind] = quat.about(turned_axis(UP_DIRECTIONS), np.full(len(inputs), np.pi))[behind]
     if (influence != 1.0).any():
@@ -156,11 +158,8 @@ def _invert(matrices: Floats) -> tuple[Floats, Floats]:
     return adjugate / determinant[:, None, None], np.sign(determinant)
 
 
-_OPPOSITE = 1e-6
-
-
 def _swing(start: Floats, end: Floats) -> Floats:
-    """Give the shortest turns between unit vectors. Where they are opposite, w is below `_OPPOSITE`."""
+    """Give the shortest turns between unit vectors. Where they are opposite, w is below `OPPOSITE`."""
     turn = np.empty((len(start), 4))
     halfway = start + end
     turn[:, 0] = quat.dot(halfway, halfway) / 2.0

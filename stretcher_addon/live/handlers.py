@@ -28,7 +28,7 @@ from .readout import last_results
 from .registry import Edit, registry
 from .scene_poser import ScenePoser, identity_of
 from .sleep import Moment, SleepMemory
-from .updating import update
+from .updating import can_update, update
 
 _STRUCTURE: tuple[Any, ...] = ("ACTION", "COLLECTION", "SCENE")
 _VALUES: tuple[Any, ...] = ("OBJECT", "ARMATURE")
@@ -175,11 +175,7 @@ def _after_frame(_scene: Scene, depsgraph: Depsgraph) -> None:
         return
     _put(bpy.app.handlers.frame_change_pre, _before_frame, first=True)
     if len(bpy.app.handlers.frame_change_post) > 1:
-        _live.busy = True
-        try:
-            update(depsgraph)
-        finally:
-            _live.busy = False
+        update(depsgraph)
         _live.unfinished = identity_of(depsgraph)
         _put(bpy.app.handlers.frame_change_post, _after_other_post, first=False)
 
@@ -188,7 +184,8 @@ def _after_other_post(_scene: Scene, depsgraph: Depsgraph) -> None:
     if not _is_off():
         _drop(bpy.app.handlers.frame_change_post, _after_other_post)
         try:
-            update(depsgraph)  # If they changed anything, this calls `_after_edit`.
+            if can_update(depsgraph):
+                depsgraph.update()  # If they changed anything, this calls `_after_edit`.
         finally:
             _live.unfinished = None
 

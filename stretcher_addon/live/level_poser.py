@@ -5,8 +5,9 @@ from typing import Protocol
 
 import numpy as np
 
-from ..core.arrays import Flags, Floats, Indices
+from ..core.arrays import Flags, Floats
 from ..core.inputs import AIM_PART, OWNER_PART, SETTINGS_PART, TARGET, WIDTH, Inputs
+from ..core.one_row import stored_pose
 from ..core.solver import solve
 from ..model.describe import Stretcher
 from ..model.pose import STORED_ROTATION, STORED_SCALE, PoseStore, as_held, pose_store, rotation_columns, stored_form
@@ -18,6 +19,7 @@ from ..scene.movables import Movable
 _UNPOSED, _MARKS = np.array([0.0, 0.0, 0.0, 1.0, 1.0, 1.0]), np.array([TURNED, SCALED])
 # Beside a row's inputs are the pose on its owner, and the owner's `posed` setting.
 _WRITTEN, _MARK = slice(WIDTH, WIDTH + 7), WIDTH + 7
+_FEW = 8
 
 Known = Mapping[Stretcher, tuple[Floats, PoseStore, str, bool]]
 """What an earlier poser had read: the row, the store, its rotation mode, and whether the owner is animated."""
@@ -25,6 +27,10 @@ Known = Mapping[Stretcher, tuple[Floats, PoseStore, str, bool]]
 
 class Sleep(Protocol):
     """Says who sleeps at one moment, and in what pose."""
+
+    @property
+    def is_by_hand(self) -> bool:
+        """Nobody's sleep is keyed, and the scene is awake."""
 
     def sleeping(self, stretchers: Sequence[Stretcher], muted: Flags) -> Flags: ...
 
@@ -45,6 +51,9 @@ class LevelPoser:
         self._inputs, self._written = Inputs(self._table[:, :WIDTH]), self._table[:, _WRITTEN]
         self._rows = {item.owner: row for row, item in enumerate(stretchers)}
         self._owners = set(self._rows)
+        self._changed = set(range(len(stretchers)))
+        """The rows whose inputs have changed since they were posed."""
+        self._stamps: dict[int, object] = {}
         self._by_mode = {mode: np.flatnonzero(np.array(self._modes) == mode) for mode in set(self._modes)}
 
         muted = self._inputs.flag("mute").tolist()
@@ -56,7 +65,7 @@ class LevelPoser:
         ]
         self._moving = [part for part in parts if part[2]]
         plain = {row: item.target for row, item in active if item.aim_moves and item.aims_plainly}
-        self._plain_rows = np.array(list(plain), dtype=np.intp)
+        self._plain_rows = list(plain)
         self._plain_targets = [target.object for target in plain.values() if target]
 
     @property
@@ -69,25 +78,40 @@ class LevelPoser:
             zip(self.stretchers, zip(self._table, self._stores, self._modes, animated, strict=True), strict=True)
         )
 
-    def read_moving(self, reader: InputReader) -> bool:
-        """Read what time can change. Tell whether any of it has."""
-        changed = False
+    def read_moving(self, reader: InputReader) -> None:
+        """Read what time can change."""
+        self._stamps.clear()
         for columns, read, rows in self._moving:
-            changed |= self._put(rows, columns, [read(reader, self.stretchers[row]) for row in rows])
+            self._put(rows, columns, [read(reader, self.stretchers[row]) for row in rows])
         if self._plain_targets:
-            changed |= self._put(self._plain_rows, TARGET, reader.origins(self._plain_targets))
-        return changed
+            self._put(self._plain_rows, TARGET, reader.origins(self._plain_targets))
 
-    def read_whole(self, reader: InputReader, owners: set[Movable]) -> bool:
-        """Read all the inputs of those of these owners that are in this level. Tell whether any has changed."""
-        rows = [self._rows[owner] for owner in self._owners & owners]
-        if not rows:
-            return False
-        values = [(*reader.row(self.stretchers[row]), *self._stores[row].stored_row()) for row in rows]
-        return self._put(rows, slice(0, _MARK), values)
+    def read_edited(self, reader: InputReader, edited: set[Movable], moved: set[Movable]) -> None:
+        """Read the owners that an edit may have reached, and those that new poses have `moved`."""
+        for owner in (self._owners & edited) | (self._owners & moved):
+            row = self._rows[owner]
+            item = self.stretchers[row]
+            # Blender reports a whole armature as updated, so a cheap look comes before reading each bone.
+            if owner.bone and not (owner in moved or item.settings_move or item.opaque):
+                if (stamp := reader.stamp(item)) == self._stamps.get(row):
+                    continue
+                self._stamps[row] = stamp
+            else:
+                self._stamps.pop(row, None)
+            values = self._table[row]
+            before = values.tobytes()
+            values[: AIM_PART.stop] = (*reader.owner(item), *reader.aim(item))
+            values[_WRITTEN] = self._stores[row].stored_row()
+            if item.settings_move:
+                values[SETTINGS_PART] = reader.settings(item)
+            if values.tobytes() != before:
+                self._changed.add(row)
 
     def pose(self, sleep: Sleep, *, retime: bool) -> list[int]:
         """Write each pose that has changed, and give those rows. `retime` is for a change of frame."""
+        changed, self._changed = self._changed, set()
+        if sleep.is_by_hand and len(changed) <= _FEW and (rows := self._pose_few(changed, retime)) is not None:
+            return rows
         sleeping = sleep.sleeping(self.stretchers, self._inputs.flag("mute"))
         wanted = self._wanted(sleeping)
         sleep.settle(self.stretchers, wanted, sleeping)
@@ -104,11 +128,28 @@ class LevelPoser:
             held = as_held(self._written[row].tolist(), self._modes[row])
             reader.pending[owner] = pose_store(owner.evaluated(reader.depsgraph)).shown(held)
 
-    def _put(self, rows: Sequence[int] | Indices, columns: slice, values: Sequence[Sequence[float]] | Floats) -> bool:
-        new = np.asarray(values, dtype=np.float64)
-        changed = new.tobytes() != self._table[rows, columns].tobytes()
-        self._table[rows, columns] = new
-        return changed
+    def _put(self, rows: Sequence[int], columns: slice, values: Sequence[Sequence[float]] | Floats) -> None:
+        new, index = np.asarray(values, dtype=np.float64), slice(None) if len(rows) == len(self._table) else rows
+        if new.tobytes() != self._table[index, columns].tobytes():
+            self._table[index, columns] = new
+            self._changed.update(rows)
+
+    def _pose_few(self, rows: set[int], retime: bool) -> list[int] | None:
+        """Pose rows one by one, which is quicker for a few. If any is out of the ordinary, do nothing and give None."""
+        poses = {}
+        for row in rows:
+            values = self._table[row].tolist()
+            pose = stored_pose(values, self._modes[row])
+            if pose is None or TURNED * any(pose[1:4]) + SCALED * (pose[STORED_SCALE] != [1.0] * 3) != values[_MARK]:
+                return None
+            if pose != values[_WRITTEN]:
+                poses[row] = pose
+        for row, pose in poses.items():
+            self._stores[row].write(*as_held(pose, self._modes[row]))
+            self._written[row] = pose
+        if retime:
+            self._retime(list(poses))
+        return list(poses)
 
     def _wanted(self, sleeping: Flags) -> Floats:
         pose = solve(self._inputs)
@@ -132,10 +173,8 @@ class LevelPoser:
         rotations = {mode: wanted[:, rotation_columns(mode)].tolist() for mode in self._by_mode}
         for row in rows:
             stores[row].write(rotations[self._modes[row]][row], scales[row])
-        # In a render, a write resets the object's other animated values. While dragging, this tag would throw away
-        # the artist's unkeyed moves.
-        for obj in {stores[row].owner.object for row in self._animated.intersection(rows)} if retime else ():
-            obj.update_tag(refresh={"TIME"})
+        if retime:
+            self._retime(rows)
         self._written[:] = wanted
         marks = (wanted[:, 1:] != _UNPOSED).reshape(-1, 2, 3).any(axis=2) @ _MARKS
         for row in np.flatnonzero(marks != self._table[:, _MARK]).tolist():
@@ -144,6 +183,11 @@ class LevelPoser:
                 settings_of(owner).posed, settings_of(owner).shape = int(marks[row]), fingerprint(owner)
         self._table[:, _MARK] = marks
         return rows
+
+    def _retime(self, rows: list[int]) -> None:
+        """In a render, a write resets the object's other animated values. In a drag, this would lose unkeyed moves."""
+        for obj in {self._stores[row].owner.object for row in self._animated.intersection(rows)}:
+            obj.update_tag(refresh={"TIME"})
 
 
 def _first_read(stretcher: Stretcher, reader: InputReader) -> tuple[Floats, PoseStore, str, bool]:

@@ -11,6 +11,7 @@ from ..core.problems import Problem
 from ..model.activity import activity
 from ..model.describe import Stretcher, arrange, describe
 from ..model.settings import configured, settings_of
+from ..model.shape import was_applied
 from ..model.upkeep import DeletedTargets, tidy
 from ..scene.animation import action_users
 from ..scene.index import indexed
@@ -49,6 +50,7 @@ class Registry:
         """The live ones that can be posed, in the order to pose them."""
         self.problems: dict[Movable, Problem] = {}
         self._watched: dict[int, _Watched] = {}
+        self._has_chains = False
         self._object_ids = np.empty(0, dtype=np.int32)
 
     def forget(self) -> None:
@@ -101,13 +103,16 @@ class Registry:
             if isinstance(block, Object):
                 edit.reported.append(obj := original(block))
                 transform, geometry = update.is_updated_transform, update.is_updated_geometry
-                if relinked and not (transform or geometry):
+                # A mesh is also updated along with any other object that shares it.
+                if relinked and not (transform or (geometry and (obj.pose or obj.modifiers))):
                     continue
                 moved.add(uid := obj.session_uid)
-                if relinked or (geometry and not obj.pose and Movable(obj) in self.stretchers):
+                if relinked:
                     rebuilt.add(uid)
                 elif transform and geometry and obj.pose:
                     placed.append(obj)
+                elif geometry and (owner := Movable(obj)) in self.stretchers and was_applied(owner):
+                    rebuilt.add(uid)
             elif isinstance(block, Action):
                 actions.add(block.original)
             elif isinstance(block, Armature):
@@ -118,7 +123,7 @@ class Registry:
         for uid in suspects - stale - rebuilt:
             watched = self._watched[uid]
             obj = watched.object
-            if wiring_of(obj) != watched.wiring or (actions and _plays(obj, actions)):
+            if wiring_of(obj, chains=self._has_chains) != watched.wiring or (actions and _plays(obj, actions)):
                 rebuilt.add(uid)
             elif relinked and obj.users != watched.users:
                 watched.users = obj.users
@@ -144,15 +149,16 @@ class Registry:
         activity.touched.clear()
         with indexed():
             new = {owner: describe(owner) for owner in found if settings_of(owner).enabled}
-        for owner, stretcher in new.items():
-            for uid, obj in {source.key[0]: source.object for source in stretcher.sources}.items():
-                if uid not in self._watched:
-                    self._watched[uid] = _Watched(obj, wiring_of(obj), obj.users)
-                self._watched[uid].owners.add(owner)
         if new or dropped:
             self.stretchers |= new
             levels, self.problems = arrange(self.stretchers.values())
             self.levels = [live for level in levels if (live := [item for item in level if item.live])]
+            self._has_chains = len(levels) > 1
+        for owner, stretcher in new.items():
+            for uid, obj in {source.key[0]: source.object for source in stretcher.sources}.items():
+                if uid not in self._watched:
+                    self._watched[uid] = _Watched(obj, wiring_of(obj, chains=self._has_chains), obj.users)
+                self._watched[uid].owners.add(owner)
         return dropped | new.keys()
 
 

@@ -76,7 +76,7 @@ class ScenePoser:
         self, depsgraph: Depsgraph, sleep: Sleep, update: Update, edited: set[Movable], new_frame: bool, retime: bool
     ) -> bool:
         """Go through the levels once. Tell whether any pose was written."""
-        reader, stale, written = InputReader(depsgraph), set(edited), False
+        reader, moved, written = InputReader(depsgraph), set[Movable](), False
         for index, level in enumerate(self.levels):
             # Only Blender can carry a pose through a constraint, a driver or geometry.
             if not reader.pending.keys().isdisjoint(self._after_update[index]) and update():
@@ -84,17 +84,17 @@ class ScenePoser:
             if first := index == len(self._posers):
                 self._posers.append(LevelPoser(level, reader, self._known))
             poser = self._posers[index]
-            changed = first or bool(self.sleepers)
             if self._known or not first:
-                changed |= poser.read_whole(reader, stale)
-                changed |= (new_frame or first) and poser.read_moving(reader)
-            rows = poser.pose(sleep, retime=retime) if changed else []
+                poser.read_edited(reader, edited, moved)
+                if new_frame or first:
+                    poser.read_moving(reader)
+            rows = poser.pose(sleep, retime=retime)
             written |= bool(rows)
             if index + 1 < len(self.levels):
                 rows = [row for row in rows if level[row].owner in self._followers or self.opaque]
                 poser.announce(rows, reader)
                 for row in () if new_frame else rows:
-                    stale |= self._followers.get(level[row].owner, set())
+                    moved |= self._followers.get(level[row].owner, set())
         self._known = {}
         return written
 

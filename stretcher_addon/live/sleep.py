@@ -71,6 +71,10 @@ class Moment:
     sought: frozenset[Movable] = frozenset()
     """Owners whose held pose is being looked for. Where they depend on each other, the search ends with them."""
 
+    @property
+    def is_by_hand(self) -> bool:
+        return not (self.all_asleep or self.poser.sleepers or self.woken)
+
     def sleeping(self, stretchers: Sequence[Stretcher], muted: Flags) -> Flags:
         asleep = muted | [not item.sleepless for item in stretchers] if self.all_asleep else muted
         return asleep & [item.owner not in self.woken for item in stretchers] if self.woken else asleep
@@ -92,7 +96,8 @@ class Moment:
 
     def prepare(self, depsgraph: Depsgraph) -> None:
         """Look up all the held poses at once, which costs much less than doing so for each level."""
-        self._look_back([owner for owner in self.poser.sleepers if _sleeps(owner, depsgraph)])
+        if self.poser.sleepers:
+            self._look_back([owner for owner in self.poser.sleepers if _sleeps(owner, depsgraph)])
 
     def replayed(self, frame: int, depsgraph: Depsgraph, woken: Collection[Movable] = ()) -> "Moment":
         """Give the moment that a replay's depsgraph is at."""

@@ -51,6 +51,8 @@ class Stretcher:
     """The live stretchers that are most likely to."""
     carried: bool = False
     """They move the owner itself, not just its target."""
+    along_bone: bool = False
+    """It may aim at a place along a bone other than its head."""
     parented_by_constraint: bool = False
     owner_moves: bool = False
     aim_moves: bool = False
@@ -78,6 +80,7 @@ def describe(owner: Movable) -> Stretcher:
     driven = driver_reads(owner, (*TRANSFORM_PATHS, *SETTINGS_PATHS))
     own = [(owner, False), *driven.certain]
     along_bone = stretcher.settings_move or values_of(owner).head_tail != 0.0
+    stretcher.along_bone = along_bone and bool(stretcher.target and stretcher.target.bone)
     aims = aim_needs(stretcher.target, along_bone, stretcher.up)
     placing, aiming, stretcher.needs = dependencies_of(own), dependencies_of(aims), own + aims
     placing.opaque |= driven.opaque

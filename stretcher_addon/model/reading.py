@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from itertools import chain
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 from bpy.types import Depsgraph, Object
@@ -51,8 +51,23 @@ class InputReader:
 
     def aim(self, stretcher: Stretcher) -> tuple[float, ...]:
         target, up = stretcher.target, stretcher.up
-        along = values_of(stretcher.owner.evaluated(self.depsgraph)).head_tail if target and target.bone else 0.0
+        along = values_of(stretcher.owner.evaluated(self.depsgraph)).head_tail if stretcher.along_bone else 0.0
         return (*self._point(target, along, stretcher), *self._point(up, 0.0, stretcher))
+
+    def stamp(self, stretcher: Stretcher) -> list[Matrix]:
+        """Give matrices that are quick to read, of which one changes whenever a bone's `owner` or `aim` does."""
+        found: list[Matrix] = []
+        for movable in (stretcher.owner, stretcher.target, stretcher.up):
+            if movable is None:
+                continue
+            obj: Any = self.depsgraph.id_eval_get(movable.object)
+            found.append(obj.matrix_world.copy())
+            if movable.bone:
+                bone = obj.pose.bones[movable.bone]
+                found.append(bone.matrix.copy())
+                if movable is stretcher.owner:
+                    found += bone.matrix_basis.copy(), (bone.parent or bone).matrix.copy()
+        return found
 
     def origins(self, objects: Sequence[Object]) -> Floats:
         """Do quickly what `aim` does for stretchers that aim plainly."""
