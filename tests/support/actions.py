@@ -2,7 +2,7 @@
 
 import bpy
 
-from support.scenes import key
+from support.scenes import key, save, select
 
 
 def assign(thing, action):
@@ -38,3 +38,57 @@ def named_action(name, struct, channel, values):
     action = key(struct, channel, values).id_data.animation_data.action
     action.name = name
     return action
+
+
+def push_down_as_blender_does(thing):
+    """The action lands on the top track, if there is room for it."""
+    data = thing.animation_data
+    first, last = data.action.frame_range
+    top = data.nla_tracks[-1] if data.nla_tracks else None
+    if not top or top.lock or any(first <= strip.frame_end and strip.frame_start <= last + 1 for strip in top.strips):
+        top = data.nla_tracks.new()
+        top.name = data.action.name
+    return on_track(thing, top)
+
+
+def duplicate(thing, *, linked):
+    """Shift+D copies the actions too, and Alt+D or a script shares them."""
+    if linked:
+        bpy.context.scene.collection.objects.link(copy := thing.copy())
+        return copy
+    select(thing)
+    bpy.ops.object.duplicate()
+    return bpy.context.active_object
+
+
+def edit_bone(rig, name, operator):
+    """Run an operator on one bone in Edit Mode."""
+    select(rig)
+    bpy.ops.object.mode_set(mode="EDIT")
+    for bone in rig.data.edit_bones:
+        bone.select = bone.select_head = bone.select_tail = bone.name == name
+    operator()
+    bpy.ops.object.mode_set(mode="OBJECT")
+
+
+def override(library, name):
+    """Link a collection, and override it all. Give its new objects by their names in the library."""
+    with bpy.data.libraries.load(str(library), link=True) as (_, wanted):
+        wanted.collections = [name]
+    context = bpy.context
+    made = wanted.collections[0].override_hierarchy_create(context.scene, context.view_layer, do_fully_editable=True)
+    return {thing.override_library.reference.name: thing for thing in made.all_objects}
+
+
+def save_as_library(path, name="Character"):
+    """Save the scene's objects in one collection, and start an empty file with the same range."""
+    scene = bpy.context.scene
+    collection, last = bpy.data.collections.new(name), scene.frame_end
+    for thing in list(scene.collection.objects):
+        collection.objects.link(thing)
+        scene.collection.objects.unlink(thing)
+    scene.collection.children.link(collection)
+    save(path)
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    bpy.context.scene.frame_end = last
+    return path
