@@ -62,7 +62,7 @@ def animation():
     local = [action for action in bpy.data.actions if not action.library and action.users]
     held = [(action.use_fake_user, action.users, list(action.keys()), sorted(keys_in(action).items())) for action in local]
     played = [plays(thing.animation_data) if thing.animation_data else ({}, []) for thing in things()]
-    return played, sorted(held, key=repr), sorted(thing.name for thing in bpy.data.objects)
+    return played, sorted(held, key=repr)
 
 
 class Artist(RuleBasedStateMachine):

@@ -2,6 +2,9 @@
 
 `data/format-1.blend` was saved by Blender 4.2. In it, all but Sleeping stretch to Target, which is at (3, 1, 0) on
 frame 1 and (1, 4, 2) on frame 24. Each owner is 2 m long. Never save over it: add a file for each new format.
+
+`format-1-bakes.blend` and `format-2.blend`, also from 4.2, have the same Target on a track named Walk, and owners that
+are baked on every frame. All but Bare have scale keys of their own, and Shared had one action with Twin.
 """
 
 from pathlib import Path
@@ -10,7 +13,14 @@ import bpy
 import pytest
 
 import stretcher
-from support.scenes import curves, go, tip, worst_gap
+from stretcher.stretcher_addon.bake.staleness import is_stale
+from stretcher.stretcher_addon.scene.movables import as_movable
+from support.actions import duplicate, edit_bone, push_down_as_blender_does, shelve
+from support.artist import keys_in, played_keys
+from support.scenes import curves, go, key, reopen, tip, worst_gap
+
+OBJECTS, ARMATURES = ("Plain", "Shared", "Clips", "Rigged", "Bare"), ("Bone", "Clips Bone")
+BAKES = pytest.mark.parametrize("name", ["format-1-bakes", "format-2"])
 
 
 def test_format_1(scene):
@@ -36,3 +46,75 @@ def test_format_1(scene):
         3,
     )
     assert not [name for name in objects.keys() if "Stretcher" in name]  # noqa: SIM118
+
+
+def open_bakes(name):
+    bpy.ops.wm.open_mainfile(filepath=str(Path(__file__).parent / f"data/{name}.blend"))
+    return baked_owners()
+
+
+def baked_owners():
+    objects = bpy.data.objects
+    return {name: objects[name] for name in OBJECTS} | {name: objects[name].pose.bones[1] for name in ARMATURES}
+
+
+def last_sizes(keys):
+    """Give the last value of each curve, if they are the artist's: two keys on each part of the scale."""
+    assert [(path.rpartition(".")[2], len(points)) for (path, _), (*_, points) in keys.items()] == [("scale", 2)] * 3
+    return sorted(points[-1][1] for *_, points in keys.values())
+
+
+@BAKES
+@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.parametrize("rebake", [False, True])
+def test_bakes_play_and_clear_without_trace(scene, tmp_path, name, rebake):
+    owners = open_bakes(name)
+    if rebake:
+        assert stretcher.bake(list(owners.values())[::2], tolerance=None).warnings == []
+        reopen(tmp_path / "a.blend")
+        owners = baked_owners()
+    objects = bpy.data.objects
+    assert {owner.stretcher.state for owner in owners.values()} == {"BAKED"}
+    assert max(worst_gap(owner, objects["Target"], (1, 9, 24)) for owner in owners.values()) < 1e-4
+    assert [name for name, owner in owners.items() if is_stale(as_movable(owner))] == []
+    key(objects["Target"], "scale", {1: (2, 2, 2)})
+    bpy.context.view_layer.update()
+    assert is_stale(as_movable(owners["Plain"]))
+
+    stretcher.convert_to_live()
+    assert owners.pop("Bare").animation_data is None
+    for owner in owners.values():
+        assert last_sizes(played_keys(owner.id_data.animation_data)) == [1, 2, 2]
+        assert not owner.id_data.animation_data.nla_tracks
+    assert objects["Shared"].animation_data.action == objects["Twin"].animation_data.action
+    assert [action.name for action in bpy.data.actions if action.keys() or not action.users] == []
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_a_format_1_bake_survives_what_a_new_one_does(scene):
+    owners = open_bakes("format-1-bakes")
+    shelved = owners["Plain"].animation_data.action
+    shelved.name = "Renamed"
+    shelve(owners["Plain"])
+    copy = duplicate(owners["Plain"], linked=True)
+    for name in ARMATURES:
+        edit_bone(bpy.data.objects[name], "Arm.L", bpy.ops.armature.symmetrize)
+    key(owners["Clips"], "location", {40: (0, 0, 0), 50: (1, 0, 0)})
+    owners["Clips"].animation_data.action.use_frame_range = True
+    owners["Clips"].animation_data.action.frame_range = 40, 50
+    pushed = push_down_as_blender_does(owners["Clips"]).action
+    stretcher.clear_bake([copy, *(bpy.data.objects[name].pose.bones["Arm.R"] for name in ARMATURES)])
+    assert len(keys_in(shelved)) == 7
+    stretcher.clear_bake()
+    assert last_sizes(keys_in(shelved)) == [1, 2, 2]
+    for name in ARMATURES:
+        keys = played_keys(bpy.data.objects[name].animation_data)
+        assert (last_sizes(keys), {path for path, _ in keys}) == ([1, 2, 2], {'pose.bones["Arm.L"].scale'})
+    assert [strip.action for strip in owners["Clips"].animation_data.nla_tracks[0].strips] == [pushed]
+    assert {path for path, _ in keys_in(pushed)} == {"location", "scale"}
+
+
+def test_keys_added_to_a_format_1_bake_are_noticed(scene):
+    owner = key(open_bakes("format-1-bakes")["Plain"], "scale", {4.5: (1, 1, 1)})
+    with pytest.warns(UserWarning, match="edited by hand"):
+        stretcher.clear_bake(owner)

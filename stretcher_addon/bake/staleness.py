@@ -43,10 +43,6 @@ def inputs_digests(owners: Iterable[Movable], options: Options) -> dict[Movable,
     return {owner: inputs.digest(owner) for owner in owners}
 
 
-def inputs_digest(owner: Movable, options: Options) -> str:
-    return inputs_digests([owner], options)[owner]
-
-
 def _by_bone(curves: Iterable[FCurve]) -> _Curves:
     found: _Curves = {}
     for curve in curves:
