@@ -4,7 +4,6 @@ from bpy.types import Event, Scene
 
 from ..stretcher_addon.bake.bake import bake
 from ..stretcher_addon.bake.keys import hand_edits
-from ..stretcher_addon.bake.notices import collected
 from ..stretcher_addon.bake.record import record_of
 from ..stretcher_addon.core.results import Options, Result, Row
 from ..stretcher_addon.core.steps import Steps, part
@@ -94,10 +93,7 @@ class STRETCHER_OT_clear_bake(_OnBaked):
     bl_idname, bl_label = "stretcher.clear_bake", "Clear Bake"
 
     def run(self, context: Context) -> None:
-        with collected() as warnings:
-            clear_bake(_baked(context))
-        for text in warnings:
-            self.report({"WARNING"}, text)
+        clear_bake(_baked(context))
         last_results.result = None
 
 

@@ -7,9 +7,9 @@ import pytest
 import stretcher
 from stretcher.stretcher_addon.bake.staleness import is_stale
 from stretcher.stretcher_addon.scene.movables import as_movable
-from support.actions import override, save_as_library
 from support.artist import played_keys
-from support.scenes import apart, band, key, mover, played, push_down, python, reopen, snapshot, tongue
+from support.libraries import local, override, publish
+from support.scenes import apart, band, key, mover, played, push_down, python, reopen, tongue
 
 FRAMES = [1, 5, 12, 20]
 SCALES = {1: (1, 1, 1), 9: (1.5, 1, 2)}
@@ -19,12 +19,11 @@ def library(tmp_path, kind, prepare=lambda owner, target: None):
     target = mover()
     owner = tongue(target) if kind == "bone" else band(target)
     prepare(owner, target)
-    return save_as_library(tmp_path / "library.blend")
+    return publish(tmp_path / "library.blend")
 
 
 def owner_in(kind, suffix=""):
-    """Give the override's owner, and not the linked one of the same name."""
-    thing = bpy.data.objects[("Rig" if kind == "bone" else "Band") + suffix, None]
+    thing = local(("Rig" if kind == "bone" else "Band") + suffix)
     return thing.pose.bones["Arm"] if kind == "bone" else thing
 
 
@@ -53,16 +52,17 @@ def baked(**options):
         (keyed, False),
         (keyed, "actions"),
         (as_a_clip, True),
+        (lambda owner, target: (push_down(target, "Walk"), owner.id_data.animation_data_clear()), True),
         (baked(), False),
         (baked(clips=True), True),
     ],
 )
 def test_bake_rebake_and_clear(scene, tmp_path, kind, prepare, clips):
-    override(library(tmp_path, kind, prepare), "Character")
+    override(library(tmp_path, kind, prepare))
     stretcher.clear_bake()
     shot = tmp_path / "shot.blend"
     reopen(shot)
-    local = [action.name for action in bpy.data.actions if not action.library]
+    own = [action.name for action in bpy.data.actions if not action.library]
     live, keys = played(owner_in(kind), FRAMES), played_keys(owner_in(kind).id_data.animation_data)
     for _ in range(2):
         assert stretcher.bake(tolerance=None, clips=clips).ok
@@ -77,13 +77,14 @@ def test_bake_rebake_and_clear(scene, tmp_path, kind, prepare, clips):
     assert owner.stretcher.state == "LIVE"
     assert apart(played(owner, FRAMES), live) < 1e-4
     assert played_keys(owner.id_data.animation_data) == keys
-    assert [action.name for action in bpy.data.actions if not action.library] == local
+    assert [action.name for action in bpy.data.actions if not action.library] == own
 
 
 def test_two_overrides_are_independent_and_need_no_add_on(scene, tmp_path):
     path = library(tmp_path, "bone", keyed)
-    override(path, "Character")
-    override(path, "Character")["Rig"].location.y = 2
+    override(path)
+    override(path)
+    local("Rig.001").location.y = 2
     live = [played(owner_in("bone", suffix), FRAMES) for suffix in ("", ".001")]
     assert apart(*live) > 1
     stretcher.bake(tolerance=None)
@@ -104,7 +105,7 @@ def test_a_driver_from_the_library(scene, tmp_path, kind):
     def drive(owner, _target):
         owner.driver_add("scale", 2).driver.expression = "1 + frame / 24"
 
-    override(library(tmp_path, kind, drive), "Character")
+    override(library(tmp_path, kind, drive), editable=False)
     live = played(owner_in(kind), FRAMES)
     stretcher.bake(tolerance=None)
     reopen(tmp_path / "shot.blend")

@@ -12,8 +12,9 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
 
 import stretcher
-from support.actions import assign, duplicate, edit_bone, override, save_as_library, shelve, stash
+from support.actions import assign, duplicate, edit_bone, shelve, stash
 from support.artist import all_curves, keys_in, played_keys
+from support.libraries import override, publish
 from support.scenes import armature, key, mover, push_down, reopen, strip
 
 BONES = {"Root": ((0, 0, 0), (0, 0, 1), None), "Arm.L": ((0.2, 0, 1), (2.2, 0, 1), "Root")}
@@ -49,7 +50,8 @@ def start(folder, kind, keyed, linked, *, stretched):
     if stretched:
         stretcher.add(owner_at(0), target, resting_length=2)
     if linked:
-        override(save_as_library(folder / "library.blend"), "Character")
+        override(publish(folder / "library.blend"))
+        bpy.context.scene.frame_end = 4
 
 
 def animation():
@@ -60,7 +62,9 @@ def animation():
         return played_keys(data), tracks
 
     local = [action for action in bpy.data.actions if not action.library and action.users]
-    held = [(action.use_fake_user, action.users, list(action.keys()), sorted(keys_in(action).items())) for action in local]
+    held = [
+        (action.use_fake_user, action.users, list(action.keys()), sorted(keys_in(action).items())) for action in local
+    ]
     played = [plays(thing.animation_data) if thing.animation_data else ({}, []) for thing in things()]
     return played, sorted(held, key=repr)
 
@@ -191,7 +195,9 @@ class Artist(RuleBasedStateMachine):
 def test_after_remove_it_is_as_if_there_had_been_no_stretcher(scene, tmp_path):
     Artist.folder, Artist.counts = tmp_path, []
     runs = int(os.environ.get("STRETCHER_RUNS", "12"))
-    chosen = settings(max_examples=runs, stateful_step_count=14, suppress_health_check=list(HealthCheck), phases=[Phase.generate])
+    chosen = settings(
+        max_examples=runs, stateful_step_count=14, suppress_health_check=list(HealthCheck), phases=[Phase.generate]
+    )
     run_state_machine_as_test(Artist, settings=chosen)
     print(f"{len(Artist.counts)} runs, {sum(Artist.counts)} steps")
     assert len(Artist.counts) >= runs

@@ -6,28 +6,30 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import cast
 
-from bpy.types import AnimData, FCurve
+from bpy.types import AnimData, FCurve, Object
 
 from ..core.errors import StretcherError
 from ..model.activity import touch
+from ..model.overrides import is_override
 from ..model.pose import pose_store
 from ..model.rig_values import rig_constraints
 from ..model.settings import DATA_VERSION, group_of, has_settings, settings_of
-from ..model.state import has_rig, is_attached, is_baked
+from ..model.state import has_rig, is_attached, is_baked, is_stretcher
 from ..model.upkeep import reconcile
 from ..scene import actions
 from ..scene.clips import Take, check_not_tweaking
 from ..scene.compat import current, slot_name
-from ..scene.movables import Movable
+from ..scene.index import indexed
+from ..scene.movables import Movable, find_movable
 from ..scene.rollback import Rollback
-from ..scene.stamps import Stamp
+from ..scene.stamps import RECORDS, Stamp, assign_entry
 from .clearing import edit_warnings, take_out
 from .finding import sites_of
-from .record import CHANNELS, BakeRecord, record_of
+from .record import CHANNELS, BakeRecord, parse_record, record_of
 from .workspace import Workspace
 from .writing import Keys, in_active_action, in_clip_action, on_own_track, replace_curves
 
-__all__ = ["CHANNELS", "Keys", "as_live", "check_editable", "hand_edits", "remove_bake", "write_bake"]
+__all__ = ["CHANNELS", "Keys", "adopt_bake", "as_live", "check_editable", "hand_edits", "remove_bake", "write_bake"]
 
 _NO_DELTAS = {"delta_rotation_quaternion": (1.0, 0.0, 0.0, 0.0), "delta_scale": (1.0, 1.0, 1.0)}
 
@@ -102,7 +104,25 @@ def write_bake(owner: Movable, takes: Mapping[Take, Keys], rollback: Rollback) -
     stamps, warnings = _write_keys(owner, takes, record.token, space)
     rollback.set(group_of(owner), "bake_curves", json.dumps([vars(stamp) for stamp in stamps]))
     rollback.set(group_of(owner), "version", DATA_VERSION)
+    if is_override(obj):
+        action = space.actions_by_token[record.token][0]
+        rollback.on_commit(lambda: assign_entry(action, RECORDS, record.token, settings_of(owner).bake))
     return warnings
+
+
+def adopt_bake(obj: Object, text: str) -> None:
+    """Give a stored record back to the object or bone that it was made for, unless that still has it."""
+    record = parse_record(text)
+    owner = find_movable(obj, record.bone) if obj.name == record.object else None
+    if owner is None or not is_stretcher(owner) or settings_of(owner).version > DATA_VERSION:
+        return
+    if not is_baked(owner) or record_of(owner).token != record.token:
+        with Rollback(scratch=False) as rollback:
+            _set_record(owner, "bake", text, rollback)
+            rollback.set(group_of(owner), "bake_curves", "")
+            rollback.set(group_of(owner), "version", DATA_VERSION)
+            _set_channels(owner, "QUATERNION", {} if owner.bone else _NO_DELTAS, rollback)
+            rollback.commit()
 
 
 def _write_keys(
@@ -162,11 +182,12 @@ def hand_edits(owners: Iterable[Movable]) -> list[str]:
 def as_live(owners: Iterable[Movable]) -> Iterator[None]:
     """For a while, make baked owners and rigs the live stretchers that they stand for."""
     with Rollback() as rollback:
-        for owner in owners:
-            if is_baked(owner):
-                remove_bake(owner, rollback)
-            if has_rig(owner):
-                for constraint in rig_constraints(owner):
-                    rollback.set(constraint, "mute", True)
-                _set_record(owner, "rig", "", rollback)
+        with indexed():  # Nothing here changes what depends on what.
+            for owner in owners:
+                if is_baked(owner):
+                    remove_bake(owner, rollback)
+                if has_rig(owner):
+                    for constraint in rig_constraints(owner):
+                        rollback.set(constraint, "mute", True)
+                    _set_record(owner, "rig", "", rollback)
         yield

@@ -45,11 +45,11 @@ class BakeRecord:
 
 
 def record_of(owner: Movable) -> BakeRecord:
-    return _parse(settings_of(owner).bake)
+    return parse_record(settings_of(owner).bake)
 
 
 @lru_cache(maxsize=32)
-def _parse(text: str) -> BakeRecord:
+def parse_record(text: str) -> BakeRecord:
     stored = {"format": 1} | json.loads(text)
     stored["options"] = Options.checked(**stored["options"])
     return BakeRecord(**{item.name: stored[item.name] for item in fields(BakeRecord) if item.name in stored})

@@ -13,12 +13,13 @@ from ..model.dependencies import TRANSFORM_PATHS, active_constraints, dependenci
 from ..model.describe import SETTINGS_PATHS, aim_needs, aims_of
 from ..model.rig_values import custom_path, values_of
 from ..model.state import is_stretcher
-from ..scene.animation import all_curves
+from ..scene.animation import all_curves, split_path
 from ..scene.clips import Players, action_players, action_range, baked_player, clip_of, stashed_action
 from ..scene.compat import current, curves_in, curves_of
 from ..scene.curves import digest, is_parked, plain_properties
+from ..scene.index import indexed
 from ..scene.movables import Movable, MovableKey
-from ..scene.stamps import is_baked_track, is_baked_user, split_path
+from ..scene.stamps import is_baked_track, is_baked_user
 from .record import CHANNELS, record_of
 
 _known: dict[MovableKey, tuple[int, bool]] = {}
@@ -37,6 +38,7 @@ def is_stale(movable: Movable) -> bool:
     return _known[movable.key][1]
 
 
+@indexed()
 def inputs_digests(owners: Iterable[Movable], options: Options) -> dict[Movable, str]:
     """Sum up all that each baked owner's live pose depends on. Names do not count, and nor does the current frame."""
     inputs = _Inputs(options)

@@ -6,6 +6,7 @@ from typing import cast
 import bpy
 from bpy.types import Action, AnimData, NlaStrip, Object
 
+from ..model.overrides import is_override
 from ..model.settings import configured
 from ..model.state import has_rig, is_baked
 from ..scene import actions
@@ -75,7 +76,7 @@ def _take_off(action: Action, objects: Collection[Object], slot: str | None = No
             if slot not in {None, slot_name(user)}:
                 continue
             track = next((track for track in data.nla_tracks if user in track.strips[:]), None)
-            if track is None or (obj.override_library and track.is_override_data):
+            if track is None or (is_override(obj) and track.is_override_data):
                 assign_action(user, None)  # A strip inside a meta strip, or from a library, cannot be removed.
             elif len(track.strips) > 1:
                 track.strips.remove(cast(NlaStrip, user))

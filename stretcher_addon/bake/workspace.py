@@ -16,7 +16,7 @@ from ..scene.compat import slot_name, slot_with
 from ..scene.movables import Movable
 from ..scene.rollback import Rollback
 from ..scene.slot_curves import SlotCurves
-from ..scene.stamps import STAMPS, Stamp, set_entry, stamps_on
+from ..scene.stamps import RECORDS, STAMPS, Stamp, set_entry, stamps_on
 from .record import BakeRecord, record_of
 from .tidy import tidy
 
@@ -48,6 +48,8 @@ class ActionStamps:
         if self.by_token.get(stamp.token, {}).pop(stamp.key, None):
             del self.by_bone[stamp.bone][stamp.key]
             set_entry(self._action, STAMPS, stamp.key, None, self._rollback)
+            if stamp.token in self._action.get(RECORDS, ()):
+                set_entry(self._action, RECORDS, stamp.token, None, self._rollback)
 
 
 class Workspace:

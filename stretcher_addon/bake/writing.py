@@ -11,8 +11,10 @@ from bpy.types import Action, AnimData, NlaStrip, NlaTrack, Object
 
 from ..core import quaternions as quat
 from ..core.arrays import Flags, Floats
+from ..model.overrides import is_override
 from ..scene import actions
-from ..scene.clips import Players, Take, baked_player, clip_of, place_strip, stashed_action
+from ..scene.animation import split_path
+from ..scene.clips import Players, Take, baked_player, clip_of, move_strip, place_strip, stashed_action
 from ..scene.compat import (
     HAS_SLOTS,
     add_slot,
@@ -26,7 +28,7 @@ from ..scene.compat import (
 from ..scene.curves import fingerprint, pack, save_curve, span_of, write_linear
 from ..scene.movables import Movable
 from ..scene.slot_curves import SlotCurves
-from ..scene.stamps import ADDED_SLOTS, BAKED_TRACK, CLIP, Stamp, channel_name, is_baked_user, set_entry, split_path
+from ..scene.stamps import ADDED_SLOTS, BAKED_TRACK, CLIP, Stamp, channel_name, is_baked_track, is_baked_user, set_entry
 from .clearing import restore
 from .finding import sites_in
 from .record import CHANNELS
@@ -127,17 +129,14 @@ def in_active_action(obj: Object, space: Workspace) -> SlotCurves:
 def on_own_track(obj: Object, take: Take, keys: Keys, space: Workspace) -> SlotCurves:
     """Give the curves of a strip above the artist's. All the bones of an armature share one for each clip."""
     name, data = take.clip or _OWN_TRACK, actions.ensure_animation(obj, space.rollback)
-    first, last = keys.times[0], max(keys.times[-1], keys.times[0] + 1.0)
+    first, last = keys.times[0], keys.times[-1]
     tracks = [track for track in data.nla_tracks if track.name == name and not _is_from_library(obj, track)]
     for strip in (strip for track in tracks for strip in track.strips):
-        if strip.action and has_custom(strip.action, BAKED_TRACK) and not _stands_in(strip.action):
+        if strip.action and has_custom(strip.action, BAKED_TRACK) and not has_custom(strip.action, CLIP):
             curves = _private(obj, strip.action, slot_name(strip), space)
             if curves.has_any():
                 first, last = min(strip.frame_start, first), max(strip.frame_end, last)
-            if (strip.frame_start, strip.frame_end) != (first, last):
-                timing = ("frame_start", "frame_end", "action_frame_start", "action_frame_end")
-                space.rollback.keep(strip, *timing, *timing)
-                place_strip(strip, first, last)
+            move_strip(strip, first, last, space.rollback)
             return curves
     action = actions.new_action(f"{obj.name} {name}", space.rollback)
     action[BAKED_TRACK] = True
@@ -148,12 +147,8 @@ def on_own_track(obj: Object, take: Take, keys: Keys, space: Workspace) -> SlotC
     return space.curves(action, slot)
 
 
-def _stands_in(action: Action) -> bool:
-    return has_custom(action, CLIP) and action[CLIP] != getattr(actions.source_of(action), "name", None)
-
-
 def _is_from_library(obj: Object, track: NlaTrack) -> bool:
-    return bool(obj.override_library and track.is_override_data)
+    return is_override(obj) and track.is_override_data
 
 
 def _new_strip(
@@ -186,20 +181,21 @@ def in_clip_action(movable: Movable, take: Take, players: Players, space: Worksp
     """
     obj, name = movable.object, str(take.clip)
     data = actions.ensure_animation(obj, space.rollback)
+    if obj in players and actions.users_of(obj, players[obj][0]):
+        return _private(obj, *players[obj], space), []
     if ours := baked_player(data, name):
-        return _private(obj, *ours, space), []
+        for strip in (strip for track in data.nla_tracks if track.mute for strip in track.strips):
+            if (strip.action, slot_name(strip)) == ours:
+                move_strip(strip, take.first, take.last, space.rollback)
+        return _private(obj, *ours, space), _apart_warnings(obj, name, ours[0])
     if obj in players:
         action, slot = players[obj]
-        if actions.users_of(obj, action):
-            return _private(obj, action, slot, space), []
         taken = any(sites_in(space.curves(action, slot), movable, "", space))
         if not taken and not actions.is_shared(obj, action, slot):
             return space.curves(action, slot), []
         copy = actions.copy_action(action, [slot], space.rollback)
         copy[BAKED_TRACK] = True
-        place_strip(
-            _new_strip(data, name, copy, slot, None, space, mute=True), take.first, max(take.last, take.first + 1)
-        )
+        place_strip(_new_strip(data, name, copy, slot, None, space, mute=True), take.first, take.last)
         return space.curves(copy, slot), []
     return _beside(obj, take, players, space)
 
@@ -210,23 +206,33 @@ def _beside(obj: Object, take: Take, players: Players, space: Workspace) -> tupl
     leading = animation_of(leader)
     tracks = [track for track in (leading.nla_tracks if leading else ()) if len(track.strips) == 1]
     track = next((track for track in tracks if track.strips[0].action == theirs and not stashed_action(track)), None)
-    warnings = []
     if HAS_SLOTS and not actions.is_linked(theirs):
         action, slot = theirs, _added_slot(obj, theirs, space, on_strip=True)
     else:
         action = actions.new_action(f"{obj.name} {name}", space.rollback)
         action[BAKED_TRACK], action[CLIP] = True, name
         slot = add_slot(action, obj)
-        if HAS_SLOTS or track is None or track.name.startswith("NlaTrack"):
-            warnings.append(
-                f'The keys of "{obj.name}" for "{name}" are in an action of their own, "{action.name}", which '
-                "Blender's exporter writes as another animation. Stretcher's Export writes them as one."
-            )
     strip = _new_strip(data, track.name if track else name, action, slot, None, space, mute=not track or track.mute)
-    place_strip(strip, take.first, max(take.last, take.first + 1))
+    place_strip(strip, take.first, take.last)
     if track and not track.mute:
         for option in ("action_frame_start", "action_frame_end", "scale", "repeat", "frame_start_ui", "use_reverse"):
             setattr(strip, option, getattr(track.strips[0], option))
-    if leading and leading.action == theirs and (data.action is None or is_baked_user(data)):
+    is_free = data.action is None or is_baked_user(data) or actions.is_empty_of_ours(data.action)
+    if is_free and leading and leading.action == theirs:
         actions.switch(data, action, slot, space.rollback)
-    return space.curves(action, slot), warnings
+    return space.curves(action, slot), _apart_warnings(obj, name, action)
+
+
+def _apart_warnings(obj: Object, clip: str, action: Action) -> list[str]:
+    """Blender's glTF exporter joins the slots of an action, or before there were slots, tracks of one name."""
+    if not has_custom(action, BAKED_TRACK) or actions.source_of(action):
+        return []
+    tracks = [track for other in bpy.data.objects if other.animation_data for track in other.animation_data.nla_tracks]
+    names = {track.name for track in tracks if any(strip.action == action for strip in track.strips)}
+    joined = any(track.name in names and not is_baked_track(track) for track in tracks)
+    if joined and not HAS_SLOTS and not any(name.startswith("NlaTrack") for name in names):
+        return []
+    return [
+        f'The keys of "{obj.name}" for "{clip}" are in an action of their own, "{action.name}", which Blender\'s '
+        "exporter writes as another animation. Stretcher's Export writes them as one."
+    ]

@@ -22,7 +22,7 @@ from .compat import (
 from .curves import digest, is_parked
 from .movables import Movable
 from .rollback import Rollback
-from .stamps import CLIP, STAMPS, assign_entry, clip_name, holds_bake, stamps_on
+from .stamps import BAKED_TRACK, CLIP, STAMPS, assign_entry, clip_name, holds_bake, stamps_on
 
 # Custom properties on the actions that we make. A copy has its original, and its own digest and name when it was made.
 _SOURCE, _DIGEST, _NAME, _MADE = "stretcher_source", "stretcher_digest", "stretcher_name", "stretcher_made"
@@ -92,7 +92,9 @@ def copy_action(action: Action, slots: Collection[str], rollback: Rollback) -> A
             assign_entry(copy, STAMPS, stamp.key, None)
     if not source_of(copy):
         copy[_SOURCE], copy[_DIGEST] = action, digest(curves_in(copy))
-    copy[_NAME], copy[CLIP] = copy.name, clip_name(action)
+    copy[_NAME] = copy.name
+    if not has_custom(copy, BAKED_TRACK):
+        copy[CLIP] = clip_name(action)
     return copy
 
 
@@ -112,7 +114,7 @@ def make_private(obj: Object, user: ActionUser, rollback: Rollback) -> None:
 
 
 def is_empty_of_ours(action: Action) -> bool:
-    return has_custom(action, _MADE) and not holds_bake(action) and not curves_in(action)
+    return has_custom(action, _MADE) and not holds_bake(action) and all(map(is_parked, curves_in(action)))
 
 
 def is_needless_copy(action: Action) -> bool:

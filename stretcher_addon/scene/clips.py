@@ -12,8 +12,8 @@ from bpy.types import ID, Action, AnimData, Key, NlaStrip, NlaTrack, Object, Sce
 
 from ..core.errors import StretcherError
 from ..core.results import Options
-from .actions import ensure_animation, switch
-from .animation import action_users, all_curves
+from .actions import ensure_animation, source_of, switch
+from .animation import action_users, all_curves, split_path
 from .compat import ActionUser, animation_of, has_custom, object_slots, slot_name, slot_with
 from .movables import movables_of, scene_objects
 from .rollback import Rollback
@@ -25,7 +25,6 @@ from .stamps import (
     holds_bake,
     is_baked_track,
     is_baked_user,
-    split_path,
     stamps_on,
 )
 
@@ -158,11 +157,23 @@ def _best_fits(action: Action, bones: dict[Object, set[str]]) -> dict[Object, st
     return {armature: slot for count, armature, slot in reversed(fits) if count and count == most}
 
 
+def _is_whole_copy(action: Action) -> bool:
+    source = source_of(action)
+    return has_custom(action, BAKED_TRACK) and source is not None and not has_custom(source, BAKED_TRACK)
+
+
 def baked_player(data: AnimData, clip: str) -> tuple[Action, str] | None:
     """Give the action and slot that a bake added to some animation data, to play with the action of that name."""
     for user in action_users(data):
-        if user.action and holds_bake(user.action) and is_baked_user(user) and clip_name(user.action) == clip:
-            return user.action, slot_name(user)
+        action = user.action
+        # A copy of the artist's action is out of date once its bake is off.
+        if (
+            action
+            and is_baked_user(user)
+            and clip_name(action) == clip
+            and (holds_bake(action) or not _is_whole_copy(action))
+        ):
+            return action, slot_name(user)
     return None
 
 
@@ -205,9 +216,17 @@ def check_not_tweaking(block: ID) -> None:
 
 def place_strip(strip: NlaStrip, first: float, last: float) -> None:
     """Make a strip play those frames of its action, on the same frames of the scene."""
+    last = max(last, first + 1.0)
     for _ in range(2):  # Each end limits the other.
         strip.action_frame_start, strip.action_frame_end = first, last
         strip.frame_start, strip.frame_end = first, last
+
+
+def move_strip(strip: NlaStrip, first: float, last: float, rollback: Rollback) -> None:
+    """Do as `place_strip`, in a way that can be taken back."""
+    timing = ("frame_start", "frame_end", "action_frame_start", "action_frame_end")
+    rollback.keep(strip, *timing, *timing, "scale", "repeat")
+    place_strip(strip, first, last)
 
 
 @contextmanager
@@ -233,7 +252,7 @@ def playing(scene: Scene, clip: str | None) -> Iterator[None]:
                 if players is None:
                     _solo_tracks(data, clip, rollback)
                 else:
-                    _solo_action(data, baked_player(data, clip) or players.get(block) or _user_of(data, clip), rollback)
+                    _solo_action(data, _player_of(block, data, clip, players), rollback)
         yield
 
 
@@ -267,17 +286,17 @@ def _solo_tracks(data: AnimData, clip: str, rollback: Rollback) -> None:
         rollback.set(track, "is_solo", False)
         rollback.set(track, "mute", not heard)
         if heard and (action := stashed_action(track)):  # The action may have grown since it was stashed.
-            strip = track.strips[0]
-            timing = ("frame_start", "frame_end", "action_frame_start", "action_frame_end")
-            rollback.keep(strip, *timing, *timing, "scale", "repeat")
-            first, last = action.frame_range[:]
-            place_strip(strip, first, max(last, first + 1.0))
+            move_strip(track.strips[0], action.frame_range[0], action.frame_range[1], rollback)
 
 
-def _user_of(data: AnimData, name: str) -> tuple[Action, str] | None:
-    """Give the action of that name, and its slot, if some animation data has it anywhere."""
-    users = [user for user in action_users(data) if not is_baked_user(user)]
-    return next(((user.action, slot_name(user)) for user in users if user.action and user.action.name == name), None)
+def _player_of(block: ID, data: AnimData, clip: str, players: Players) -> tuple[Action, str] | None:
+    """Give the action and slot that a datablock plays in the clip of an action."""
+    users = [(user.action, slot_name(user)) for user in action_users(data) if user.action]
+    if players.get(block) in users:
+        return players[block]
+    if isinstance(block, Object):
+        return baked_player(data, clip) or players.get(block)
+    return next((user for user in users if user[0].name == clip), None)
 
 
 def _solo_action(data: AnimData, player: tuple[Action, str] | None, rollback: Rollback) -> None:

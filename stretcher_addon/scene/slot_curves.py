@@ -4,10 +4,11 @@ from collections.abc import Iterable
 
 from bpy.types import Action, FCurve
 
+from .animation import split_path
 from .compat import curves_in, find_group, new_curve, remove_slot_curve
 from .curves import PARKED, CurveData, is_parked, load_curve
 from .rollback import Rollback
-from .stamps import channel_name, split_path
+from .stamps import channel_name
 
 
 class SlotCurves:

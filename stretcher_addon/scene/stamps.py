@@ -8,9 +8,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-import bpy
 from bpy.types import Action, FCurve, NlaTrack
 
+from .animation import split_path
 from .compat import ActionUser, curves_in, has_custom, slot_handle, slot_with
 from .curves import fingerprint, is_parked, span_of
 from .rollback import Rollback
@@ -22,8 +22,9 @@ CLIP = "stretcher_clip"
 ADDED_SLOTS = "stretcher_slots"
 """The handles of the slots that bakes added, each with whether it is played by a strip of the bake's own."""
 STAMPS = "stretcher_stamps"
+RECORDS = "stretcher_records"
+"""By token, a copy of the record of each bake on a library override."""
 FORMAT_1_TOKENS = "stretcher_bakes"
-_BONE_PATH = re.compile(r'pose\.bones\["((?:[^"\\]|\\.)*)"\]\.?')
 
 
 @dataclass(frozen=True)
@@ -48,12 +49,6 @@ class Stamp:
 
 def channel_name(name: str, index: int) -> str:
     return f"{name}[{index}]"
-
-
-def split_path(path: str) -> tuple[str, str]:
-    """Give the bone that a data path leads to, if any, and the rest of the path."""
-    match = _BONE_PATH.match(path)
-    return (bpy.utils.unescape_identifier(match[1]), path[match.end() :]) if match else ("", path)
 
 
 def stamps_on(action: Action) -> list[Stamp]:

@@ -2,7 +2,7 @@
 
 import bpy
 
-from support.scenes import key, save, select
+from support.scenes import key, select
 
 
 def assign(thing, action):
@@ -69,26 +69,3 @@ def edit_bone(rig, name, operator):
         bone.select = bone.select_head = bone.select_tail = bone.name == name
     operator()
     bpy.ops.object.mode_set(mode="OBJECT")
-
-
-def override(library, name):
-    """Link a collection, and override it all. Give its new objects by their names in the library."""
-    with bpy.data.libraries.load(str(library), link=True) as (_, wanted):
-        wanted.collections = [name]
-    context = bpy.context
-    made = wanted.collections[0].override_hierarchy_create(context.scene, context.view_layer, do_fully_editable=True)
-    return {thing.override_library.reference.name: thing for thing in made.all_objects}
-
-
-def save_as_library(path, name="Character"):
-    """Save the scene's objects in one collection, and start an empty file with the same range."""
-    scene = bpy.context.scene
-    collection, last = bpy.data.collections.new(name), scene.frame_end
-    for thing in list(scene.collection.objects):
-        collection.objects.link(thing)
-        scene.collection.objects.unlink(thing)
-    scene.collection.children.link(collection)
-    save(path)
-    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
-    bpy.context.scene.frame_end = last
-    return path

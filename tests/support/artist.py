@@ -36,7 +36,11 @@ def artists_data():
 
     def animation(data):
         tracks = [
-            (track.name, track.mute, [(strip.action and strip.action.name, played_keys(strip)) for strip in track.strips])
+            (
+                track.name,
+                track.mute,
+                [(strip.action and strip.action.name, played_keys(strip)) for strip in track.strips],
+            )
             for track in data.nla_tracks
         ]
         return data.action and data.action.name, played_keys(data), tracks, data.use_nla
