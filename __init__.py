@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 __all__ = [
     "StretcherError",
     "add",
+    "add_rope",
+    "attach",
     "bake",
     "clear_bake",
     "convert_to_live",
@@ -86,6 +88,28 @@ def add(
 ) -> "StretcherSettings":
     """Give an object or pose bone a stretcher, or change the one it has. Poses it, and returns its settings."""
     return _api.add(owner, target, settings)
+
+
+def add_rope(
+    anchor: "Object | PoseBone",
+    target: "Object | PoseBone",
+    *,
+    length: float | None = None,
+    segments: int = 16,
+    thickness: float | None = None,
+    mesh: "Object | None" = None,
+    repeat: bool = False,
+    **settings: object,
+) -> "Object":
+    """Hang a rope from the anchor to the target. Returns its armature, whose `stretcher` holds its settings."""
+    return _api.add_rope(
+        anchor, target, settings, length=length, segments=segments, thickness=thickness, mesh=mesh, repeat=repeat
+    )
+
+
+def attach(owner: "Object | PoseBone", target: "Object | PoseBone | None", frame: float, *, travel: float = 4) -> None:
+    """Key a stretcher's tip onto a target from a frame on. With None, draw it back into its own origin."""
+    _api.attach(owner, target, frame, travel)
 
 
 def remove(owner: "Object | PoseBone") -> None:

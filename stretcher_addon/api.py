@@ -3,12 +3,12 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 import bpy
 from bpy.types import Object, PoseBone
 
-from . import editing
+from . import catching, editing
 from .bake import bake as baking
 from .core.findings import Finding
 from .core.results import Options, Result
@@ -20,6 +20,7 @@ from .model.owners import Owners, chosen_owners
 from .model.settings import settings_of
 from .properties import StretcherSettings
 from .rig import convert
+from .rope import build as ropes
 from .scene.compat import current
 from .scene.movables import as_movable
 from .validate.validate import validate_open_file
@@ -37,6 +38,16 @@ def add(
     movable = as_movable(owner)
     changes.add(movable, settings if target is None else {"target": target, **settings})
     return cast(StretcherSettings, settings_of(movable))
+
+
+def add_rope(
+    anchor: Object | PoseBone, target: Object | PoseBone, settings: Mapping[str, object], **shape: Any
+) -> Object:
+    return ropes.add_rope(as_movable(anchor), as_movable(target), settings, **shape).object
+
+
+def attach(owner: Object | PoseBone, target: Object | PoseBone | None, frame: float, travel: float) -> None:
+    catching.attach(as_movable(owner), None if target is None else as_movable(target), frame, travel)
 
 
 def remove(owner: Object | PoseBone) -> None:

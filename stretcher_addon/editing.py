@@ -8,6 +8,7 @@ import bpy
 from bpy.types import FCurve
 
 from .bake.bake import remove_bakes
+from .catching import remove_tip
 from .core.errors import StretcherError
 from .core.settings import AXES, assignable
 from .live.changes import add, change, show
@@ -85,6 +86,7 @@ def remove(owners: Sequence[Movable]) -> None:
     convert_to_live(owners)
     for owner in owners:
         settings_of(owner).enabled = False
+        remove_tip(owner)
         _remove_setting_curves(owner)
         forget_settings(owner)
         touch(owner.object)
@@ -111,6 +113,8 @@ def _remove_setting_curves(owner: Movable) -> None:
                     remove_curve(user, curve)
         rollback.commit()
     if had_curves:
-        if data.action and not curves_of(data):
+        if (action := data.action) and not curves_of(data):
             data.action = None
+            if not (action.users or list(curves_in(action))):
+                bpy.data.actions.remove(action)
         actions.drop_empty_animation(owner.object)

@@ -16,10 +16,11 @@ from ..core.timing import KEY_SPACING, halfway, near_jumps
 from ..core.transforms import place
 from ..model.activity import without_handlers
 from ..model.followers import drawn_boxes, followers_of
+from ..model.rope import rope_of
 from ..model.settings import settings_of
 from ..model.state import is_baked
 from ..sampling.refine import trace
-from ..sampling.sampler import Sampler, Times
+from ..sampling.sampler import Sampler
 from ..scene.clips import Take, playing, takes_of
 from ..scene.movables import Movable
 from ..scene.playback import time_scale
@@ -30,6 +31,7 @@ from .keys import as_live, check_editable, remove_bake, write_bake
 from .record import record_of
 from .staleness import inputs_digests
 from .writing import Keys
+from ..model.rope import posed_by
 
 _ATTEMPTS = 4
 _LEAST_SHARE = 0.02
@@ -45,6 +47,7 @@ class Fitted:
 
 
 Plan = dict[Movable, dict[Take, Fitted]]
+"""By what is posed: a straight stretcher's owner, or a rope's joint."""
 
 
 def bake(scene: Scene, owners: Sequence[Movable], options: Options) -> Steps[Result]:
@@ -55,7 +58,7 @@ def bake(scene: Scene, owners: Sequence[Movable], options: Options) -> Steps[Res
         return Result((), [f'Scene "{scene.name}" has no stretcher to bake.'])
     takes = takes_of(scene, options)
     with without_handlers(), Rollback(scratch=False) as unkeyed:
-        unkeyed.keep_scene(scene, rekeyed=owners)
+        unkeyed.keep_scene(scene, rekeyed=[movable for owner in owners for movable in posed_by(owner)])
         job = _Bake(scene, owners, takes, options)
         for attempt in range(1, _ATTEMPTS + 1):
             with as_live(owners):
@@ -84,24 +87,27 @@ class _Bake:
 
     def __init__(self, scene: Scene, owners: Sequence[Movable], takes: Sequence[Take], options: Options) -> None:
         self._scene, self._owners, self._takes, self._options = scene, owners, takes, options
+        self._posed = [movable for owner in owners for movable in posed_by(owner)]
         self._shortcuts = True
-        self._shares = dict.fromkeys(owners, 1.0)
+        self._shares = dict.fromkeys(self._posed, 1.0)
         """How much of the tolerance each owner's own keys may use."""
         self._followers: dict[Movable, set[Movable]] = {}
         self._boxes: dict[Movable, Floats] = {}
 
     def sample(self) -> Steps[tuple[Plan, list[Preview]]]:
-        scene, owners, options = self._scene, self._owners, self._options
+        scene, posed, options = self._scene, self._posed, self._options
         if not self._followers:
-            self._followers = followers_of(scene, owners)
-            self._boxes = drawn_boxes(scene, set(owners).union(*self._followers.values()))
+            self._followers = followers_of(scene, posed)
+            self._boxes = drawn_boxes(scene, set(posed).union(*self._followers.values()))
         # A larger box shows each error larger, which is the same as a smaller tolerance.
-        boxes = {owner: self._boxes[owner] / self._shares[owner] for owner in owners}
-        steps = fit_keys(scene, owners, self._takes, options, options.tolerance, shortcuts=self._shortcuts, boxes=boxes)
+        boxes = {movable: self._boxes[movable] / self._shares[movable] for movable in posed}
+        steps = fit_keys(
+            scene, self._owners, self._takes, options, options.tolerance, shortcuts=self._shortcuts, boxes=boxes
+        )
         plan = yield from span(steps, 0.0, 0.8)
         previews = []
         for number, take in enumerate(self._takes):
-            traces = {owner: (plan[owner][take].times, plan[owner][take].live) for owner in owners}
+            traces = {movable: (plan[movable][take].times, plan[movable][take].live) for movable in posed}
             recording = record_preview(scene, take, traces, self._followers, options, shortcuts=self._shortcuts)
             previews.append((yield from span(part(recording, number, len(self._takes)), 0.8, 1.0)))
         return plan, previews
@@ -122,7 +128,7 @@ class _Bake:
         tolerance, before = self._options.tolerance, dict(self._shares)
         for movable, item in misses if tolerance else ():
             # An owner's error grows on its way to what it moves, and adds to that of the stretchers that it carries.
-            leaders = [owner for owner in self._owners if movable in self._followers[owner]]
+            leaders = [owner for owner in self._posed if movable in self._followers[owner]]
             if leaders and tolerance and not item.unforeseen:
                 for owner in [*leaders, movable] if movable in before else leaders:
                     share = before[owner] * max(0.8 * tolerance / item.error, _LEAST_SHARE)
@@ -131,13 +137,14 @@ class _Bake:
 
     def rows(self, plan: Plan, measured: Mapping[Take, Mapping[Movable, Measured]]) -> dict[Movable, tuple[Row, ...]]:
         def row(owner: Movable, take: Take) -> Row:
-            own = [measured[take][movable] for movable in (owner, *self._followers[owner] - plan.keys())]
+            posed = posed_by(owner)
+            moved = set().union(*map(self._followers.__getitem__, posed)) - plan.keys()
+            own = [measured[take][movable] for movable in (*posed, *moved)]
+            keys = sum(plan[movable][take].keys.count for movable in posed)
             item = max(own, key=lambda item: (item.missed, item.error))
             cause = None if not item.missed else "not repeatable" if item.unforeseen else "key spacing"
             error, frame = (item.error, item.frame) if self._options.tolerance or cause else (None, None)
-            return Row(
-                owner.object.name, owner.bone or None, take.clip, plan[owner][take].keys.count, error, frame, cause
-            )
+            return Row(owner.object.name, owner.bone or None, take.clip, keys, error, frame, cause)
 
         return {owner: tuple(row(owner, take) for take in self._takes) for owner in self._owners}
 
@@ -154,10 +161,11 @@ def remove_bakes(owners: Sequence[Movable]) -> None:
 def write_plan(plan: Plan, rollback: Rollback) -> list[str]:
     """Give what the artist should be told."""
     warnings = []
-    for owner, takes in plan.items():
+    for owner in dict.fromkeys(rope_of(movable) or movable for movable in plan):
         if is_baked(owner):
             warnings += remove_bake(owner, rollback)
-        warnings += write_bake(owner, {take: fitted.keys for take, fitted in takes.items()}, rollback)
+        keys = {movable: {take: fitted.keys for take, fitted in plan[movable].items()} for movable in posed_by(owner)}
+        warnings += write_bake(owner, keys, rollback)
     return list(dict.fromkeys(warnings))
 
 
@@ -172,12 +180,13 @@ def fit_keys(
     boxes: Mapping[Movable, Floats] | None = None,
 ) -> Steps[Plan]:
     """Work out the keys of live stretchers. Errors are measured at `boxes`, by default around what each draws."""
-    boxes = boxes or drawn_boxes(scene, owners)
-    plan: Plan = {owner: {} for owner in owners}
+    posed = [movable for owner in owners for movable in posed_by(owner)]
+    boxes = boxes or drawn_boxes(scene, posed)
+    plan: Plan = {movable: {} for movable in posed}
     for number, take in enumerate(takes):
-        with playing(scene, take.clip), Sampler(scene, take, owners, shortcuts=shortcuts) as sampler:
+        with playing(scene, take.clip), Sampler(scene, take, posed, shortcuts=shortcuts) as sampler:
             sampler.check_posable()
-            groups = sampler.groups(owners)
+            groups = sampler.groups(posed)
             for index, group in enumerate(groups):
                 place_in_job = number * len(groups) + index, len(takes) * len(groups)
                 for owner, fitted in (
@@ -194,20 +203,22 @@ def _fit_group(
     options: Options,
     tolerance: float | None,
 ) -> Steps[list[tuple[Movable, Fitted]]]:
-    def sample(times: Times) -> Steps[dict[Movable, Motion]]:
-        return {owner: samples.motion() for owner, samples in (yield from sampler.samples(times)).items()}
-
     start = {owner: sampler.first_times(owner, subframes=options.between_frames) for owner in owners}
-    motions = yield from span(trace(sample, start, boxes, tolerance, options), 0.0, 0.6)
+    motions = yield from span(trace(sampler.motions, start, boxes, tolerance, options), 0.0, 0.6)
     scale = time_scale(sampler.scene)
     spacing = KEY_SPACING * 2 ** max(0, math.ceil(-math.log2(scale)))
-    keys = {owner: choose_keys(motions[owner], boxes[owner], tolerance, spacing, scale) for owner in owners}
+    keys = {
+        owner: choose_keys(
+            motions[owner], boxes[owner], tolerance, spacing, scale, moves=owner not in sampler.stretchers
+        )
+        for owner in owners
+    }
     checks = {owner: motion.times for owner, motion in motions.items() if tolerance}
     # The error is also measured at times that the fit did not use.
     unseen = {owner: _unseen(checks[owner], keys[owner].times / scale) for owner in checks if options.between_frames}
     checks |= {owner: np.union1d(checks[owner], times) for owner, times in unseen.items()}
     plain = [owner for owner in checks if sampler.is_quick(owner)]  # Nothing acts on these after their pose.
-    more = yield from sample({owner: unseen[owner] for owner in plain if len(unseen.get(owner, ()))})
+    more = yield from sampler.motions({owner: unseen[owner] for owner in plain if len(unseen.get(owner, ()))})
     live = {owner: (motions[owner].merged(more[owner]) if owner in more else motions[owner]).world() for owner in plain}
     others = yield from span(sampler.worlds({owner: checks[owner] for owner in checks if owner not in live}), 0.6, 1.0)
     live |= {owner: world for owner, (world, _) in others.items()}
@@ -223,13 +234,16 @@ def _unseen(times: Floats, keys: Floats) -> Floats:
     return halfway(times, split)
 
 
-def choose_keys(motion: Motion, box: Floats, tolerance: float | None, spacing: float, scale: float) -> Keys:
-    if tolerance is None:
-        return Keys(motion.times * scale, motion.rotation, motion.scale, np.zeros(len(motion), dtype=bool))
-    rows = fit(motion, box, tolerance, spacing)
+def choose_keys(
+    motion: Motion, box: Floats, tolerance: float | None, spacing: float, scale: float, *, moves: bool
+) -> Keys:
+    """With `moves`, the location is keyed too."""
+    rows = np.arange(len(motion)) if tolerance is None else fit(motion, box, tolerance, spacing)
     times = motion.times[rows]
     steps = np.diff(times, append=np.inf) < 2.0 * spacing
-    if steps.any():
+    if tolerance and steps.any():
         jumps = near_jumps(motion.times, place(motion.world(), box), tolerance, margin=spacing / 2.0)
         steps &= jumps[np.minimum(rows + 1, len(motion) - 1)]
-    return Keys(times * scale, motion.rotation[rows], motion.scale[rows], steps)
+    return Keys(
+        times * scale, motion.rotation[rows], motion.scale[rows], steps, motion.location[rows] if moves else None
+    )

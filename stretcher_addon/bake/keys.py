@@ -14,7 +14,7 @@ from ..model.overrides import is_override
 from ..model.pose import pose_store
 from ..model.rig_values import rig_constraints
 from ..model.settings import DATA_VERSION, group_of, has_settings, settings_of
-from ..model.state import has_rig, is_attached, is_baked, is_stretcher
+from ..model.state import has_rig, is_attached, is_baked, is_rope, is_stretcher
 from ..model.upkeep import reconcile
 from ..scene import actions
 from ..scene.clips import Take, check_not_tweaking
@@ -68,9 +68,13 @@ def _drivers(owner: Movable, data: AnimData, channels: Iterable[str]) -> dict[tu
     return {place: driver for place, driver in found.items() if driver and not driver.mute}
 
 
-def write_bake(owner: Movable, takes: Mapping[Take, Keys], rollback: Rollback) -> list[str]:
-    """Replace an unbaked owner's rotation and scale with keys. Give what the artist should be told."""
+def write_bake(owner: Movable, keys: Mapping[Movable, Mapping[Take, Keys]], rollback: Rollback) -> list[str]:
+    """Key what an unbaked owner poses: its own rotation and scale, or a rope's joints.
+
+    Give what the artist should be told.
+    """
     obj, struct, space = owner.object, owner.struct, Workspace.of(rollback)
+    takes, rope = next(iter(keys.values())), is_rope(owner)
     held = pose_store(owner).held() if is_attached(owner) else None
     rest = pose_store(owner).shown() if is_attached(owner) else pose_store(owner).base()[:2]
     # What the object was like before any bake: only the first of an armature's bones sees that for itself.
@@ -81,10 +85,10 @@ def write_bake(owner: Movable, takes: Mapping[Take, Keys], rollback: Rollback) -
     had_nla = data.use_nla and all(record.had_nla for record in earlier)
     if any(take.clip is None for take in takes) and data.use_nla and any(track.is_solo for track in data.nla_tracks):
         raise StretcherError(f"{owner.label} has a solo NLA track, which would hide the bake. Switch Solo off first.")
-    channels = next(iter(takes.values())).channels
+    channels = () if rope else CHANNELS
     drivers = _drivers(owner, data, channels)
     _set_record(owner, "bake", "{}", rollback)
-    deltas = {} if owner.bone else _NO_DELTAS
+    deltas = {} if owner.bone or rope else _NO_DELTAS
     record = BakeRecord(
         mode=struct.rotation_mode,
         values={name: getattr(struct, name)[:] for name in (*channels, *deltas)},
@@ -100,8 +104,12 @@ def write_bake(owner: Movable, takes: Mapping[Take, Keys], rollback: Rollback) -
     baked[record.token] = {owner: record}
     for muted in (*drivers.values(), *rig_constraints(owner)):
         rollback.set(muted, "mute", True)
-    _set_channels(owner, "QUATERNION", {"rotation_quaternion": rest[0][:], "scale": rest[1][:], **deltas}, rollback)
-    stamps, warnings = _write_keys(owner, takes, record.token, space)
+    if not rope:
+        _set_channels(owner, "QUATERNION", {"rotation_quaternion": rest[0][:], "scale": rest[1][:], **deltas}, rollback)
+    elif held:
+        pose_store(owner).write(*held)
+    written = [_write_keys(movable, own, record.token, space) for movable, own in keys.items()]
+    stamps, warnings = [stamp for own, _ in written for stamp in own], [text for _, said in written for text in said]
     rollback.set(group_of(owner), "bake_curves", json.dumps([vars(stamp) for stamp in stamps]))
     rollback.set(group_of(owner), "version", DATA_VERSION)
     if is_override(obj):
@@ -163,7 +171,10 @@ def remove_bake(owner: Movable, rollback: Rollback) -> list[str]:
             rollback.set(driver, "mute", False)
     for constraint in rig_constraints(owner):
         rollback.set(constraint, "mute", False)
-    _set_channels(owner, record.mode, record.values, rollback)
+    if is_rope(owner):
+        pose_store(owner).keep(rollback)
+    else:
+        _set_channels(owner, record.mode, record.values, rollback)
     rollback.set(group_of(owner), "bake_curves", "")
     _set_record(owner, "bake", "", rollback)
     if record.held and is_attached(owner):

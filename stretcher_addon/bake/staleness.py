@@ -12,7 +12,7 @@ from ..model.activity import activity
 from ..model.dependencies import TRANSFORM_PATHS, active_constraints, dependencies_of, driver_needs
 from ..model.describe import SETTINGS_PATHS, aim_needs, aims_of
 from ..model.rig_values import custom_path, values_of
-from ..model.state import is_stretcher
+from ..model.state import is_rope, is_stretcher
 from ..scene.animation import all_curves, split_path
 from ..scene.clips import Players, action_players, action_range, baked_player, clip_of, stashed_action
 from ..scene.compat import current, curves_in, curves_of
@@ -83,7 +83,9 @@ class _Format1Inputs:
         return self._curves[movable.object].get(movable.bone, [])
 
     def _digest(self, movable: Movable, role: str) -> str:
-        is_owner = role == "owner"
+        if movable.bone and is_rope(Movable(movable.object)):  # Its channels hold the rope's pose.
+            return role + movable.bone
+        is_owner = role == "owner" and not is_rope(movable)
         curves = [(path, curve) for path, curve in self._curves_of(movable) if not (is_owner and path in CHANNELS)]
         keyed = {(path, curve.array_index) for path, curve in curves}
         paths = {path for path, _ in keyed}

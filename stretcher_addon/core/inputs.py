@@ -10,6 +10,8 @@ from .settings import SETTINGS, SOLVED, SettingValues, T
 
 FRAME, ORIGIN, ROTATION, SCALE = slice(0, 9), slice(9, 12), slice(12, 16), slice(16, 19)
 LEAD_ROTATION, LEAD_SCALE, TARGET, UP = slice(19, 23), slice(23, 26), slice(26, 29), slice(29, 32)
+UNPOSED_ROPE = (1.0, 0.0, 0.0, 0.0, 1.0, 1.0, 1.0) * 2
+"""A rope's rotations and scales. Its frame is its armature's own, which has all of them in it."""
 _SIZES = [len(default) if isinstance(default := SETTINGS[name].default, tuple) else 1 for name in SOLVED]
 WIDTH = UP.stop + sum(_SIZES)
 OWNER_PART, AIM_PART, SETTINGS_PART = slice(0, TARGET.start), slice(TARGET.start, UP.stop), slice(UP.stop, WIDTH)

@@ -40,10 +40,20 @@ APPLIED = Problem(
     "Undo, and switch the stretcher off before you apply transforms; or keep this shape as the resting one.",
     "KEEP_SHAPE",
 )
+JOINTS_CHANGED = Problem(
+    "cannot-drive",
+    "The rope's bones were edited, or a transform was applied to them.",
+    "Undo, or use Resize Rope, which builds them again.",
+)
+JOINTS_KEYED = Problem(
+    "cannot-drive",
+    "The rope's bones are keyed or driven, and the stretcher needs them.",
+    "Delete those keys and use Stretcher's own Bake, or switch the stretcher off to keep them.",
+)
 NEWER_DATA = Problem("cannot-drive", "A newer Stretcher saved these settings.", "Update the add-on.")
 BAD_SETTING = Problem(
     "bad-setting",
-    "Resting Length must be above 0, and every setting must be a finite number.",
+    "Resting Length must be above 0, a rope's Gravity must not be 0, and every setting must be a finite number.",
     "Correct the value, or the key or driver that gives it.",
 )
 NO_POSE = Problem(

@@ -31,6 +31,20 @@ class Joints(NamedTuple):
     rotation: Floats
     scale: Floats
 
+    def rows(self) -> Floats:
+        """Give each rope's channels as one row, in the order that `from_rows` reads."""
+        return np.hstack([values.reshape(len(values), -1) for values in self])
+
+    @classmethod
+    def from_rows(cls, rows: Floats) -> "Joints":
+        count = rows.shape[1] // 10
+        return cls(*(part.reshape(len(rows), count, -1) for part in np.split(rows, [3 * count, 7 * count], axis=1)))
+
+    @classmethod
+    def at_rest(cls, segments: int) -> "Joints":
+        shape = (1, segments + 1)
+        return cls(np.zeros((*shape, 3)), np.tile(quat.IDENTITY, (*shape, 1)), np.ones((*shape, 3)))
+
 
 def solve_joints(inputs: Inputs, pose: Pose) -> Joints:
     """Pose ropes with the same number of segments. For a rope, the inputs' frame is its armature's own."""

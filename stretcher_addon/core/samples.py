@@ -8,10 +8,11 @@ from . import quaternions as quat
 from .arrays import Flags, Floats
 from .inputs import Inputs
 from .motion import Motion
+from .rope import Joints, solve_joints
 from .solver import Pose
 
-Lead = tuple[Floats, Floats]
-"""Lead rotations and scales, as a pose writes them."""
+Lead = tuple[Floats, ...]
+"""Lead rotations and scales, as a pose writes them. A rope has its joints' rows after those."""
 
 
 @dataclass(frozen=True)
@@ -35,10 +36,25 @@ class Samples:
         rotation = quat.unit(quat.multiply(self.lead[0], under))
         return Motion(self.times, inputs.frame, inputs.origin, np.zeros_like(share), rotation, self.lead[1] * share)
 
+    def joint_motions(self) -> list[Motion]:
+        """Give the motion of each of a rope's joints."""
+        inputs, joints = self.inputs, Joints.from_rows(self.lead[2])
+        step = inputs.frame[:, :, 1] * (inputs.number("rope_length") / inputs.number("segments"))[:, None]
+        return [
+            Motion(self.times, inputs.frame, inputs.origin + index * step, *(values[:, index] for values in joints))
+            for index in range(joints.location.shape[1])
+        ]
 
-def _updates(inputs: Inputs, pose: Pose) -> tuple[Flags, Flags]:
+
+def solved_lead(inputs: Inputs, pose: Pose) -> Lead:
+    """Give what one stretcher would show if it never held a pose."""
+    joints = [solve_joints(inputs, pose).rows()] if inputs.flag("segments").any() else []
+    return pose.rotation, pose.scale, *joints
+
+
+def _updates(inputs: Inputs, pose: Pose) -> tuple[Flags, ...]:
     awake = ~inputs.flag("mute")
-    return pose.aimed & awake, pose.valid & awake
+    return pose.aimed & awake, pose.valid & awake, pose.valid & awake
 
 
 def holds(inputs: Inputs, pose: Pose) -> bool:
@@ -51,25 +67,21 @@ def played(inputs: Inputs, pose: Pose, before: Lead | None) -> Lead:
     `before` is what the owner holds now. It counts only where the range never gives a pose, since otherwise it
     depends on where the artist last was in the timeline.
     """
+    bases = inputs.lead_rotation, inputs.lead_scale, Joints.at_rest(int(inputs.number("segments")[0])).rows()
+    parts = zip(
+        solved_lead(inputs, pose), bases, _updates(inputs, pose), (pose.aimed, pose.valid, pose.valid), strict=False
+    )
     result = []
-    for index, (new, base, updates, possible) in enumerate(
-        zip(
-            (pose.rotation, pose.scale),
-            (inputs.lead_rotation, inputs.lead_scale),
-            _updates(inputs, pose),
-            (pose.aimed, pose.valid),
-            strict=True,
-        )
-    ):
+    for index, (new, base, updates, possible) in enumerate(parts):
         if not updates.any():
-            result.append(base if before is None else np.broadcast_to(before[index], base.shape))
+            result.append(np.broadcast_to(base if before is None else before[index], new.shape))
             continue
         values = np.concatenate([(new if possible[0] else base)[:1], new])
         result.append(values[np.maximum.accumulate(np.where(updates, np.arange(1, len(values)), 0))])
-    return result[0], result[1]
+    return tuple(result)
 
 
 def between_frames(inputs: Inputs, pose: Pose, held: Lead) -> Lead:
     """Fill rows that give no pose from `held`, which is what the whole frame before each one showed."""
-    turns, scales = _updates(inputs, pose)
-    return np.where(turns[:, None], pose.rotation, held[0]), np.where(scales[:, None], pose.scale, held[1])
+    parts = zip(_updates(inputs, pose), solved_lead(inputs, pose), held, strict=False)
+    return tuple(np.where(updates[:, None], new, old) for updates, new, old in parts)

@@ -134,6 +134,10 @@ def _solve(inputs: Inputs) -> Pose:
     scale = np.copysign(np.maximum(np.abs(factor), SCALE_FLOOR), factor) * inputs.lead_scale
 
     turned = quat.multiply(turn, inputs.lead_rotation) if (inputs.lead_rotation != quat.IDENTITY).any() else turn
+    if rope.any():  # Its joints are posed, and the armature stays as it is.
+        turned = np.where(rope[:, None], inputs.lead_rotation, turned)
+        scale = np.where(rope[:, None], inputs.lead_scale, scale)
+        distance = np.where(rope & ~np.isfinite(length * width * inverse.sum(axis=(1, 2))), np.nan, distance)
     valid = allowed(inputs) & (quat.dot(scale, scale) + quat.dot(turned, turned) + distance < TOO_LARGE**2)
     return Pose(turned, scale, distance, reach, length, width, aimed & valid, valid)
 

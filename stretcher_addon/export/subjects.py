@@ -16,6 +16,7 @@ from ..model.rig_values import values_of
 from ..scene.movables import Movable
 from .meshes import is_skinned, shapers_of, skin_bones, vertex_groups
 from .placements import Placement, instance_shift, is_scattered, placements_in
+from ..model.rope import posed_by
 
 Role = Literal["owner", "target", "follower"]
 
@@ -57,9 +58,6 @@ class Tether:
     meshes: Sequence[MovedMesh]
 
 
-def posed_by(owner: Movable) -> list[Movable]:
-    """Give the movables that a stretcher poses itself."""
-    return [owner]
 
 
 def subjects_in(tethers: Iterable[Tether]) -> list[Placement]:

@@ -30,6 +30,8 @@ def change(owner: Movable, values: Mapping[str, Any]) -> None:
     if isinstance(bone := values.get("target"), PoseBone):
         values = {**values, "target": bone.id_data, "subtarget": bone.name}
     rope = is_rope(owner)
+    if owner.bone and is_rope(Movable(owner.object)):
+        raise StretcherError(f"{owner.label} is a joint of a rope, which poses it. Change the rope's own settings.")
     for name, value in values.items():
         if name not in SETTINGS or SETTINGS[name].built:
             raise StretcherError(f"{owner.label}: there is no setting {name!r} to assign. See the list of settings.")
@@ -39,7 +41,7 @@ def change(owner: Movable, values: Mapping[str, Any]) -> None:
         if wanted := _objection(name, value) or (owner.bone and name == "axis" and value != "Y" and "'Y'"):
             raise StretcherError(f"{owner.label}: {name} cannot be {value!r}. Give {wanted}.")
     if any(name in values for name in _AIM):
-        _check_aim(owner, values)
+        check_aim(owner, values)
     with rig_hooks.changing(owner, values):
         for name, value in values.items():
             setattr(settings_of(owner), name, value)
@@ -77,7 +79,7 @@ def _is_direction(value: Any) -> bool:
         return False
 
 
-def _check_aim(owner: Movable, values: Mapping[str, Any]) -> None:
+def check_aim(owner: Movable, values: Mapping[str, Any]) -> None:
     current = settings_of(owner) if has_settings(owner) else None
     target, bone, head_tail, up = (values.get(name, getattr(current, name, None)) for name in _AIM)
     aim = find_movable(target, bone or "") if target else None
@@ -107,7 +109,8 @@ def show(owners: Sequence[Movable], *, even_asleep: bool = False) -> None:
         depsgraph = cast(Depsgraph, layer.depsgraph)
         passed_over = [describe(owner) for owner in group if _is_passed_over(owner, depsgraph, even_asleep=even_asleep)]
         if stretchers := [stretcher for stretcher in passed_over if stretcher.problem is None]:
-            LevelPoser(stretchers, InputReader(depsgraph)).force()
+            for part in alike(stretchers):
+                new_poser(part, InputReader(depsgraph)).force()
             layer.update()
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from ..core.arrays import Flags, Floats
 from ..core.inputs import AIM_PART, OWNER_PART, SETTINGS_PART, TARGET, WIDTH, Inputs
 from ..core.one_row import stored_pose
+from ..core.rope import solve_joints
 from ..core.solver import solve
 from ..model.describe import Stretcher
 from ..model.pose import STORED_ROTATION, STORED_SCALE, PoseStore, as_held, pose_store, rotation_columns, stored_form
@@ -18,7 +19,7 @@ from ..scene.movables import Movable
 
 _UNPOSED, _MARKS = np.array([0.0, 0.0, 0.0, 1.0, 1.0, 1.0]), np.array([TURNED, SCALED])
 # Beside a row's inputs are the pose on its owner, and the owner's `posed` setting.
-_WRITTEN, _MARK = slice(WIDTH, WIDTH + 7), WIDTH + 7
+_WRITTEN, _MARK = slice(WIDTH, -1), -1
 _FEW = 8
 
 Known = Mapping[Stretcher, tuple[Floats, PoseStore, str, bool]]
@@ -185,9 +186,40 @@ class LevelPoser:
         return rows
 
     def _retime(self, rows: list[int]) -> None:
-        """In a render, a write resets the object's other animated values. In a drag, this would lose unkeyed moves."""
+        """In a render, a write resets other animated values. While dragging, this tag would lose unkeyed moves."""
         for obj in {self._stores[row].owner.object for row in self._animated.intersection(rows)}:
             obj.update_tag(refresh={"TIME"})
+
+
+class _RopePoser(LevelPoser):
+    """Poses ropes that have the same number of segments."""
+
+    def _wanted(self, sleeping: Flags) -> Floats:
+        pose = solve(self._inputs)
+        with np.errstate(all="ignore"):
+            wanted = solve_joints(self._inputs, pose).rows().astype(np.float32)
+        return np.where((sleeping | ~pose.valid)[:, None], self._written, wanted)
+
+    def _write(self, wanted: Floats, *, retime: bool) -> list[int]:
+        rows: list[int] = np.flatnonzero((wanted != self._written).any(axis=1)).tolist()
+        for row in rows:
+            self._stores[row].write(wanted[row], ())
+        if retime:
+            self._retime(rows)
+        self._written[:] = wanted
+        return rows
+
+
+def alike(level: Sequence[Stretcher]) -> list[list[Stretcher]]:
+    """Split a level into those that one poser can take: the straight ones, and ropes by their number of segments."""
+    groups: dict[int, list[Stretcher]] = {}
+    for item in level:
+        groups.setdefault(item.segments, []).append(item)
+    return list(groups.values())
+
+
+def new_poser(stretchers: Sequence[Stretcher], reader: InputReader, known: Known | None = None) -> LevelPoser:
+    return (_RopePoser if stretchers[0].segments else LevelPoser)(stretchers, reader, known)
 
 
 def _first_read(stretcher: Stretcher, reader: InputReader) -> tuple[Floats, PoseStore, str, bool]:

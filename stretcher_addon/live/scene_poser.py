@@ -9,7 +9,7 @@ from ..model.describe import Stretcher
 from ..model.reading import InputReader
 from ..model.state import is_scene_asleep, is_sleep_keyed
 from ..scene.movables import Movable
-from .level_poser import Known, LevelPoser, Sleep
+from .level_poser import Known, LevelPoser, Sleep, alike, new_poser
 
 Update = Callable[[], bool]
 """Has Blender evaluate the poses written so far, and tells whether it could."""
@@ -21,7 +21,7 @@ class ScenePoser:
     ) -> None:
         """`earlier` posed the same depsgraph, so what it read of the same stretchers need not be read again."""
         self.identity = identity_of(depsgraph)
-        self.levels = [shown for level in levels if (shown := [item for item in level if _is_in(item, depsgraph)])]
+        self.levels = [part for level in levels for part in alike([item for item in level if _is_in(item, depsgraph)])]
         stretchers = [item for level in self.levels for item in level]
         scene = cast(Scene, depsgraph.scene)
         scene_keyed = bool(stretchers) and is_sleep_keyed(scene)
@@ -82,7 +82,7 @@ class ScenePoser:
             if not reader.pending.keys().isdisjoint(self._after_update[index]) and update():
                 reader = InputReader(depsgraph)
             if first := index == len(self._posers):
-                self._posers.append(LevelPoser(level, reader, self._known))
+                self._posers.append(new_poser(level, reader, self._known))
             poser = self._posers[index]
             if self._known or not first:
                 poser.read_edited(reader, edited, moved)

@@ -15,7 +15,7 @@ from .direct_reads import Reads, driver_reads
 from .pose import POSE_CONSTRAINTS
 from .rig_values import RIG_PREFIX
 from .settings import has_settings
-from .state import State, is_live, state_of
+from .state import State, is_live, is_rope, state_of
 
 TARGET_LINK, UP_LINK = "Stretcher Target", "Stretcher Up"
 _OURS = {TARGET_LINK, UP_LINK, *POSE_CONSTRAINTS}
@@ -94,7 +94,7 @@ def dependencies_of(needs: Iterable[Dependency], *, links: bool = False) -> Depe
             found.turned.add(movable)
         if whole and node.live:
             found.posed.add(movable)
-            found.indirect |= not plain
+            found.indirect |= not plain or is_rope(movable)
         if node.parent:
             waiting.append((node.parent, True, plain))
         found.opaque |= node.opaque

@@ -3,10 +3,12 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from ..core import problems
 from ..core.ordering import levels
 from ..core.problems import Problem
-from ..scene.animation import animated_paths
+from ..scene.animation import all_curves, animated_paths
 from ..scene.index import indexed, remembered
 from ..scene.movables import Movable, find_movable
 from .dependencies import (
@@ -53,6 +55,8 @@ class Stretcher:
     """They move the owner itself, not just its target."""
     along_bone: bool = False
     """It may aim at a place along a bone other than its head."""
+    segments: int = 0
+    """A rope has some."""
     parented_by_constraint: bool = False
     owner_moves: bool = False
     aim_moves: bool = False
@@ -71,6 +75,7 @@ class Stretcher:
 def describe(owner: Movable) -> Stretcher:
     settings = settings_of(owner)
     stretcher = Stretcher(owner, is_live(owner), *aims_of(owner))
+    stretcher.segments = settings.segments
     paths = animated_paths(owner)
     stretcher.settings_move = any(path.startswith(SETTINGS_PATHS) for path in paths)
     stretcher.sleep_keyed = SLEEP_PATH in paths
@@ -136,6 +141,8 @@ def _problem(stretcher: Stretcher, paths: set[str]) -> Problem | None:
         return problems.missing_bone(settings.target.name, settings.subtarget)
     if owner in stretcher.upstream or owner == stretcher.target:
         return problems.CYCLE
+    if stretcher.segments:
+        return _rope_problem(owner)
     if owner.bone or state_of(owner) is not State.LIVE:
         return None
     if owner.object.rotation_mode == "AXIS_ANGLE":
@@ -143,6 +150,18 @@ def _problem(stretcher: Stretcher, paths: set[str]) -> Problem | None:
     if any(path.startswith(("delta_rotation", "delta_scale")) for path in paths):
         return problems.KEYED_DELTAS
     return problems.APPLIED if was_applied(owner) else None
+
+
+def _rope_problem(rope: Movable) -> Problem | None:
+    settings, bones = settings_of(rope), cast(Armature, rope.object.data).bones
+    if len(bones) != settings.segments + 1:
+        return problems.JOINTS_CHANGED
+    rest = np.array([np.array(bone.matrix_local)[:3] for bone in (bones[0], bones[-1])]) - np.eye(4)[:3]
+    rest[1, 1, 3] -= settings.rope_length
+    if np.abs(rest).max() > 1e-4 * max(1.0, settings.rope_length) or any(bone.parent for bone in bones):
+        return problems.JOINTS_CHANGED
+    keyed = any(curve.data_path.startswith("pose.") and not curve.mute for curve in all_curves(rope.object))
+    return problems.JOINTS_KEYED if keyed and state_of(rope) is State.LIVE else None
 
 
 def arrange(stretchers: Iterable[Stretcher]) -> tuple[list[list[Stretcher]], dict[Movable, Problem]]:

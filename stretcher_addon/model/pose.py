@@ -1,20 +1,22 @@
 """Where a live pose is stored, so that the artist's own channels stay theirs."""
 
-from collections.abc import Sequence
-from typing import NamedTuple, cast
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from bpy.types import LimitRotationConstraint, LimitScaleConstraint
 from mathutils import Euler, Quaternion, Vector
+from numpy.typing import NDArray
 
 from ..core import quaternions as quat
 from ..core.arrays import Floats
+from ..core.rope import Joints
 from ..scene.compat import EulerOrder
 from ..scene.movables import ROTATION_CHANNELS, Movable, own_rotation
 from ..scene.rollback import Rollback
 from .overrides import remove_constraint
 from .settings import settings_of
-from .state import is_attached
+from .state import is_attached, is_rope
 
 HeldPose = tuple[Sequence[float], Sequence[float]]
 """A written pose: Euler angles or a quaternion, and a scale."""
@@ -22,6 +24,7 @@ Limit = LimitRotationConstraint | LimitScaleConstraint
 POSE_CONSTRAINTS = ("Stretcher Rotation", "Stretcher Scale")
 STORED_ROTATION, STORED_SCALE = slice(0, 4), slice(4, 7)
 DELTAS = ("delta_rotation_euler", "delta_rotation_quaternion", "delta_scale")
+JOINT_CHANNELS = ("location", "rotation_quaternion", "scale")
 
 
 class BasePose(NamedTuple):
@@ -37,13 +40,14 @@ class PoseStore:
     """An object's pose goes into its delta rotation and scale. The artist's own deltas wait in the settings."""
 
     __slots__ = ("owner",)
+    _takes_deltas = True
 
     def __init__(self, owner: Movable) -> None:
         self.owner = owner
 
     def base(self) -> BasePose:
         obj = self.owner.object
-        kept = settings_of(self.owner) if is_attached(self.owner) else obj
+        kept = settings_of(self.owner) if self._takes_deltas and is_attached(self.owner) else obj
         mode = obj.rotation_mode
         if mode in ROTATION_CHANNELS:
             lead = Quaternion(kept.delta_rotation_quaternion[:]).normalized() if mode == "QUATERNION" else Quaternion()
@@ -159,8 +163,55 @@ class _BonePoseStore(PoseStore):
         return [cast(Limit, limit) for name in POSE_CONSTRAINTS if (limit := constraints.get(name))]
 
 
+class RopePoseStore(PoseStore):
+    """A rope's bones are the add-on's own, so its pose goes into their channels. The armature is not posed.
+
+    What it holds is one row of `Joints`, and nothing beside it.
+    """
+
+    __slots__ = ()
+    _takes_deltas = False
+
+    def shown(self, held: HeldPose | None = None) -> tuple[Quaternion, Vector]:
+        return self.base()[:2]
+
+    def attach(self) -> None:
+        for bone in self._bones():
+            if bone.rotation_mode != "QUATERNION":
+                bone.rotation_mode = "QUATERNION"
+
+    def release(self) -> None:
+        self.write(Joints.at_rest(len(self._bones()) - 1).rows()[0].tolist(), ())
+
+    def held(self) -> HeldPose:
+        return self.stored_row(), ()
+
+    def stored_row(self) -> Sequence[float]:
+        row = np.empty(10 * len(self._bones()), dtype=np.float32)
+        for name, part in self._parts(row):
+            self._bones().foreach_get(name, part)
+        return row.tolist()
+
+    def write(self, rotation: Sequence[float], scale: Sequence[float]) -> None:
+        bones = self._bones()
+        if len(rotation) == 10 * len(bones):
+            for name, part in self._parts(np.asarray(rotation, dtype=np.float32)):
+                bones.foreach_set(name, part)
+            self.owner.object.update_tag(refresh={"DATA"})
+
+    def _bones(self) -> Any:
+        return self.owner.object.pose.bones if self.owner.object.pose else ()
+
+    @staticmethod
+    def _parts(row: NDArray[np.float32]) -> Iterable[tuple[str, NDArray[np.float32]]]:
+        count = len(row) // 10
+        return zip(JOINT_CHANNELS, (row[: 3 * count], row[3 * count : 7 * count], row[7 * count :]), strict=True)
+
+
 def pose_store(movable: Movable) -> PoseStore:
-    return _BonePoseStore(movable) if movable.bone else PoseStore(movable)
+    return (
+        _BonePoseStore(movable) if movable.bone else RopePoseStore(movable) if is_rope(movable) else PoseStore(movable)
+    )
 
 
 def stored_form(rotation: Floats, scale: Floats, mode: str) -> Floats:

@@ -10,7 +10,7 @@ from bpy.types import Depsgraph, Object
 from mathutils import Matrix, Quaternion, Vector
 
 from ..core.arrays import Floats
-from ..core.inputs import WIDTH, Inputs
+from ..core.inputs import UNPOSED_ROPE, WIDTH, Inputs
 from ..scene.movables import Movable, MovableBone
 from .describe import PARENTING, Stretcher
 from .pose import pose_store
@@ -37,6 +37,9 @@ class InputReader:
 
     def owner(self, stretcher: Stretcher) -> tuple[float, ...]:
         movable = stretcher.owner.evaluated(self.depsgraph)
+        if stretcher.segments:
+            world = (self._carried(movable) if self.pending and stretcher.carried else None) or movable.world()
+            return (*world[0][:3], *world[1][:3], *world[2][:3], *world.translation[:], *UNPOSED_ROPE)
         parent = movable.parent
         above = self._carried(parent) if self.pending and stretcher.carried else None
         origin = _origin(movable, above)

@@ -15,6 +15,7 @@ from ..scene.rollback import Rollback
 from .build import build_rig, remove_rigs
 from .check import keeping_the_motion
 from .numbers import check_movable
+from ..core.errors import StretcherError
 
 
 def convert_to_rig(scene: Scene, owners: Sequence[Movable]) -> None:
@@ -22,6 +23,8 @@ def convert_to_rig(scene: Scene, owners: Sequence[Movable]) -> None:
     owners = [owner for owner in owners if state_of(owner) is not State.RIG]
     for owner in owners:
         check_editable(owner)
+        if is_rope(owner):
+            raise StretcherError(f"{owner.label} cannot become a rig: constraints do not hang. Bake it instead.")
     if not owners:
         return
     baked = [owner for owner in owners if is_baked(owner)]

@@ -118,6 +118,7 @@ def sudden_flip(facts: Facts) -> Hit | None:
     rotation = quat.multiply(parent, motion.rotation)
     degrees = np.degrees(np.concatenate([[0.0], quat.angle_between(rotation[1:], rotation[:-1])]))
     steady = samples.following & ~_at_origin(facts)
+    steady &= samples.inputs.number("extended") > 0.0
     steady &= np.roll(steady, 1)
     if (row := _peak(facts, degrees, (degrees > 90.001) & steady)) is not None:
         return Hit(f"It turns {degrees[row]:.0f}° in one frame.", samples.times[row], degrees[row])

@@ -155,10 +155,13 @@ class CurveReader:
             unknown.append(link)
             link = link.parent
         for link in reversed(unknown):
-            frame, origin = self._placed(link)
-            rotation, scale, _, _ = self._base(link)
-            self._worlds[link] = affine(frame @ (quat.to_matrix(rotation) * scale[:, None, :]), origin), scale
+            self._worlds[link] = self._unposed(link)
         return self._worlds[movable]
+
+    def _unposed(self, movable: Movable) -> tuple[Floats, Floats]:
+        frame, origin = self._placed(movable)
+        rotation, scale, _, _ = self._base(movable)
+        return affine(frame @ (quat.to_matrix(rotation) * scale[:, None, :]), origin), scale
 
     def _point(self, movable: Movable | None, head_tail: float) -> Floats:
         if movable is None:
@@ -176,6 +179,9 @@ class CurveReader:
         parts = (columns.ROTATION, columns.SCALE, columns.LEAD_ROTATION, columns.LEAD_SCALE)
         for part, values in zip(parts, self._base(owner), strict=True):
             table[:, part] = values
+        if stretcher.segments:
+            table[:, columns.FRAME] = self._unposed(owner)[0][:, :3, :3].reshape(-1, 9)
+            table[:, columns.ROTATION.start : columns.LEAD_SCALE.stop] = columns.UNPOSED_ROPE
         table[:, columns.TARGET] = self._point(stretcher.target, values_of(owner).head_tail)
         table[:, columns.UP] = self._point(stretcher.up, 0.0)
         table[:, columns.SETTINGS_PART] = settings_row(owner)

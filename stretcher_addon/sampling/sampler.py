@@ -10,10 +10,11 @@ from bpy.types import Scene
 from ..core import quaternions as quat
 from ..core.arrays import Floats, Indices
 from ..core.inputs import COLUMN, SETTINGS_PART, TARGET, Inputs
+from ..core.motion import Motion
 from ..core.ordering import upstream_of
 from ..core.problems import NO_TARGET
 from ..core.results import check_size
-from ..core.samples import Lead, Samples, between_frames, holds, played
+from ..core.samples import Lead, Samples, between_frames, holds, played, solved_lead
 from ..core.solver import Pose, solve
 from ..core.steps import Steps, finish
 from ..core.timing import grid, halfway
@@ -21,8 +22,9 @@ from ..model.dependencies import dependencies_of
 from ..model.describe import Stretcher, arrange, describe
 from ..model.pose import pose_store
 from ..model.reading import InputReader
+from ..model.rope import joints_of, rope_of
 from ..model.sleep import SleepSchedule
-from ..model.state import has_rig_values, is_live, is_scene_asleep, is_sleep_keyed
+from ..model.state import has_rig_values, is_live, is_rope, is_scene_asleep, is_sleep_keyed
 from ..scene.clips import Take
 from ..scene.index import indexed
 from ..scene.movables import Movable
@@ -117,7 +119,14 @@ class Sampler(Rollback):
         quick = [movable for movable in movables if self.is_quick(movable)]
         slow = [movable for movable in movables if not self.is_quick(movable)]
         size = max(1, _ROWS_AT_ONCE // (self.take.last - self.take.first + 1))
-        return [quick[start : start + size] for start in range(0, len(quick), size)] + ([slow] if slow else [])
+        groups: list[list[Movable]] = []
+        for movable in quick:
+            # A rope's joints are solved together.
+            with_rope = groups and groups[-1][-1].object == movable.object and rope_of(movable)
+            if not groups or (len(groups[-1]) >= size and not with_rope):
+                groups.append([])
+            groups[-1].append(movable)
+        return groups + ([slow] if slow else [])
 
     def first_times(self, movable: Movable, *, subframes: bool) -> Floats:
         """Give times so close together that no movement can hide between two of them."""
@@ -166,13 +175,37 @@ class Sampler(Rollback):
         result = {}
         for movable, times in wanted.items():
             inputs, pose = solved[movable]
-            lead = pose.rotation, pose.scale
             if movable in holding:
                 rows = np.clip(np.floor(times).astype(int) - self._first_held, 0, len(whole) - 1)
-                rotations, scales = self._whole_frames[movable]
-                lead = between_frames(inputs, pose, (rotations[rows], scales[rows]))
+                lead = between_frames(inputs, pose, tuple(values[rows] for values in self._whole_frames[movable]))
+            else:
+                lead = solved_lead(inputs, pose)
             result[movable] = Samples(times, inputs, pose, lead)
         return result
+
+    def motions(self, wanted: Times) -> Steps[dict[Movable, Motion]]:
+        """Give the local motion of what live stretchers pose: straight owners, and the joints of ropes."""
+        owners = {movable: movable if movable in self.stretchers else Movable(movable.object) for movable in wanted}
+        requests: dict[Movable, list[Floats]] = {}
+        for movable, owner in owners.items():
+            requests.setdefault(owner, []).append(wanted[movable])
+        times = {owner: own[0] if len(own) == 1 else np.unique(np.concatenate(own)) for owner, own in requests.items()}
+        found: dict[Movable, Motion] = {}
+        for owner, samples in (yield from self.samples(times)).items():
+            found |= self._joint_motions(owner, samples) or {owner: samples.motion()}
+        return {
+            movable: found[movable]
+            if len(found[movable]) == len(own)
+            else found[movable].subset(np.searchsorted(found[movable].times, own))
+            for movable, own in wanted.items()
+        }
+
+    def _joint_motions(self, owner: Movable, samples: Samples) -> dict[Movable, Motion]:
+        return (
+            dict(zip(joints_of(owner), samples.joint_motions(), strict=False))
+            if self.stretchers[owner].segments
+            else {}
+        )
 
     def worlds(self, wanted: Times) -> Steps[dict[Movable, tuple[Floats, Floats]]]:
         """Give any movables' world matrices as Blender shows them, with the signs of their local scales."""
@@ -211,7 +244,10 @@ class Sampler(Rollback):
             shared = CurveReader(self._curves, np.unique(np.concatenate([wanted[movable] for movable in moved])))
             for owner in sorted(self._posers(moved), key=self._order.__getitem__):
                 table = shared.inputs(self.stretchers[owner]).table
-                shared.set_pose(owner, finish(self._solve({owner: shared.times}, {owner: table}))[owner].motion())
+                samples = finish(self._solve({owner: shared.times}, {owner: table}))[owner]
+                shared.set_pose(owner, samples.motion())
+                for joint, motion in self._joint_motions(owner, samples).items():
+                    shared.set_pose(joint, motion)
             found |= {movable: (shared, np.searchsorted(shared.times, wanted[movable])) for movable in moved}
         return found
 
@@ -270,5 +306,8 @@ def _lead_of(movable: Movable) -> Lead | None:
     held = pose_store(movable).held()
     if held is None:
         return None
+    if is_rope(movable):
+        whole = len(held[0]) == 10 * (settings_of(movable).segments + 1)
+        return (quat.IDENTITY, np.ones(3), np.array(held[0])) if whole else None
     rotation = np.array(held[0])
     return rotation if len(rotation) == 4 else quat.from_euler(rotation, pose_store(movable).mode), np.array(held[1])

@@ -14,12 +14,14 @@ from ..core.results import Options
 from ..core.solver import Pose
 from ..core.steps import finish
 from ..core.timing import grid, worst
-from ..model.shape import owner_box
+from ..model.followers import drawn_boxes
+from ..model.rope import rope_of
 from ..model.state import State, state_of
 from ..rules.facts import Drift
 from ..sampling.checked import checked_sampler
 from ..scene.clips import Take, clips_in, found_takes, playing, takes_of
 from ..scene.movables import Movable
+from ..model.rope import posed_by
 
 _EXACT_BAKE = 0.001
 """How far a bake with a key on every frame may be off."""
@@ -40,7 +42,7 @@ def play_stored(scene: Scene, owners: Sequence[Movable]) -> Stored:
             allowed = max(record.options.tolerance or _EXACT_BAKE, record.max_error or 0.0)
             takes = found_takes(scene, record.options)
         for take in takes:
-            wanted.setdefault(take, {})[owner] = allowed
+            wanted.setdefault(take, {}).update(dict.fromkeys(posed_by(owner), allowed))
     stored = {}
     for take, group in wanted.items():
         with playing(scene, take.clip), checked_sampler(scene, take, group) as sampler:
@@ -51,15 +53,16 @@ def play_stored(scene: Scene, owners: Sequence[Movable]) -> Stored:
 
 def drifts_from(scene: Scene, stored: Stored) -> dict[tuple[Movable, str | None], Drift]:
     """Call this while every owner is live."""
-    drifts = {}
+    drifts: dict[tuple[Movable, str | None], Drift] = {}
+    boxes = drawn_boxes(scene, {movable for group in stored.values() for movable in group})
     for take, group in stored.items():
         times = grid(take.first, take.last)
         with playing(scene, take.clip), checked_sampler(scene, take, group) as sampler:
-            owners = [owner for owner in group if owner not in sampler.problems]
+            owners = [owner for owner in group if (rope_of(owner) or owner) not in sampler.problems]
             live = finish(sampler.worlds(dict.fromkeys(owners, times)))
             rigs = finish(sampler.samples({owner: times for owner in owners if group[owner][1] is None}))
         for owner in owners:
-            (shown, allowed), world, box = group[owner], live[owner][0], owner_box(owner)
+            (shown, allowed), world, box = group[owner], live[owner][0], boxes[owner]
             error, frame = worst(
                 times,
                 apart(world, shown, box),
@@ -67,7 +70,11 @@ def drifts_from(scene: Scene, stored: Stored) -> dict[tuple[Movable, str | None]
             )
             if allowed is None:
                 allowed = _RIG_SHARE * float(np.abs(world[:, :3, :3] @ box.T).max())
-            drifts[owner, take.clip] = Drift(error, frame, allowed + 1e-6 * float(np.abs(world).max()))
+            drift, key = (
+                Drift(error, frame, allowed + 1e-6 * float(np.abs(world).max())),
+                (rope_of(owner) or owner, take.clip),
+            )
+            drifts[key] = max(drift, drifts.get(key, drift), key=lambda item: item.error - item.allowed)
     return drifts
 
 

@@ -20,7 +20,7 @@ from ..model.describe import describe
 from ..model.owners import children_in, owners_in
 from ..model.settings import settings_of
 from ..model.shape import tip_reach
-from ..model.state import State, is_sleep_keyed, is_stretcher, state_of
+from ..model.state import State, is_rope, is_sleep_keyed, is_stretcher, state_of
 from ..rules.catalogue import RULES, finding, hits
 from ..rules.config import Config, find_config, load_config
 from ..rules.facts import Facts
@@ -88,7 +88,10 @@ def _collect(
 ) -> Iterator[tuple[Movable, Facts]]:
     times = grid(take.first, take.last)
     family = children_in(scene)
-    children = {owner: [child for child in family.get(owner, ()) if not is_stretcher(child)] for owner in owners}
+    children = {
+        owner: [child for child in family.get(owner, ()) if not (is_stretcher(child) or is_rope(owner))]
+        for owner in owners
+    }
     everyone = [*owners, *(child for group in children.values() for child in group)]
     with playing(scene, take.clip), checked_sampler(scene, take, everyone) as sampler:
         if take.clip is not None:

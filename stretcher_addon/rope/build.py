@@ -1,0 +1,148 @@
+"""Adding a rope, and changing its length, segments and thickness."""
+
+import math
+import numbers
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal, cast
+
+import bpy
+from bpy.types import Armature, ArmatureModifier, Mesh, Object
+
+from ..bake.keys import check_editable
+from ..core.errors import StretcherError
+from ..core.rope import MAX_SEGMENTS
+from ..core.solver import NO_DIRECTION
+from ..live.changes import add, show
+from ..model.rope import SKIN_KIND, skin_of
+from ..model.settings import settings_of
+from ..model.state import is_baked
+from ..scene.compat import current
+from ..scene.movables import Movable
+from ..scene.placing import hang_from, new_object, shown_point
+from ..scene.rollback import Rollback
+from . import meshes
+from .joints import new_joints
+
+SLACK = 1.2
+"""A new rope's length over the distance between its ends."""
+THINNESS = 120.0
+"""A new round rope's length over its thickness."""
+_SHORTEST, _LONGEST = 1e-3, 1e6
+Kind = Literal["ROUND", "LONG", "LINKS"]
+
+
+@dataclass(frozen=True)
+class RopeSize:
+    length: float
+    segments: int
+    thickness: float | None
+
+    @classmethod
+    def checked(cls, label: str, length: object, segments: object, thickness: object) -> "RopeSize":
+        if (
+            isinstance(segments, bool)
+            or not isinstance(segments, numbers.Integral)
+            or not 1 <= int(segments) <= MAX_SEGMENTS
+        ):
+            raise StretcherError(
+                f"{label}: segments cannot be {segments!r}. Give a whole number from 1 to {MAX_SEGMENTS}."
+            )
+        if not isinstance(length, numbers.Real) or not _SHORTEST <= float(length) <= _LONGEST:
+            raise StretcherError(f"{label}: length cannot be {length!r}. Give one from {_SHORTEST} to {_LONGEST:,.0f}.")
+        if thickness is not None and not (isinstance(thickness, numbers.Real) and 0.0 < float(thickness) <= _LONGEST):
+            raise StretcherError(f"{label}: thickness cannot be {thickness!r}. Give a length above 0.")
+        return cls(float(length), int(segments), None if thickness is None else float(thickness))
+
+
+def add_rope(
+    anchor: Movable,
+    target: Movable,
+    settings: Mapping[str, object],
+    *,
+    length: float | None = None,
+    segments: int = 16,
+    thickness: float | None = None,
+    mesh: Object | None = None,
+    repeat: bool = False,
+    along_anchor: float = 0.0,
+    name: str = "",
+) -> Movable:
+    """Hang a new rope from `anchor`. With `repeat` and no mesh, it is a chain of our own links."""
+    label = f"The rope from {anchor.label} to {target.label}"
+    along_target = settings.get("head_tail", 0.0)
+    start = shown_point(anchor, along_anchor)
+    heading = shown_point(target, float(along_target) if isinstance(along_target, numbers.Real) else 0.0) - start
+    if length is None and not heading.length > NO_DIRECTION:
+        raise StretcherError(f"{label} has both ends in one place. Move them apart, or give it a length.")
+    size = RopeSize.checked(label, SLACK * heading.length if length is None else length, segments, thickness)
+    if mesh is not None and not isinstance(mesh, Object):
+        raise StretcherError(f"{label}: mesh cannot be {mesh!r}. Give an object.")
+    name = name or ("Chain" if repeat else "Rope")
+    with Rollback(scratch=False) as rollback:
+        data = meshes.copy_along_y(mesh) if mesh else meshes.new_link(name) if repeat else bpy.data.meshes.new(name)
+        rollback.callback(bpy.data.meshes.remove, data)
+        joints = new_joints(name, size.length, size.segments)
+        rollback.callback(bpy.data.armatures.remove, joints)
+        rope = Movable(new_object(name, joints, rollback))
+        hang_from(rope.object, anchor, start)
+        rope.object.rotation_euler.z = (
+            math.atan2(-heading.x, heading.y) if heading.xy.length > NO_DIRECTION else -math.pi / 2.0
+        )
+        skin = new_object(f"{rope.object.name} Mesh", data, rollback)
+        skin.parent, data.name = rope.object, skin.name
+        skin[SKIN_KIND] = "LINKS" if repeat else "LONG" if mesh else "ROUND"
+        cast(ArmatureModifier, skin.modifiers.new("Armature", "ARMATURE")).object = rope.object
+        _shape(rope, skin, size)
+        aim = {"target": target.object, "subtarget": target.bone}
+        add(rope, {**aim, "resting_length": size.length, "width_ratio": 0.0, **settings})
+        rollback.commit()
+    return rope
+
+
+def _shape(rope: Movable, skin: Object | None, size: RopeSize) -> None:
+    settings = settings_of(rope)
+    settings.rope_length, settings.segments = size.length, size.segments
+    if skin is None:
+        return
+    mesh, kind = cast(Mesh, skin.data), cast(Kind, skin[SKIN_KIND])
+    if kind == "ROUND":
+        meshes.make_round(mesh, size.length, size.segments, size.thickness or size.length / THINNESS)
+    else:
+        (meshes.make_chain if kind == "LINKS" else meshes.make_long)(mesh, size.length, size.segments, size.thickness)
+    meshes.weigh(skin, mesh, size.length, size.segments, links=kind == "LINKS")
+
+
+def size_of(rope: Movable) -> RopeSize:
+    settings, skin = settings_of(rope), skin_of(rope)
+    thickness = meshes.thickness_of(cast(Mesh, skin.data)) if skin and len(cast(Mesh, skin.data).vertices) else None
+    return RopeSize(settings.rope_length, settings.segments, thickness)
+
+
+def resize_rope(rope: Movable, size: RopeSize) -> None:
+    """Build the joints and the mesh again. Materials stay, and so does the share of the rope that is out."""
+    check_editable(rope)
+    old, skin, settings = size_of(rope), skin_of(rope), settings_of(rope)
+    if rope.object.override_library:
+        raise StretcherError(f"{rope.label} is an override, whose bones and mesh are fixed. Resize it in its library.")
+    if is_baked(rope):
+        raise StretcherError(f"{rope.label} is baked, and the keys would not fit. Clear the bake first.")
+    if skin:
+        mesh = cast(Mesh, skin.data)
+        if (
+            mesh.shape_keys
+            or not len(mesh.vertices)
+            or (skin[SKIN_KIND] == "LINKS" and len(mesh.vertices) % old.segments)
+        ):
+            raise StretcherError(f'"{skin.name}" has shape keys or edits that would be lost. Add a new rope instead.')
+        if mesh.users > 1:
+            skin.data = mesh = cast(Mesh, mesh.copy())
+        if skin[SKIN_KIND] == "LINKS":
+            meshes.keep_first_link(mesh, old.segments)
+    joints = cast(Armature, rope.object.data)
+    rope.object.data = new_joints(joints.name, size.length, size.segments)
+    if not joints.users:
+        bpy.data.armatures.remove(joints)
+    _shape(rope, skin, size)
+    settings.resting_length *= size.length / old.length
+    show([rope], even_asleep=True)

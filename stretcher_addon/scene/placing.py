@@ -1,0 +1,36 @@
+"""Putting new objects into the scene."""
+
+import bpy
+from bpy.types import ID, Object
+from mathutils import Matrix, Vector
+
+from .compat import current
+from .movables import Movable
+from .rollback import Rollback
+
+
+def new_object(name: str, data: ID | None, rollback: Rollback) -> Object:
+    """Add an object to the active collection, or to the scene if that cannot hold one or would hide it."""
+    obj = bpy.data.objects.new(name, data)
+    rollback.callback(bpy.data.objects.remove, obj)
+    context = current()
+    collection, shown = context.collection, context.layer_collection
+    usable = collection.is_editable and not collection.override_library and (shown is None or shown.is_visible)
+    (collection if usable else context.scene.collection).objects.link(obj)
+    return obj
+
+
+def shown_point(movable: Movable, head_tail: float = 0.0) -> Vector:
+    """Give a place along a bone, or an object's origin, in the world."""
+    return movable.evaluated(current().evaluated_depsgraph_get()).world() @ movable.local_point(head_tail)
+
+
+def hang_from(obj: Object, parent: Movable, point: Vector) -> None:
+    """Parent an object so that, with its own channels at rest, it is at a point in the world, unturned and unscaled."""
+    obj.parent = parent.object
+    if parent.bone:
+        obj.parent_type, obj.parent_bone = "BONE", parent.bone
+    socket = parent.evaluated(current().evaluated_depsgraph_get()).world() @ Matrix.Translation(
+        parent.local_point(1.0)[:]
+    )
+    obj.matrix_parent_inverse = socket.inverted_safe() @ Matrix.Translation(point[:])

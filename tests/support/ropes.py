@@ -1,0 +1,32 @@
+"""Ropes, and measurements of them that use nothing but Blender."""
+
+import bpy
+import numpy as np
+
+import stretcher
+from support.scenes import empty, mover
+
+
+def hanging(target=(2, 0, 0), **options):
+    """A rope 3 m long, from the origin."""
+    return stretcher.add_rope(empty("Anchor"), empty("Target", target), length=3, **options)
+
+
+def leash(**options):
+    """A rope 5 m long, which is slack, then taut, then slack."""
+    return stretcher.add_rope(empty("Anchor"), mover(), length=5, thickness=0.05, **options)
+
+
+def joints(rope):
+    shown = rope.evaluated_get(bpy.context.evaluated_depsgraph_get())
+    return np.array([(shown.matrix_world @ bone.head)[:] for bone in shown.pose.bones])
+
+
+def drawn(rope):
+    """Give the vertices of the rope's mesh in the world."""
+    (skin,) = (child for child in rope.children if child.type == "MESH")
+    shown = skin.evaluated_get(bpy.context.evaluated_depsgraph_get())
+    points = np.empty(3 * len(shown.data.vertices), dtype=np.float32)
+    shown.data.vertices.foreach_get("co", points)
+    matrix = np.array(shown.matrix_world)
+    return points.reshape(-1, 3) @ matrix[:3, :3].T + matrix[:3, 3]
