@@ -169,7 +169,9 @@ def _erase(owner: Movable, tip: Object | None, event: _Event, *, keep_end: bool)
         for index in reversed(range(len(values))):
             key = curve.keyframe_points[index]
             ends_one = index > 0 and values[index - 1] != values[index]
-            if (abs(key.co.x - event.frame) < _NEAR and not keep_end) or (abs(key.co.x - event.start) < _NEAR and not ends_one):
+            if (abs(key.co.x - event.frame) < _NEAR and not keep_end) or (
+                abs(key.co.x - event.start) < _NEAR and not ends_one
+            ):
                 curve.keyframe_points.remove(key)
         if not curve.keyframe_points:
             remove_curve(cast(AnimData, owner.object.animation_data), curve)

@@ -23,7 +23,7 @@ from .rig.build import rebuild_rig
 from .rig.convert import convert_to_live
 from .scene import actions
 from .scene.animation import action_users
-from .scene.compat import curves_of, remove_curve
+from .scene.compat import curves_in, curves_of, remove_curve
 from .scene.movables import Movable
 from .scene.rollback import Rollback
 

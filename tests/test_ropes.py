@@ -237,14 +237,15 @@ def test_duplicate_reopen_and_undo(scene, tmp_path):
 
 
 def test_a_tether_from_a_joint_and_a_rope_from_a_tether(scene):
-    first = band(mover(), "First")
+    scene.frame_end = 6
+    first = band(mover(), "First", width_ratio=1)
     rope = stretcher.add_rope(empty("Hook", (2, 0, 0), first), empty("Post", (0, 0, 4)), length=9)
     second = band(rope.pose.bones[8], "Second", (0, -6, 0))
 
     def worst():
         return max(
             go(time) or max(math.dist(tip(second), joints(rope)[8]), math.dist(tip(first), joints(rope)[0]))
-            for time in (20, 3, 11.5)
+            for time in (6, 2, 4.5)
         )
 
     assert worst() < 1e-4

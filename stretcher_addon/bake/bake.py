@@ -16,12 +16,13 @@ from ..core.timing import KEY_SPACING, halfway, near_jumps
 from ..core.transforms import place
 from ..model.activity import without_handlers
 from ..model.followers import drawn_boxes, followers_of
-from ..model.rope import rope_of
+from ..model.rope import posed_by, rope_of
 from ..model.settings import settings_of
 from ..model.state import is_baked
 from ..sampling.refine import trace
 from ..sampling.sampler import Sampler
 from ..scene.clips import Take, playing, takes_of
+from ..scene.index import indexed
 from ..scene.movables import Movable
 from ..scene.playback import time_scale
 from ..scene.rollback import Rollback
@@ -31,7 +32,6 @@ from .keys import as_live, check_editable, remove_bake, write_bake
 from .record import record_of
 from .staleness import inputs_digests
 from .writing import Keys
-from ..model.rope import posed_by
 
 _ATTEMPTS = 4
 _LEAST_SHARE = 0.02
@@ -154,10 +154,12 @@ def remove_bakes(owners: Sequence[Movable]) -> None:
     for owner in baked:
         check_editable(owner)
     with without_handlers(), Rollback(scratch=False) as rollback:
-        notices.warn([text for owner in baked for text in remove_bake(owner, rollback)])
+        with indexed():
+            notices.warn([text for owner in baked for text in remove_bake(owner, rollback)])
         rollback.commit()
 
 
+@indexed()
 def write_plan(plan: Plan, rollback: Rollback) -> list[str]:
     """Give what the artist should be told."""
     warnings = []

@@ -13,10 +13,10 @@ from ..core.arrays import Floats, Indices
 from ..model.describe import aims_of
 from ..model.followers import drawn_boxes, followers_of
 from ..model.rig_values import values_of
+from ..model.rope import posed_by
 from ..scene.movables import Movable
 from .meshes import is_skinned, shapers_of, skin_bones, vertex_groups
 from .placements import Placement, instance_shift, is_scattered, placements_in
-from ..model.rope import posed_by
 
 Role = Literal["owner", "target", "follower"]
 
@@ -56,8 +56,6 @@ class Tether:
     owner: Movable
     subjects: Sequence[Subject]
     meshes: Sequence[MovedMesh]
-
-
 
 
 def subjects_in(tethers: Iterable[Tether]) -> list[Placement]:

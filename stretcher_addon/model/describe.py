@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import cast
 
 import numpy as np
+from bpy.types import Armature
 
 from ..core import problems
 from ..core.ordering import levels

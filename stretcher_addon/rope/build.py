@@ -17,7 +17,6 @@ from ..live.changes import add, show
 from ..model.rope import SKIN_KIND, skin_of
 from ..model.settings import settings_of
 from ..model.state import is_baked
-from ..scene.compat import current
 from ..scene.movables import Movable
 from ..scene.placing import hang_from, new_object, shown_point
 from ..scene.rollback import Rollback

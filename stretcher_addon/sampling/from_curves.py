@@ -19,6 +19,7 @@ from ..model.rig_values import settings_row, values_of
 from ..scene.animation import animated_paths, drivers_of
 from ..scene.compat import ActionUser, curves_of
 from ..scene.curves import key_values
+from ..scene.index import remembered
 from ..scene.movables import Movable, MovableBone, rotation_channel
 
 _FAST_TURN = 1.0
@@ -37,9 +38,15 @@ def is_keyed_only(movable: Movable) -> bool:
     blended = data.action_blend_type != "REPLACE" or data.action_influence != 1.0 or data.action_extrapolation != "HOLD"
     if layered or blended or data.use_tweak_mode or drivers_of(movable, TRANSFORM_PATHS):
         return False
-    if any(curve.group and curve.group.mute for curve in curves_of(data)):  # Only some versions play these.
+    if _has_muted_group(movable.object):
         return False
     return not any(path.startswith("delta_") for path in animated_paths(movable))
+
+
+@remembered
+def _has_muted_group(obj: Object) -> bool:
+    """Only some versions of Blender play the curves in one."""
+    return any(curve.group and curve.group.mute for curve in curves_of(obj.animation_data))
 
 
 def _in_strip(strip: NlaStrip, keys: Floats) -> Floats:

@@ -1,7 +1,6 @@
 """The one sampler: what live stretchers, and the movables around them, do at any times."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping
-from functools import cache
 from typing import cast
 
 import numpy as np
@@ -23,6 +22,7 @@ from ..model.describe import Stretcher, arrange, describe
 from ..model.pose import pose_store
 from ..model.reading import InputReader
 from ..model.rope import joints_of, rope_of
+from ..model.settings import settings_of
 from ..model.sleep import SleepSchedule
 from ..model.state import has_rig_values, is_live, is_rope, is_scene_asleep, is_sleep_keyed
 from ..scene.clips import Take
@@ -79,7 +79,9 @@ class Sampler(Rollback):
         self._order = {item.owner: index for index, level in enumerate(levels) for item in level}
         self._shortcuts = shortcuts and plays_plainly(scene)
         self._curves = CurveIndex()
-        self._keyed_only = cache(is_keyed_only)
+        self._keyed_only = {
+            source for source in set().union(*self._sources.values()) if self._shortcuts and is_keyed_only(source)
+        }
         self._quick: dict[Movable, bool] = {}
         self._stepper: SceneStepper | None = None
         self._before = {movable: _lead_of(movable) for movable in self.stretchers}
@@ -98,7 +100,6 @@ class Sampler(Rollback):
         """Give every movable that a movable's motion depends on, through other stretchers too."""
         return set().union(self._sources[movable], *map(self._sources.__getitem__, self._posers([movable])))
 
-    @indexed()
     def is_quick(self, movable: Movable) -> bool:
         """Tell whether a movable's motion can be had from f-curves alone."""
         if movable not in self._quick:
@@ -109,11 +110,10 @@ class Sampler(Rollback):
                 self._shortcuts
                 and self._opaque.isdisjoint([movable, *(item.owner for item in posers)])
                 and not any(item.settings_move or item.owner in self.problems for item in posers)
-                and all(map(self._keyed_only, self.sources(movable)))
+                and self.sources(movable) <= self._keyed_only
             )
         return self._quick[movable]
 
-    @indexed()
     def groups(self, movables: Collection[Movable]) -> list[list[Movable]]:
         """Split work to save memory: quick movables go a few at a time, and the rest share each evaluation."""
         quick = [movable for movable in movables if self.is_quick(movable)]

@@ -15,13 +15,12 @@ from ..core.solver import Pose
 from ..core.steps import finish
 from ..core.timing import grid, worst
 from ..model.followers import drawn_boxes
-from ..model.rope import rope_of
+from ..model.rope import posed_by, rope_of
 from ..model.state import State, state_of
 from ..rules.facts import Drift
 from ..sampling.checked import checked_sampler
 from ..scene.clips import Take, clips_in, found_takes, playing, takes_of
 from ..scene.movables import Movable
-from ..model.rope import posed_by
 
 _EXACT_BAKE = 0.001
 """How far a bake with a key on every frame may be off."""
