@@ -21,7 +21,8 @@ atexit.register(shutil.rmtree, SCRATCH, ignore_errors=True)
 (SCRATCH / "path").mkdir()
 (SCRATCH / "profile").mkdir()
 if sys.platform == "win32":  # Links need a privilege there.
-    shutil.copytree(ROOT, SCRATCH / "path" / "stretcher", ignore=shutil.ignore_patterns(".*", "node_modules", "build"))
+    UNWANTED = shutil.ignore_patterns(".*", "node_modules", "build")
+    shutil.copytree(ROOT, SCRATCH / "path" / "stretcher", ignore=UNWANTED, copy_function=shutil.copyfile)
 else:
     (SCRATCH / "path" / "stretcher").symlink_to(ROOT, target_is_directory=True)
 os.environ["BLENDER_USER_RESOURCES"] = str(SCRATCH / "profile")
@@ -40,7 +41,9 @@ ANY_BLENDER = (
     "test_workers.py::*cluster*",
     "test_workers.py::*scheduler*",
     "test_workers.py::test_a_stuck_worker_*",
-    "test_workers.py::test_workers_are_replaced_*",
+    "test_workers.py::test_workers_*",
+    "test_packaging.py::test_the_zip_*",
+    "test_command_results.py::test_a_warning_*",
 )
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)

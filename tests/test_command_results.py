@@ -56,11 +56,12 @@ IN_CHINESE = """
 import stretcher
 from stretcher.stretcher_addon.demo.stage import build
 stretcher.register()
-view = bpy.context.preferences.view
-view.language, view.use_translate_new_dataname = "zh_HANS", True
+# The wheels of bpy have no catalogues, so these words stand for Blender's own.
+words = {("*", "Background"): "背景", ("*", "Principled BSDF"): "原理化BSDF", ("*", "Scene"): "场景"}
+bpy.app.translations.register("words", {bpy.app.translations.locale: words})
+bpy.context.preferences.view.use_translate_new_dataname = True
 scene = build()
-nodes = scene.world.node_tree.nodes.keys() if scene.world.node_tree else []
-assert bpy.app.translations.pgettext_data("Background") != "Background" and "Background" not in nodes
+assert not scene.world.node_tree or "背景" in scene.world.node_tree.nodes
 print(stretcher.export(sys.argv[1], frames=(1, 3)).ok)
 """
 

@@ -30,7 +30,7 @@ COLLAPSED = Finding(
 FLIP = replace(COLLAPSED, rule="sudden-flip", severity="warning", object="Rig", bone="Arm", clip="Run", frame=3.5)
 LIVE = Finding(rule="not-baked", severity="info", message="It needs the add-on.", cure="Bake it.")
 BAND = Plot("Scene", "Band", None, None, (1.0, 21.0, 41.0), (1.0, 3.0, 1.0), (1.0, -0.24, 1.0))
-FILES = [FileReport("clean.blend"), FileReport("art/sling.blend", (COLLAPSED, FLIP, LIVE), (BAND,))]
+FILES = [FileReport("clean.blend"), FileReport("art/sling.blend", (COLLAPSED, FLIP, LIVE), (BAND,), 3)]
 
 
 class Page(HTMLParser):
@@ -70,9 +70,9 @@ def test_text_has_an_entry_for_each_finding_and_a_summary():
         "    The width falls below 0.\n"
         "    Cure: Raise the ratio.",
         "art/sling.blend: info: not-baked\n    It needs the add-on.\n    Cure: Bake it.",
-        "Checked 2 files: 1 error, 1 warning, 1 info in 1 file.\n",
+        "Checked 2 files and 3 stretchers: 1 error, 1 warning, 1 info in 1 file.\n",
     ]
-    assert reports.render("text", FILES[:1]) == "Checked 1 file: no findings.\n"
+    assert reports.render("text", FILES[:1]) == "Checked 1 file and 0 stretchers: no findings.\n"
 
 
 def test_text_spells_out_what_would_act_on_a_terminal():

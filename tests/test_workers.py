@@ -1,6 +1,7 @@
 """Real worker processes, each with a real Blender. Starting one is slow, so each test does a lot with few."""
 
 import json
+import os
 import signal
 import socket
 import subprocess
@@ -19,7 +20,7 @@ from stretcher.stretcher_addon.workers import cluster
 from stretcher.stretcher_addon.workers.run import Failure, run_files
 from stretcher.stretcher_addon.workers.worker import MAX_FILES
 from support.faults import write_library
-from support.scenes import command
+from support.scenes import command, save
 
 TASKS = "stretcher.tests.support.worker_tasks"
 ACT = f"{TASKS}:act"
@@ -241,3 +242,10 @@ def test_a_scheduler_without_dask_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     with pytest.raises(StretcherError, match='pip install "distributed>='):
         run("a", scheduler="unused")
+
+
+def test_workers_find_a_package_that_is_only_in_the_current_folder(blank, tmp_path, monkeypatch):
+    folder = os.environ["PYTHONPATH"]
+    monkeypatch.delenv("PYTHONPATH")
+    done = command("check", save(tmp_path / "a.blend"), cwd=folder)
+    assert (done.returncode, done.stdout) == (0, "Checked 1 file and 0 stretchers: no findings.\n"), done.stderr

@@ -41,7 +41,7 @@ def run(arguments: Namespace, console: Console) -> int:
 
         checked = validate(scene, Project(Config()), None, plots=True)
         findings = tuple(finding for finding, _fix in checked.findings)
-        file = FileReport(live.name, findings, tuple(checked.plots))
+        file = FileReport(live.name, findings, tuple(checked.plots), len(owners_in(scene)))
         write_file(report, render("html", [file]).encode())
         faults = sum(finding.severity != "info" for finding in findings)
         console.line(f"{report}: {faults} errors or warnings")

@@ -69,7 +69,9 @@ def tally(findings: Iterable[Finding]) -> dict[Severity, str]:
 
 
 def summary(files: Sequence[FileReport]) -> str:
-    checked = f"Checked {counted(len(files), 'file')}"
+    checked = (
+        f"Checked {counted(len(files), 'file')} and {counted(sum(file.stretchers for file in files), 'stretcher')}"
+    )
     phrases = tally(finding for file in files for finding in file.findings)
     if not phrases:
         return f"{checked}: no findings."
