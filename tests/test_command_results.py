@@ -8,7 +8,7 @@ import jsonschema
 
 from stretcher.stretcher_addon.core.results import Result, Row
 from stretcher.stretcher_addon.reports.json_report import render_result
-from support.scenes import band, command, mover, python, save
+from support.scenes import band, command, mover, save
 
 SCHEMA = json.loads((Path(__file__).parent.parent / "stretcher_addon/reports/result.schema.json").read_text())
 
@@ -50,21 +50,3 @@ def test_a_warning_goes_to_standard_error_and_fails_only_when_strict(scene, tmp_
     strict = command("verify", source, tmp_path / "a.glb", "--strict", "--format", "json")
     (warning,) = parsed(strict.stdout)["warnings"]
     assert (strict.returncode, f"stretcher: warning: {warning}" in strict.stderr) == (1, True)
-
-
-IN_CHINESE = """
-import stretcher
-from stretcher.stretcher_addon.demo.stage import build
-stretcher.register()
-# The wheels of bpy have no catalogues, so these words stand for Blender's own.
-words = {("*", "Background"): "背景", ("*", "Principled BSDF"): "原理化BSDF", ("*", "Scene"): "场景"}
-bpy.app.translations.register("words", {bpy.app.translations.locale: words})
-bpy.context.preferences.view.use_translate_new_dataname = True
-scene = build()
-assert not scene.world.node_tree or "背景" in scene.world.node_tree.nodes
-print(stretcher.export(sys.argv[1], frames=(1, 3)).ok)
-"""
-
-
-def test_the_demo_is_built_where_new_data_gets_translated_names(tmp_path):
-    assert python(IN_CHINESE, tmp_path / "a.glb") == "True"

@@ -1,9 +1,13 @@
+import re
+import sys
 from pathlib import Path
 
 import pytest
 
 from stretcher.stretcher_addon.core.errors import StretcherError
 from stretcher.stretcher_addon.workers.discovery import find_blend_files
+
+needs_links = pytest.mark.skipif(sys.platform == "win32", reason="links need a privilege on Windows")
 
 
 @pytest.fixture(autouse=True)
@@ -26,6 +30,7 @@ def test_a_file_is_listed_once_as_first_spelled(tmp_path):
     assert found("old/../z.blend", "z.blend", tmp_path / "z.blend") == ["old/../z.blend"]
 
 
+@needs_links
 def test_loops_end_and_real_names_win_over_links():
     before = found("art")
     Path("art/deep/up").symlink_to("..")
@@ -35,6 +40,7 @@ def test_loops_end_and_real_names_win_over_links():
     assert found("art") == before
 
 
+@needs_links
 def test_links_out_of_the_folder_are_followed_and_broken_ones_listed():
     Path("old/shared").symlink_to("../art/deep")
     Path("old/gone.blend").symlink_to("nowhere")
@@ -46,7 +52,7 @@ def test_links_out_of_the_folder_are_followed_and_broken_ones_listed():
     [("typo.blend", "does not exist"), ("old", "holds no .blend"), ("old/a.blend1", "is not a .blend")],
 )
 def test_a_path_with_nothing_to_check_is_refused(name, words):
-    with pytest.raises(StretcherError, match=f"{name} {words}"):
+    with pytest.raises(StretcherError, match=re.escape(f"{Path(name)} {words}")):
         found("art", name)
 
 

@@ -73,7 +73,7 @@ def test_files_and_links_are_those_of_blenders_own_exporter(blank, tmp_path, nam
     )
     (tmp_path / "art").mkdir()
     textured(tmp_path / "art")
-    shutil.copytree(tmp_path / "art", tmp_path / "before")
+    shutil.copytree(tmp_path / "art", tmp_path / "before", copy_function=shutil.copy)
 
     def written():
         return set(links_in(final)), {path: path.stat().st_mode for path in (tmp_path / "art").rglob("*")}
@@ -82,7 +82,7 @@ def test_files_and_links_are_those_of_blenders_own_exporter(blank, tmp_path, nam
     expected = written()
     assert len(expected[0]) >= 2
     shutil.rmtree(tmp_path / "art")
-    shutil.copytree(tmp_path / "before", tmp_path / "art")
+    shutil.copytree(tmp_path / "before", tmp_path / "art", copy_function=shutil.copy)
     with Draft(final) as draft:
         with final_links(draft, options) as given:
             operator(filepath=str(draft.path), **given)

@@ -10,7 +10,7 @@ from driver import Steps, press, run, until, wait, window
 
 FOLDER = Path(tempfile.mkdtemp(dir=bpy.app.tempdir))
 SHOT = FOLDER / "shot.blend"
-LONG, SHORT = 60_000, 300
+LONG, SHORT = 20_000, 100
 
 
 def build() -> None:
