@@ -144,6 +144,22 @@ def test_two_overrides_are_independent(scene, tmp_path, bone, state):
     assert gap_in_shot(bone) < BAKED
 
 
+@each_kind
+@pytest.mark.parametrize("state", ["LIVE", "RIG"])
+def test_a_rig_survives_a_save_without_the_add_on(scene, tmp_path, bone, state):
+    override(library(tmp_path, bone, state))
+    stretcher.convert_to_rig()
+    changes = {"width_mode": "VOLUME", "width_ratio": 0.75, "use_max_stretch": True, "max_stretch": 2.5, "flat": True}
+    stretcher.add(owner_in_shot(bone), mover("Other", {1: (4, 4, 0), 24: (6, -1, 2)}), **changes)
+    before = played(owner_in_shot(bone), TIMES)
+    with without_the_add_on(save(tmp_path / "shot.blend")):
+        bpy.ops.wm.save_mainfile()
+    for _ in range(2):
+        assert apart(played(owner_in_shot(bone), TIMES), before) < CLOSE
+        assert {name: getattr(owner_in_shot(bone).stretcher, name) for name in changes} == changes
+        stretcher.convert_to_live()
+
+
 def test_what_an_override_cannot_store_is_refused(scene, tmp_path):
     override(library(tmp_path, False, prepare=lambda owner: key(owner.stretcher, "influence", {1: 0, 24: 1})))
     before = snapshot()

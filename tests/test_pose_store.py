@@ -65,6 +65,10 @@ def test_copy_constraints_neither_doubles_them_nor_freezes_a_plain_bone(scene):
         select_bone(bone, bone.name != "Goal.L")
     rig.data.bones.active = rig.data.bones["Arm.L"]
     bpy.ops.pose.constraints_copy()
+    arm = rig.pose.bones["Arm.L"]
+    for constraint in list(arm.constraints):
+        arm.constraints.copy(constraint)
+    rig.pose.bones["Arm.R"].stretcher.subtarget = "Goal.R"
     assert_both_reach(rig)
     assert not rig.pose.bones["Goal.R"].constraints
 

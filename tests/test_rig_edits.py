@@ -8,6 +8,7 @@ import stretcher
 from stretcher.stretcher_addon.model.rig_hooks import rig_hooks
 from stretcher.stretcher_addon.rig import wiring
 from stretcher.stretcher_addon.scene.movables import as_movable
+from support.libraries import without_the_add_on
 from support.scenes import (
     apart,
     armature,
@@ -19,6 +20,7 @@ from support.scenes import (
     key,
     mover,
     played,
+    save,
     select,
     snapshot,
     strip,
@@ -231,6 +233,20 @@ def test_drivers_read_the_value_that_the_panel_shows(scene, bone, keyed):
             assert (world(reader).translation.x, owner.stretcher.width_ratio) == pytest.approx((value, value))
             length, width = (world(owner).to_scale()[axis] for axis in ((1, 0) if bone else (0, 1)))
             assert width == pytest.approx(1 + value * (length - 1), abs=CLOSE)
+
+
+def test_a_rig_with_keyed_numbers_is_saved_with_no_driver_that_needs_the_add_on(scene, tmp_path):
+    owner = band(mover())
+    key(owner.stretcher, "width_ratio", {1: 0, 24: 0.75})
+    reader = reader_of(rigged(owner), "stretcher.width_ratio")
+    path = save(tmp_path / "a.blend")
+    go(24)
+    assert world(reader).translation.x == pytest.approx(0.75)
+    with without_the_add_on(path):
+        go(2)
+        assert [curve.driver.is_valid for curve in bpy.data.objects["Band"].animation_data.drivers] == [True] * 3
+    go(24)
+    assert world(bpy.data.objects["Reader"]).translation.x == pytest.approx(0.75)
 
 
 def test_a_driver_on_a_rigs_custom_property_goes_on_after_convert_to_live(scene):

@@ -3,6 +3,8 @@
 import json
 from collections.abc import Collection, Sequence
 
+from bpy.types import Object
+
 from ..model.activity import touch
 from ..model.overrides import is_override, reference_of
 from ..model.pose import pose_store
@@ -11,37 +13,44 @@ from ..model.settings import group_of, has_settings, settings_of
 from ..model.state import OverrideRig, State, has_rig, is_attached, state_of
 from ..model.upkeep import reconcile
 from ..scene import actions
+from ..scene.index import indexed
 from ..scene.movables import Movable
 from ..scene.rollback import Rollback
 from . import numbers
 from .helpers import remove_unused_helpers
-from .layout import layout_of
+from .layout import Layout, layout_of
 from .parts import fits
 from .wiring import unwire, wire
 
 
-def build_rig(owner: Movable, rollback: Rollback, *, had_animation: bool = True) -> None:
-    """Make a live stretcher a rig. The rollback takes every step back."""
-    if is_attached(owner):
-        pose_store(owner).keep(rollback)
-    rollback.callback(reconcile, owner)
-    _place_numbers(owner, rollback)
-    rollback.set(group_of(owner), "rig", json.dumps({"had_animation": had_animation}))
-    reconcile(owner)
-    if layout := layout_of(owner):
+def build_rigs(owners: Collection[Movable], rollback: Rollback, *, bare: Collection[Object] = ()) -> None:
+    """Make live stretchers rigs. The rollback takes every step back. The `bare` objects had no animation data."""
+    for owner in owners:
+        if is_attached(owner):
+            pose_store(owner).keep(rollback)
+        rollback.callback(reconcile, owner)
+    _place_numbers(owners, rollback)
+    for owner in owners:
+        rollback.set(group_of(owner), "rig", json.dumps({"had_animation": owner.object not in bare}))
+        reconcile(owner)
+        touch(owner.object)
+    for layout in filter(None, _layouts(owners).values()):
         wire(layout, {}, rollback)
-    rollback.on_commit(lambda: numbers.mirror_animated(owner))
-    touch(owner.object)
+    rollback.on_commit(lambda: numbers.mirror_animated(owners))
 
 
-def _place_numbers(owner: Movable, rollback: Rollback) -> None:
+@indexed()
+def _layouts(owners: Collection[Movable]) -> dict[Movable, Layout | None]:
+    return {owner: layout_of(owner) for owner in owners}
+
+
+def _place_numbers(owners: Collection[Movable], rollback: Rollback) -> None:
     """Put the numbers where the drivers will read them: in custom properties, unless an override cannot save those."""
-    if not is_override(owner.object):
-        numbers.move_to_customs(owner, numbers.needed_numbers(owner), rollback)
-        return
-    if not settings_of(owner).override_rig:
-        numbers.move_to_settings(owner, rollback)
-    rollback.set(group_of(owner), "override_rig", OverrideRig.OWN)
+    overrides = [owner for owner in owners if is_override(owner.object)]
+    numbers.move_to_customs([owner for owner in owners if not is_override(owner.object)], rollback)
+    numbers.move_to_settings([owner for owner in overrides if not settings_of(owner).override_rig], rollback)
+    for owner in overrides:
+        rollback.set(group_of(owner), "override_rig", OverrideRig.OWN)
 
 
 def is_out_of_step(owner: Movable) -> bool:
@@ -64,25 +73,23 @@ def rebuild_rig(owner: Movable) -> None:
 
 def rebuild_rigs(owners: Collection[Movable]) -> None:
     """Build rigs again where they stand, each with helpers of its own."""
-    with rig_hooks.paused():
-        layouts = {}
+    with rig_hooks.paused(), Rollback(scratch=False) as rollback:
         for owner in owners:
             drop_leftovers(owner)
-            with Rollback(scratch=False) as rollback:
-                _place_numbers(owner, rollback)
-                rollback.commit()
+        _place_numbers(owners, rollback)
+        rollback.commit()
+        for owner in owners:
             reconcile(owner)
-            layout = layout_of(owner)
-            layouts[owner] = layout, unwire(owner, layout)
-        remove_unused_helpers()
-        for owner, (layout, spare) in layouts.items():
-            with Rollback(scratch=False) as rollback:
-                if layout:
-                    wire(layout, spare, rollback)
-                rollback.commit()
-            numbers.mirror_animated(owner)
             touch(owner.object)
-            rig_hooks.noticed.add(owner)
+        layouts = _layouts(owners)
+        spares = {owner: unwire(owner, layout) for owner, layout in layouts.items()}
+        remove_unused_helpers()
+        with Rollback(scratch=False) as wiring:
+            for layout in filter(None, layouts.values()):
+                wire(layout, spares[layout.owner], wiring)
+            wiring.commit()
+        numbers.mirror_animated(owners)
+        rig_hooks.noticed.update(owners)
 
 
 def drop_leftovers(owner: Movable) -> bool:
@@ -103,8 +110,7 @@ def remove_rigs(owners: Sequence[Movable]) -> None:
         with Rollback(scratch=False) as rollback:
             for owner in owners:
                 drop_leftovers(owner)
-                if not settings_of(owner).override_rig:
-                    numbers.move_to_settings(owner, rollback)
+            numbers.move_to_settings([owner for owner in owners if not settings_of(owner).override_rig], rollback)
             rollback.commit()
         # Of an armature's rigs, the first knows how it was before.
         bare = {owner.object for owner in owners if not json.loads(settings_of(owner).rig)["had_animation"]}

@@ -22,6 +22,7 @@ from ..model.state import has_rig_values, is_sleep_keyed
 from ..model.upkeep import link_of
 from ..sampling.sampler import Sampler
 from ..scene.animation import animated_paths
+from ..scene.index import indexed
 from ..scene.movables import Movable
 from .compare import play, scene_take
 
@@ -34,8 +35,9 @@ def keeping_the_motion(scene: Scene, owners: Sequence[Movable]) -> Iterator[None
     take = scene_take(scene)
     with Sampler(scene, take, owners) as sampler:
         samples = finish(sampler.samples(dict.fromkeys(owners, grid(take.first, take.last))))
-        for owner in owners:
-            _check_possible(sampler, owner, samples[owner])
+        with indexed():
+            for owner in owners:
+                _check_possible(sampler, owner, samples[owner])
     live = play(scene, owners)
     yield
     rigged, rows = play(scene, owners), live.frames.astype(int) - take.first

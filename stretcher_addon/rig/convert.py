@@ -13,7 +13,7 @@ from ..model.rig_hooks import rig_hooks
 from ..model.state import State, has_rig, is_baked, is_live, is_rope, state_of
 from ..scene.movables import Movable
 from ..scene.rollback import Rollback
-from .build import build_rig, remove_rigs
+from .build import build_rigs, remove_rigs
 from .check import keeping_the_motion
 from .numbers import check_movable
 
@@ -28,14 +28,13 @@ def convert_to_rig(scene: Scene, owners: Sequence[Movable]) -> None:
     if not owners:
         return
     baked = [owner for owner in owners if is_baked(owner)]
-    animated = {owner.object for owner in owners if owner.object.animation_data} - {owner.object for owner in baked}
+    bare = {owner.object for owner in owners if is_baked(owner) or not owner.object.animation_data}
     with without_handlers(), rig_hooks.paused(), Rollback(scratch=False) as rollback:
         rollback.keep_scene(scene, rekeyed=baked)
         warnings = [text for owner in baked for text in remove_bake(owner, rollback)]
         if live := [owner for owner in owners if is_live(owner)]:
             with keeping_the_motion(scene, live):
-                for owner in live:
-                    build_rig(owner, rollback, had_animation=owner.object in animated)
+                build_rigs(live, rollback, bare=bare)
         notices.warn(warnings)
         rollback.commit()
 

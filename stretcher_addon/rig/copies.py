@@ -11,7 +11,7 @@ from ..scene.animation import add_driver
 from ..scene.compat import curves_of
 from ..scene.curves import digest, load_curve, save_curve
 from ..scene.movables import Movable
-from .numbers import setting_path
+from .numbers import find_curve, setting_path
 
 _DIGEST = "stretcher_copied"
 
@@ -79,11 +79,11 @@ def _changed_curves(owner: Movable, channels: Sequence[_Channel], helper: Object
 
 def _curve_of(owner: Movable, channel: _Channel) -> FCurve | None:
     data = owner.object.animation_data
-    for curves in (data.drivers, curves_of(data)) if data else ():
-        curve = curves.find(owner.path(channel.source), index=channel.component) if curves else None  # type: ignore[union-attr]
-        if curve and not curve.mute:
-            return cast(FCurve, curve)
-    return None
+    if data is None:
+        return None
+    path = owner.path(channel.source)
+    curves = data.drivers.find(path, index=channel.component), find_curve(data, path, channel.component)
+    return next((curve for curve in curves if curve and not curve.mute), None)
 
 
 def _copy_curves(channels: Sequence[_Channel], curves: Sequence[FCurve | None], helper: Object) -> None:

@@ -17,7 +17,8 @@ from ..model.upkeep import link_of, reconcile
 from ..scene.compat import current
 from ..scene.movables import Movable
 from ..scene.rollback import Rollback
-from .build import build_rig, is_out_of_step, rebuild_rigs
+from .as_built import settings_as_built
+from .build import build_rigs, is_out_of_step, rebuild_rigs
 from .check import keeping_the_motion
 from .layout import FACE, layout_of
 from .numbers import check_movable
@@ -45,10 +46,10 @@ def setting_changed(owner: Movable, name: str) -> None:
         return
     with rig_hooks.paused():
         if name in RIG_NUMBERS and has_rig_value(owner, name):
-            owner.struct[custom_name(name)] = getattr(settings_of(owner), name)
+            _pass_numbers(owner, [name])
             return
         try:
-            _follow(owner, {name: _as_built(owner, name)})
+            _follow(owner, {name: _previous(owner, name)})
         except StretcherError as error:
             rig_hooks.refusals[owner.key] = str(error)
 
@@ -89,32 +90,16 @@ def _try_rig(owner: Movable) -> None:
         rollback.keep_scene(scene)
         rollback.enter_context(as_live([owner]))
         with keeping_the_motion(scene, [owner]):
-            build_rig(owner, rollback)
+            build_rigs([owner], rollback)
 
 
-def _as_built(owner: Movable, name: str) -> object:
+def _previous(owner: Movable, name: str) -> object:
     """Give the value that a setting had before the assignment just made. Blender does not tell, but the rig does."""
-    settings, parts = settings_of(owner), parts_of(owner)
-    face: Any = parts.constraints.get(FACE)
-    link, up = link_of(owner, TARGET_LINK), link_of(owner, UP_LINK)
-    found: dict[str, object] = {
-        "enabled": bool(link and link.target) or (settings.enabled and not settings.target),
-        "target": link and link.target,
-        "up_target": up and up.target,
-    }
+    settings, link, up = settings_of(owner), link_of(owner, TARGET_LINK), link_of(owner, UP_LINK)
+    found = settings_as_built(owner) | {"target": link and link.target, "up_target": up and up.target}
+    found["enabled"] = bool(link and link.target) or (settings.enabled and not settings.target)
     if link and link.target:
         found["subtarget"] = link.subtarget
-    if face and (driver := parts.drivers.get("XYZ".index(face.track_axis[-1]))):
-        width = next((other.expression for other in parts.drivers.values() if other != driver), "")
-        layout = layout_of(owner)
-        found |= {
-            "axis": face.track_axis.removeprefix("TRACK_").replace("NEGATIVE_", "-"),
-            "facing": "GROUND" if face.type == "LOCKED_TRACK" else "FREE",
-            "flat": len(parts.drivers) == 2,
-            "width_mode": "VOLUME" if "pow(max(" in width else "LINEAR",
-        }
-        if layout and owner.parent:
-            found["scale_with_parent"] = (parts.unit is not None) == layout.loose
     if name in RIG_NUMBERS and not settings.override_rig:  # With no custom property, it was built in.
         found[name] = SETTINGS[name].default
     return found.get(name, getattr(settings, name))

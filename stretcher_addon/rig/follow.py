@@ -12,15 +12,17 @@ import numpy as np
 from bpy.types import Object
 
 from ..core.errors import StretcherError
-from ..model.activity import activity
+from ..model.activity import activity, touch
 from ..model.rig_hooks import Deletions, rig_hooks
 from ..model.rig_values import RIG_PREFIX
-from ..model.settings import DATA_VERSION, has_settings, settings_of
-from ..model.state import State, state_of
+from ..model.settings import DATA_VERSION, configured, has_settings, settings_of
+from ..model.state import State, has_rig, state_of
 from ..model.upkeep import drop_stray_limits
 from ..scene.compat import curves_of
 from ..scene.movables import Movable, find_movable
 from . import numbers
+from ..scene.index import indexed
+from .as_built import recover_rig
 from .build import drop_leftovers, is_out_of_step, rebuild_rigs
 from .helpers import remove_unused_helpers
 from .layout import layout_of
@@ -68,11 +70,16 @@ class RigFollower:
         return changed
 
     def before_saving(self) -> None:
-        """A script may save straight after an edit, before Blender has reported it."""
-        for rigs in self._rigs.values():
-            for owner, known in rigs.items():
-                if known.has_copies and _exists(owner) and _is_editable_rig(owner) and not is_out_of_step(owner):
+        """Bring copies up to date, as a script may save straight after an edit, and leave mirrors out of the file.
+
+        Without the add-on they would be invalid drivers. The next update brings them back.
+        """
+        for obj in bpy.data.objects:
+            for owner in () if obj.library else filter(has_rig, configured(obj)):
+                if _is_editable_rig(owner) and not is_out_of_step(owner):
                     _update_copies(owner)
+                if numbers.remove_mirrors(owner):
+                    touch(obj)
 
     def _glance(self, uid: int, noticed: set[Movable]) -> bool:
         """Add an object's rigs to `noticed` if their outline has changed, and otherwise pass their values on."""
@@ -96,37 +103,43 @@ class RigFollower:
         return changed
 
     def _mend(self, noticed: set[Movable], deleted: Deletions) -> bool:
-        owners = sorted(filter(_exists, noticed), key=lambda owner: owner.key)  # An original is older than its copy.
-        known = {owner: self._rigs.get(owner.key[0], {}).pop(owner, None) for owner in noticed}
+        known = {owner: was for owner in noticed if (was := self._rigs.get(owner.key[0], {}).pop(owner, None))}
         self._rigs = {uid: rigs for uid, rigs in self._rigs.items() if rigs}
-        waiting = {owner for owner in owners if owner.object.mode == "EDIT" and owner.object.pose}
-        rig_hooks.noticed |= waiting
-        owners = [owner for owner in owners if owner not in waiting and not owner.object.library]
-        changed = False
-        armatures = {owner.object for owner in owners if owner.bone}
-        armatures |= {owner.object for owner, was in known.items() if was and owner.bone and _is_alive(owner.object)}
-        for armature in armatures:
-            changed |= drop_stray_limits(armature) | _drop_dead_drivers(armature)
-        changed |= bool(changed and remove_unused_helpers())
+        owners = sorted(filter(_exists, noticed), key=lambda owner: owner.key)  # An original is older than its copy.
+        in_edit_mode = {owner for owner in owners if owner.object.mode == "EDIT" and owner.object.pose}
+        rig_hooks.noticed |= in_edit_mode
+        linked = [owner for owner in owners if owner.object.library and state_of(owner) is State.RIG]
+        owners = [owner for owner in owners if owner not in in_edit_mode and not owner.object.library]
+        lost = [owner for owner in known if not (_exists(owner) and has_rig(owner))]
+        changed = _clear_up(owners, lost)
 
         rigs = [owner for owner in owners if _is_editable_rig(owner) and not deleted.is_deleted(owner.object)]
-        changed |= any([drop_leftovers(owner) for owner in owners if state_of(owner) is State.LIVE])  # noqa: C419
+        for owner in rigs:
+            if owner in known and (placement := known[owner].placement):
+                changed |= unapply_stretch(owner, placement)
+        if stale := self._stale(rigs):
+            rebuild_rigs(stale)
+            rig_hooks.noticed.difference_update(stale)
+        changed |= numbers.mirror_animated([*rigs, *linked])
+        with indexed():
+            for owner in rigs:
+                changed |= self._remember(owner)
+        for owner in linked:
+            changed |= numbers.show_in_settings(owner, numbers.still_numbers(owner))
+        return changed or bool(stale)
+
+    @indexed()
+    def _stale(self, rigs: list[Movable]) -> list[Movable]:
+        """Give the rigs that no longer fit, or that use another's helpers, as a duplicate does."""
         taken = {uid for others in self._rigs.values() for other in others.values() for uid in other.helpers}
         stale = []
         for owner in rigs:
-            if (was := known[owner]) and was.placement:
-                changed |= unapply_stretch(owner, was.placement)
             helpers = _uids(parts_of(owner))
-            if (helpers & taken or is_out_of_step(owner)) and _can_rebuild(owner):
+            if (not taken.isdisjoint(helpers) or is_out_of_step(owner)) and _can_rebuild(owner):
                 stale.append(owner)
             else:
                 taken |= helpers
-        if stale:
-            rebuild_rigs(stale)
-            rig_hooks.noticed.difference_update(stale)
-        for owner in rigs:
-            changed |= numbers.mirror_animated(owner) | self._remember(owner)
-        return changed or bool(stale)
+        return stale
 
     def _remember(self, owner: Movable) -> bool:
         layout, parts, still = layout_of(owner), parts_of(owner), numbers.still_numbers(owner)
@@ -135,6 +148,16 @@ class RigFollower:
         self._rigs.setdefault(owner.key[0], {})[owner] = known
         self._curves[owner.key[0]] = _curve_counts(owner.object)
         return numbers.show_in_settings(owner, still) | (has_copies and _update_copies(owner))
+
+
+def _clear_up(owners: list[Movable], lost: list[Movable]) -> bool:
+    """Remove what is left of lost rigs, and what Blender's tools have copied astray. Tell whether there was any."""
+    changed = False
+    for armature in {owner.object for owner in (*owners, *lost) if owner.bone and _is_alive(owner.object)}:
+        changed |= drop_stray_limits(armature) | _drop_dead_drivers(armature)
+    for owner in owners:
+        changed |= recover_rig(owner) | (state_of(owner) is State.LIVE and drop_leftovers(owner))
+    return (bool(lost or changed) and remove_unused_helpers()) or changed
 
 
 def _totals() -> tuple[int, int]:

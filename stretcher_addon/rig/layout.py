@@ -36,7 +36,6 @@ class Layout:
     on_helper: bool
     """The drivers and their numbers are on an empty, because an override cannot store them."""
     loose: bool
-    """The bone does not inherit all of its parent's transform, so the distance is measured in the world."""
 
     @property
     def has_aim(self) -> bool:
@@ -111,7 +110,12 @@ class Layout:
         return value
 
 
-def movers_of(owner: Movable) -> list[Constraint]:
+def is_loose(owner: Movable) -> bool:
+    """Tell whether a bone inherits only part of its parent's transform, so that its rig measures in the world."""
+    return isinstance(owner, MovableBone) and owner.offset() is None
+
+
+def _movers_of(owner: Movable) -> list[Constraint]:
     constraints = active_constraints(owner)
     return [item for item in constraints if item.type not in KEEP_ORIGIN and not item.name.startswith(RIG_PREFIX)]
 
@@ -127,7 +131,7 @@ def layout_of(owner: Movable) -> Layout | None:
         target,
         Movable(settings.up_target) if settings.up_target else None,
         needed_numbers(owner),
-        movers_of(owner),
+        _movers_of(owner),
         on_helper=settings.override_rig == OverrideRig.OWN,
-        loose=isinstance(owner, MovableBone) and owner.offset() is None,
+        loose=is_loose(owner),
     )

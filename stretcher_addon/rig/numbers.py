@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any, cast
 
 import bpy
-from bpy.types import ID, FCurve, Keyframe
+from bpy.types import ID, AnimData, FCurve, Keyframe
 
 from ..core.errors import StretcherError
 from ..core.settings import SETTINGS
@@ -15,7 +15,8 @@ from ..model.rig_values import RIG_NUMBERS, custom_name, custom_path, has_rig_va
 from ..model.settings import group_of, settings_of
 from ..scene import actions
 from ..scene.animation import action_users, add_driver, animated_paths
-from ..scene.compat import animation_of, has_custom, remove_curve
+from ..scene.compat import ActionUser, animation_of, curves_of, has_custom, remove_curve
+from ..scene.index import indexed
 from ..scene.movables import Movable
 from ..scene.rollback import Rollback
 
@@ -41,34 +42,50 @@ def needed_numbers(owner: Movable) -> tuple[str, ...]:
     return tuple(filter(is_needed, RIG_NUMBERS))
 
 
-def move_to_customs(owner: Movable, names: Collection[str], rollback: Rollback) -> None:
-    """Give these settings custom properties, and move their keys and drivers there."""
-    struct, new = owner.struct, [name for name in names if not has_rig_value(owner, name)]
-    for name in new:
-        struct[custom_name(name)] = getattr(settings_of(owner), name)
-        rollback.callback(type(struct).pop, struct, custom_name(name))
-        definition = group_of(owner).bl_rna.properties[name]
-        limits = ("soft_min", "soft_max") if definition.type == "FLOAT" else ()
-        cast(Any, struct.id_properties_ui(custom_name(name))).update(
-            description=definition.description, **{limit: getattr(definition, limit) for limit in limits}
-        )
-        struct.property_overridable_library_set(custom_path(name), True)
-    if moves := {setting_path(name): custom_path(name) for name in new}:
-        actions.move_curves(owner, moves, rollback)
+def move_to_customs(owners: Collection[Movable], rollback: Rollback) -> None:
+    """Give the settings that these rigs need custom properties, and move their keys and drivers there."""
+    with indexed():
+        found = {owner: needed_numbers(owner) for owner in owners}
+    for owner, needed in found.items():
+        new = [name for name in needed if not has_rig_value(owner, name)]
+        for name in new:
+            _add_custom(owner, name, rollback)
+        if _has_curves(owner, moves := {setting_path(name): custom_path(name) for name in new}):
+            actions.move_curves(owner, moves, rollback)
 
 
-def move_to_settings(owner: Movable, rollback: Rollback) -> None:
+def _add_custom(owner: Movable, name: str, rollback: Rollback) -> None:
+    struct, definition = owner.struct, group_of(owner).bl_rna.properties[name]
+    struct[custom_name(name)] = getattr(settings_of(owner), name)
+    rollback.callback(type(struct).pop, struct, custom_name(name))
+    limits = ("soft_min", "soft_max") if definition.type == "FLOAT" else ()
+    cast(Any, struct.id_properties_ui(custom_name(name))).update(
+        description=definition.description, **{limit: getattr(definition, limit) for limit in limits}
+    )
+    struct.property_overridable_library_set(custom_path(name), True)
+
+
+def move_to_settings(owners: Collection[Movable], rollback: Rollback) -> None:
     """Give the settings the custom properties' values, keys and drivers."""
-    check_movable(owner)
-    data = owner.object.animation_data
-    for name in RIG_NUMBERS:
-        if data and (mirror := _mirror_of(owner, name)):
-            rollback.set(mirror, "mute", True)
-            if not has_library_driver(owner, setting_path(name)):
+    for owner in owners:
+        check_movable(owner)
+        data, held = owner.object.animation_data, [name for name in RIG_NUMBERS if has_rig_value(owner, name)]
+        for name in held:
+            if data and (mirror := _mirror_of(owner, name)):
+                rollback.set(mirror, "mute", True)
                 rollback.on_commit(partial(data.drivers.remove, mirror))
-        if has_rig_value(owner, name):
             rollback.set(group_of(owner), name, owner.struct[custom_name(name)])
-    actions.move_curves(owner, {custom_path(name): setting_path(name) for name in RIG_NUMBERS}, rollback)
+        if _has_curves(owner, moves := {custom_path(name): setting_path(name) for name in RIG_NUMBERS}):
+            actions.move_curves(owner, moves, rollback)
+
+
+def _has_curves(owner: Movable, names: Collection[str]) -> bool:
+    """Ask Blender, which is much quicker than going through an armature's curves for each of its bones."""
+    data = owner.object.animation_data
+    return data is not None and any(
+        data.drivers.find(path) or any(find_curve(user, path) for user in action_users(data))
+        for path in map(owner.path, names)
+    )
 
 
 def check_movable(owner: Movable) -> None:
@@ -120,52 +137,62 @@ def _mirror_of(owner: Movable, setting: str) -> FCurve | None:
     return None
 
 
-def remove_mirrors(owner: Movable) -> None:
-    for name in RIG_NUMBERS:
-        if (data := owner.object.animation_data) and (mirror := _mirror_of(owner, name)):
-            data.drivers.remove(mirror)
+def remove_mirrors(owner: Movable) -> bool:
+    """Tell whether there were any."""
+    mirrors = [mirror for name in RIG_NUMBERS if (mirror := _mirror_of(owner, name))]
+    for mirror in mirrors:
+        cast(AnimData, owner.object.animation_data).drivers.remove(mirror)
+    return bool(mirrors)
 
 
-def mirror_animated(owner: Movable) -> bool:
+def mirror_animated(owners: Collection[Movable]) -> bool:
     """Drive each setting whose custom property is animated from it, so that the artist's drivers can read either.
 
     Tell whether anything changed.
     """
-    held = [name for name in RIG_NUMBERS if has_rig_value(owner, name)]
-    changed = _take_setting_keys(owner, held)
-    animated, data = animated_paths(owner), owner.object.animation_data
-    for name in held:
-        mirror, path = _mirror_of(owner, name), owner.path(setting_path(name))
-        if custom_path(name) in animated and not (data and data.drivers.find(path)):
-            driver = add_driver(owner.object, path)
-            driver.type, source = "SUM", driver.variables.new().targets[0]
-            source.id, source.data_path = owner.object, owner.path(custom_path(name))
-            changed = True
-        elif (
-            data and mirror and custom_path(name) not in animated and not has_library_driver(owner, setting_path(name))
-        ):
-            data.drivers.remove(mirror)
+    with indexed():
+        paths = {owner: animated_paths(owner) for owner in owners}
+    changed = False
+    for owner, animated in paths.items():
+        data = owner.object.animation_data
+        for name in RIG_NUMBERS:
+            if not (data and {setting_path(name), custom_path(name)} & animated and has_rig_value(owner, name)):
+                continue
+            taken = not owner.object.library and _take_setting_keys(owner, name)
+            is_animated, path = taken or custom_path(name) in animated, owner.path(setting_path(name))
+            if is_animated and not data.drivers.find(path):
+                driver = add_driver(owner.object, path)
+                driver.type, source = "SUM", driver.variables.new().targets[0]
+                source.id, source.data_path = owner.object, owner.path(custom_path(name))
+                changed = True
+            elif not is_animated and (mirror := _mirror_of(owner, name)):
+                data.drivers.remove(mirror)
+            changed |= taken
     return changed
 
 
-def _take_setting_keys(owner: Movable, names: Collection[str]) -> bool:
-    """Move keys that a script has since put on the settings to the custom properties, where the rig reads them."""
-    data, moves = owner.object.animation_data, {setting_path(name): custom_path(name) for name in names}
-    users = [user for user in action_users(data) if actions.own_curves(owner, user, moves)] if data else []
+def _take_setting_keys(owner: Movable, name: str) -> bool:
+    """Move keys that a script has since put on a setting to its custom property, where the rig reads them."""
+    data, path = cast(AnimData, owner.object.animation_data), owner.path(setting_path(name))
+    users = [user for user in action_users(data) if find_curve(user, path)]
     with Rollback(scratch=False) as rollback:
         for user in users:
             actions.make_private(owner.object, user, rollback)
         rollback.commit()
     for user in users:
-        for curve in actions.own_curves(owner, user, moves):
-            custom = moves[str(owner.own_path(curve.data_path))]
-            if not (kept := actions.own_curves(owner, user, [custom])):
-                curve.data_path = owner.path(custom)
-                continue
-            for point in curve.keyframe_points:
-                cast(Keyframe, kept[0].keyframe_points.insert(*point.co[:2])).interpolation = point.interpolation
-            remove_curve(user, curve)
+        curve, kept = cast(FCurve, find_curve(user, path)), find_curve(user, owner.path(custom_path(name)))
+        if kept is None:
+            curve.data_path = owner.path(custom_path(name))
+            continue
+        for point in curve.keyframe_points:
+            cast(Keyframe, kept.keyframe_points.insert(*point.co[:2])).interpolation = point.interpolation
+        remove_curve(user, curve)
     return bool(users)
+
+
+def find_curve(user: ActionUser, path: str, index: int = 0) -> FCurve | None:
+    curves: Any = curves_of(user)
+    return curves.find(path, index=index) if curves else None
 
 
 def still_numbers(owner: Movable) -> tuple[str, ...]:
