@@ -208,6 +208,7 @@ def test_stretchers_come_back_when_rigify_generates_again(scene):
             assert gap(bones["DEF-Arm.L"], bones["Goal.L"]) < CLOSE
             assert gap(bones["DEF-Arm.R"], objects["Post"]) < CLOSE
             assert "stretcher_generated" not in objects["rig"]
+            assert not [thing for thing in objects if "stretcher_helper" in thing]
             bpy.ops.ed.undo_push()
             bpy.ops.ed.undo()
     finally:

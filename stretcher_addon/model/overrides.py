@@ -22,7 +22,9 @@ def reference_of(movable: Movable) -> Movable | None:
 
 
 def is_from_library(movable: Movable, constraint: Constraint) -> bool:
-    return constraint.is_override_data and is_override(movable.object)
+    """Blender matches constraints by name. Its own flag, `is_override_data`, can be wrong on 4.2."""
+    reference = reference_of(movable) if is_override(movable.object) else None
+    return reference is not None and constraint.name in reference.struct.constraints
 
 
 def remove_constraint(movable: Movable, constraint: Constraint) -> None:

@@ -49,7 +49,8 @@ def _drop_doubles(owner: Movable) -> None:
         name, _, number = constraint.name.partition(".")
         if name in _HELPERS and (name in seen or number.isdigit()):
             remove_constraint(owner, constraint)
-        seen.add(constraint.name)
+        else:
+            seen.add(constraint.name)
 
 
 def drop_stray_limits(armature: Object) -> bool:

@@ -8,7 +8,6 @@ from bpy.types import AnimData, Driver, FCurve, Object, PoseBone
 from ..model.rig_values import custom_name, custom_path
 from ..model.settings import settings_of
 from ..scene.animation import add_driver
-from ..scene.compat import curves_of
 from ..scene.curves import digest, load_curve, save_curve
 from ..scene.movables import Movable
 from .numbers import find_curve, setting_path

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
 
 from ..bake.keys import as_live
 from ..core.errors import StretcherError
@@ -20,7 +19,7 @@ from ..scene.rollback import Rollback
 from .as_built import settings_as_built
 from .build import build_rigs, is_out_of_step, rebuild_rigs
 from .check import keeping_the_motion
-from .layout import FACE, layout_of
+from .layout import layout_of
 from .numbers import check_movable
 from .parts import parts_of, update_copies
 

@@ -19,9 +19,9 @@ from ..model.settings import DATA_VERSION, configured, has_settings, settings_of
 from ..model.state import State, has_rig, state_of
 from ..model.upkeep import drop_stray_limits
 from ..scene.compat import curves_of
+from ..scene.index import indexed
 from ..scene.movables import Movable, find_movable
 from . import numbers
-from ..scene.index import indexed
 from .as_built import recover_rig
 from .build import drop_leftovers, is_out_of_step, rebuild_rigs
 from .helpers import remove_unused_helpers
@@ -103,13 +103,14 @@ class RigFollower:
         return changed
 
     def _mend(self, noticed: set[Movable], deleted: Deletions) -> bool:
+        # In Edit Mode, an armature's bones are not yet what they will be.
+        rig_hooks.noticed |= {owner for owner in noticed if _is_alive(owner.object) and _is_in_edit_mode(owner.object)}
+        noticed = noticed - rig_hooks.noticed
         known = {owner: was for owner in noticed if (was := self._rigs.get(owner.key[0], {}).pop(owner, None))}
         self._rigs = {uid: rigs for uid, rigs in self._rigs.items() if rigs}
         owners = sorted(filter(_exists, noticed), key=lambda owner: owner.key)  # An original is older than its copy.
-        in_edit_mode = {owner for owner in owners if owner.object.mode == "EDIT" and owner.object.pose}
-        rig_hooks.noticed |= in_edit_mode
         linked = [owner for owner in owners if owner.object.library and state_of(owner) is State.RIG]
-        owners = [owner for owner in owners if owner not in in_edit_mode and not owner.object.library]
+        owners = [owner for owner in owners if not owner.object.library]
         lost = [owner for owner in known if not (_exists(owner) and has_rig(owner))]
         changed = _clear_up(owners, lost)
 
@@ -197,6 +198,10 @@ def _is_alive(obj: Object) -> bool:
     return False
 
 
+def _is_in_edit_mode(obj: Object) -> bool:
+    return obj.mode == "EDIT" and obj.pose is not None
+
+
 def _exists(owner: Movable) -> bool:
     return _is_alive(owner.object) and find_movable(owner.object, owner.bone) is not None and has_settings(owner)
 
@@ -217,7 +222,7 @@ def _can_rebuild(owner: Movable) -> bool:
 def _drop_dead_drivers(armature: Object) -> bool:
     """Remove the drivers of rigs whose bones or constraints have been deleted. Tell whether there were any."""
     data, dead = armature.animation_data, []
-    for curve in data.drivers if data and not armature.override_library and armature.mode != "EDIT" else ():
+    for curve in data.drivers if data and not armature.override_library else ():
         if f'constraints["{RIG_PREFIX}' in curve.data_path:
             try:
                 armature.path_resolve(curve.data_path)
