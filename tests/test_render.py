@@ -53,7 +53,7 @@ def bone(attach):
     attach(rig.pose.bones["Arm"], mover(keys={1: (3, 2, 0), 3: (-3, 3, 0)}))
 
 
-def pixels(build, attach, folder, start=1):
+def pixels(build, attach, folder, start=1, blur=True):
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
     scene = bpy.context.scene
     build(attach)
@@ -61,7 +61,7 @@ def pixels(build, attach, folder, start=1):
     scene.camera.data.type, scene.camera.data.ortho_scale = "ORTHO", 10
     render = scene.render
     render.engine, render.resolution_x, render.resolution_y, scene.frame_end = "CYCLES", 48, 48, 3
-    render.use_motion_blur = render.film_transparent = True
+    render.use_motion_blur, render.film_transparent = blur, True
     scene.cycles.samples, scene.cycles.use_denoising, render.filepath = 8, False, f"{folder}/"
     go(start)
     bpy.ops.render.render(animation=True)
@@ -96,20 +96,21 @@ def test_keyed_sleep_in_a_render_from_the_middle(scene, tmp_path):
 
 
 @pytest.mark.parametrize("persistent", [False, True])
-def test_a_target_that_a_later_handler_moves(scene, tmp_path, persistent):
-    def move(scene, depsgraph):
-        bpy.data.objects["Goal"].location = 3 * (2 - depsgraph.scene_eval.frame_current), 3, 0
+@pytest.mark.parametrize("kind", ["moves the target", "is idle", "none, but a chain"])
+def test_beside_a_later_frame_handler(scene, tmp_path, kind, persistent):
+    def handler(_scene, depsgraph):
+        if kind == "moves the target":
+            bpy.data.objects["Goal"].location = 3 * (2 - depsgraph.scene_eval.frame_current), 3, 0
 
     def build(attach):
-        render = bpy.context.scene.render
-        render.use_persistent_data = persistent
+        bpy.context.scene.render.use_persistent_data = persistent
         key(strip("Bystander"), "location", {1: (-4, -4, 0), 3: (2, -4, 0)}).scale.y = 5
-        attach(key(strip(axis="Y"), "scale", {1: (3, 1, 3), 3: (5, 1, 5)}), empty("Goal", (0, 3, 0)))
+        attach(key(strip("Arm", axis="Y"), "scale", {1: (3, 1, 3), 3: (5, 1, 5)}), empty("Goal", (0, 3, 0)))
+        if "chain" in kind:
+            chain(attach, through_constraint=True)
+        else:
+            bpy.app.handlers.frame_change_post.append(handler)
 
-    bpy.app.handlers.frame_change_post.append(bpy.app.handlers.persistent(move))
-    try:
-        ours, theirs = pixels(build, by_stretcher, tmp_path / "a"), pixels(build, by_constraint, tmp_path / "b")
-    finally:
-        bpy.app.handlers.frame_change_post.remove(move)
+    ours, theirs = (pixels(build, attach, tmp_path / attach.__name__, blur=False) for attach in (by_stretcher, by_constraint))
     assert np.abs(theirs[0] - theirs[2]).sum() > 20
     assert np.abs(ours - theirs).sum() < 0.5

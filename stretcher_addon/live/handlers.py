@@ -28,7 +28,7 @@ from .readout import last_results
 from .registry import Edit, registry
 from .scene_poser import ScenePoser, identity_of
 from .sleep import Moment, SleepMemory
-from .updating import can_update, update
+from .updating import engine_keeps_data, update, updated_blocks
 
 _STRUCTURE: tuple[Any, ...] = ("ACTION", "COLLECTION", "SCENE")
 _VALUES: tuple[Any, ...] = ("OBJECT", "ARMATURE")
@@ -47,6 +47,8 @@ class _Live:
         """Some such change came from no frame handler, so it may have changed other frames too."""
         self.unfinished: tuple[int, str] | None = None
         """The depsgraph for which other frame handlers are running after ours. An edit to it is part of the frame."""
+        self.marked = 0
+        """How many of its datablocks were marked as updated before they ran."""
         self._reported: set[str] = set()
 
     def run(self, depsgraph: Depsgraph, *, new_frame: bool) -> None:
@@ -175,7 +177,10 @@ def _after_frame(_scene: Scene, depsgraph: Depsgraph) -> None:
         return
     _put(bpy.app.handlers.frame_change_pre, _before_frame, first=True)
     if len(bpy.app.handlers.frame_change_post) > 1:
-        update(depsgraph)
+        if engine_keeps_data(depsgraph):  # An update is costly there, so it waits until they have changed something.
+            _live.marked = len(updated_blocks(depsgraph))
+        else:
+            update(depsgraph)
         _live.unfinished = identity_of(depsgraph)
         _put(bpy.app.handlers.frame_change_post, _after_other_post, first=False)
 
@@ -184,8 +189,8 @@ def _after_other_post(_scene: Scene, depsgraph: Depsgraph) -> None:
     if not _is_off():
         _drop(bpy.app.handlers.frame_change_post, _after_other_post)
         try:
-            if can_update(depsgraph):
-                depsgraph.update()  # If they changed anything, this calls `_after_edit`.
+            if not engine_keeps_data(depsgraph) or len(updated_blocks(depsgraph)) != _live.marked:
+                update(depsgraph, quietly=False)  # If they changed anything, this calls `_after_edit`.
         finally:
             _live.unfinished = None
 

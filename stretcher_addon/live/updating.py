@@ -1,26 +1,40 @@
 """Having Blender evaluate what a handler wrote, before the handler returns."""
 
+from typing import cast
 import bpy
-from bpy.types import Depsgraph
+from bpy.types import ID, Action, Object, Scene, Depsgraph
 
 from ..model.activity import activity
 from ..scene.animation import all_curves
 from ..scene.compat import UPDATE_CRASHES_RENDERS
 
 
-def can_update(depsgraph: Depsgraph) -> bool:
-    if not UPDATE_CRASHES_RENDERS or depsgraph.mode != "RENDER":
-        return True
-    return not any(curve.data_path == "hide_render" for obj in bpy.data.objects for curve in all_curves(obj))
-
-
-def update(depsgraph: Depsgraph) -> bool:
-    """Evaluate our own writes, which none of our handlers need hear of. Tell whether it could be done."""
-    if not can_update(depsgraph):
+def update(depsgraph: Depsgraph, *, quietly: bool = True) -> bool:
+    """Tell whether it could be done. Our own writes are evaluated `quietly`: none of our handlers hears of them."""
+    if depsgraph.mode == "RENDER" and UPDATE_CRASHES_RENDERS and _is_visibility_keyed():
         return False
-    activity.pauses += 1
+    changed = updated_blocks(depsgraph) if engine_keeps_data(depsgraph) else set()
+    activity.pauses += quietly
     try:
         depsgraph.update()
     finally:
-        activity.pauses -= 1
+        activity.pauses -= quietly
+    for block in changed:
+        if isinstance(block, Object):
+            block.update_tag(refresh={"OBJECT", "DATA", "TIME"})
+        elif isinstance(block, Action):
+            block.update_tag(refresh={"TIME"})
     return True
+
+
+def engine_keeps_data(depsgraph: Depsgraph) -> bool:
+    """With Persistent Data, a render takes in only what is marked as updated, and an update clears those marks."""
+    return depsgraph.mode == "RENDER" and cast(Scene, depsgraph.scene).render.use_persistent_data
+
+
+def updated_blocks(depsgraph: Depsgraph) -> set[ID | None]:
+    return {entry.id.original for entry in depsgraph.updates if entry.id}
+
+
+def _is_visibility_keyed() -> bool:
+    return any(curve.data_path == "hide_render" for obj in bpy.data.objects for curve in all_curves(obj))
