@@ -64,10 +64,11 @@ def register() -> None:
         return
     from . import operators, panels
     from .stretcher_addon import cli, properties
+    from .stretcher_addon.bake import recovery
     from .stretcher_addon.live import handlers
 
     try:
-        for module in (properties, handlers, operators, panels, cli):
+        for module in (properties, recovery, handlers, operators, panels, cli):
             module.register()
             _registered.append(module)
     except BaseException:

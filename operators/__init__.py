@@ -2,10 +2,12 @@
 
 import bpy
 
-from . import bake, convert, edit, files, game, presets, running, validate
+from . import bake, convert, edit, files, game, presets, running, runtime, validate
 
 _CLASSES = [
-    item for module in (edit, presets, bake, files, validate, game, convert, running) for item in module.CLASSES
+    item
+    for module in (edit, presets, bake, files, validate, game, convert, running, runtime)
+    for item in module.CLASSES
 ]
 
 

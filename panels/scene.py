@@ -110,6 +110,7 @@ class STRETCHER_PT_output(_ScenePanel):
         row = row_for(self.layout, context, "Export...", icons=True)
         row.operator("stretcher.export", text="Export...", icon="EXPORT")
         row.operator("stretcher.verify", text="Verify...")
+        self.layout.operator("stretcher.copy_runtime", text="Copy Runtime...")
         if result := _result.get(None, lambda: last_results.result):
             _draw_result(self.layout.box(), context, *result)
 

@@ -1,12 +1,15 @@
-"""The demo's four tethers."""
+"""The demo's five acts."""
 
 import math
 from typing import cast
 
 from bpy.types import Mesh, Object
 
+from ..catching import attach
 from ..editing import GAME_MODE
 from ..live.changes import add
+from ..model.rope import skin_of
+from ..rope.build import add_rope
 from ..scene.compat import current
 from ..scene.movables import Movable, MovableBone
 from ..tether import add_tether, tether_mesh
@@ -18,10 +21,14 @@ _FUR, _CREAM, _ROPE, _SHADOW = (0.85, 0.4, 0.1), (0.95, 0.85, 0.7), (0.05, 0.3, 
 _GREEN, _PINK, _FLAME = (0.1, 0.55, 0.15), (0.95, 0.25, 0.4), (1.0, 0.45, 0.03)
 
 
+def _paint(obj: Object | None, colour: Colour) -> None:
+    cast(Mesh, obj and obj.data).materials.append(material(colour))
+
+
 def _tether(name: str, start: Object, target: Movable, thickness: float, colour: Colour) -> Movable:
     current().scene.frame_set(1)
     tether = add_tether(Movable(start), target, "ROPE", thickness, name)
-    cast(Mesh, tether.object.data).materials.append(material(colour))
+    _paint(tether.object, colour)
     return tether
 
 
@@ -63,7 +70,24 @@ def leash() -> None:
     key(dog, "rotation_euler", {at: (0, 0, a + math.pi / 2) for at, a in turns.items()})
     hops = {frame: (0, 0, 0.15 * (frame % 8 == 5)) for frame in range(1, LAST_FRAME, 4)}
     key(dog.pose.bones["Body"], "location", hops)
-    _tether("Leash", post, MovableBone(dog, "Neck"), 0.07, _ROPE)
+    current().scene.frame_set(1)
+    settings = {"use_floor": True, "floor": 0.035}
+    rope = add_rope(Movable(post), MovableBone(dog, "Neck"), settings, length=4.45, thickness=0.07, name="Leash")
+    _paint(skin_of(rope), _ROPE)
+
+
+def grapple() -> None:
+    shape = Shape().rod((0, 0, -0.9), (0, 0, 0), 0.09, _WOOD).ball((0, 0, 0), 0.24, _STONE)
+    launcher = shape.place("Launcher", (3.2, -3.4, 0.9))
+    holds = [
+        Shape().rod((0, 0, -z), (0, 0, 0), 0.07, _WOOD).ball((0, 0, 0), 0.13, _FLAME).place(name, (x, y, z))
+        for name, (x, y, z) in (("Tall Pole", (5.2, -1.9, 1.9)), ("Short Pole", (5.6, -3.2, 0.8)))
+    ]
+    settings = {"resting_length": 3.0, "pay_out": True}
+    chain = add_rope(Movable(launcher), Movable(holds[0]), settings, length=3.2, repeat=True, name="Chain")
+    _paint(skin_of(chain), _STONE)
+    for hold, frame, travel in ((None, 1, 0), (holds[0], 16, 8), (holds[1], 42, 10), (None, 66, 10)):
+        attach(chain, Movable(hold) if hold else None, frame, travel)
 
 
 def shadow_arm() -> None:

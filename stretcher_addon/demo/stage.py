@@ -20,7 +20,7 @@ def build() -> Scene:
     scene = current().scene
     scene.frame_start, scene.frame_end = 1, acts.LAST_FRAME
     Shape().rod((0, 0, -0.3), (0, 0, 0), 7.6, (0.5, 0.5, 0.3)).place("Ground").scale.y = 0.7
-    for act in (acts.slingshot, acts.leash, acts.shadow_arm, acts.frog):
+    for act in (acts.slingshot, acts.leash, acts.grapple, acts.shadow_arm, acts.frog):
         act()
     _light(scene)
     scene.camera = add_object("Camera", bpy.data.cameras.new("Camera"), _EYE[:])

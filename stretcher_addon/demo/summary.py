@@ -2,13 +2,17 @@
 
 import bpy
 import numpy as np
-from bpy.types import Scene
+from bpy.types import Depsgraph, Scene
 
+from ..core.arrays import Floats
 from ..core.solver import DIRECTIONS, solve
 from ..model.describe import describe
 from ..model.owners import owners_in
 from ..model.reading import InputReader
+from ..model.rope import posed_by
 from ..model.shape import tip_reach
+from ..model.state import is_rope
+from ..scene.movables import Movable
 
 
 def measure_tethers(scene: Scene) -> list[str]:
@@ -19,15 +23,20 @@ def measure_tethers(scene: Scene) -> list[str]:
         scene.frame_set(frame)
         depsgraph = bpy.context.evaluated_depsgraph_get()
         inputs = InputReader(depsgraph).inputs(stretchers)
-        tips = [
-            np.array(item.owner.evaluated(depsgraph).world())[:3] @ [*DIRECTIONS[axis] * tip_reach(item.owner, axis), 1]
-            for item, axis in zip(stretchers, inputs.axis, strict=True)
-        ]
+        tips = [_tip(item.owner, axis, depsgraph) for item, axis in zip(stretchers, inputs.axis, strict=True)]
+        goals = inputs.origin + (inputs.target - inputs.origin) * inputs.number("extended")[:, None]
         pose = solve(inputs)
-        rows.append([pose.length, pose.width, np.linalg.norm(tips - inputs.target, axis=1)])
+        rows.append([pose.length, pose.width, np.linalg.norm(np.array(tips) - goals, axis=1)])
     scene.frame_set(scene.frame_start)
     return [
         f"{item.owner.label}: length {low[0]:.2f} to {high[0]:.2f}, width {low[1]:.2f} to {high[1]:.2f}, "
         f"worst gap {high[2]:.6f}"
         for item, low, high in zip(stretchers, np.min(rows, axis=0).T, np.max(rows, axis=0).T, strict=True)
     ]
+
+
+def _tip(owner: Movable, axis: int, depsgraph: Depsgraph) -> Floats:
+    """Give the far end of the owner's geometry, or a rope's last joint."""
+    along = 0.0 if is_rope(owner) else tip_reach(owner, axis) or 0.0
+    tip: Floats = np.array(posed_by(owner)[-1].evaluated(depsgraph).world())[:3] @ [*DIRECTIONS[axis] * along, 1.0]
+    return tip
