@@ -1,10 +1,12 @@
 """Adding and removing a stretcher's helper constraints as its settings change."""
 
+from collections.abc import Collection
 from typing import cast
 
 import bpy
 from bpy.types import CopyLocationConstraint, Object
 
+from ..scene.index import indexed
 from ..scene.movables import Movable, find_movable
 from .dependencies import TARGET_LINK, UP_LINK, dependencies_of
 from .overrides import is_from_library, is_override, pin, reference_of, remove_constraint
@@ -17,7 +19,7 @@ from .state import State, is_attached, state_of
 _HELPERS = (*POSE_CONSTRAINTS, TARGET_LINK, UP_LINK)
 
 
-def reconcile(owner: Movable) -> None:
+def reconcile(owner: Movable, *, links: bool = True) -> None:
     """Attach or release the owner, and add or drop its links. Nothing is written when all is in order."""
     settings = settings_of(owner)
     live = settings.enabled and state_of(owner) is State.LIVE
@@ -38,8 +40,8 @@ def reconcile(owner: Movable) -> None:
         settings.attached = live
         if not live:
             settings.posed = 0
-    _link(owner, TARGET_LINK, settings.target if settings.enabled else None, settings.subtarget)
-    _link(owner, UP_LINK, settings.up_target if settings.enabled else None, "")
+    for name, (target, bone) in _wanted_links(owner).items() if links else ():
+        _link(owner, name, target, bone)
 
 
 def _drop_doubles(owner: Movable) -> None:
@@ -106,16 +108,30 @@ def _switch_library_rig(owner: Movable) -> None:
             constraint.enabled = acts
 
 
+def _wanted_links(owner: Movable) -> dict[str, tuple[Object | None, str]]:
+    """Give each link's target and bone. One that would close a cycle has none."""
+    settings, wanted = settings_of(owner), {}
+    for name, target, bone in ((TARGET_LINK, settings.target, settings.subtarget), (UP_LINK, settings.up_target, "")):
+        aim = (find_movable(target, bone) or Movable(target)) if target and settings.enabled else None
+        sound = aim is not None and owner not in dependencies_of([(aim, True)], links=True).movables
+        wanted[name] = (target, bone) if sound else (None, "")
+    return wanted
+
+
+def _has_right_links(owner: Movable) -> bool:
+    return all(
+        (link.target, link.subtarget) == wanted if (link := link_of(owner, name)) else wanted[0] is None
+        for name, wanted in _wanted_links(owner).items()
+    )
+
+
 def _link(owner: Movable, name: str, target: Object | None, bone: str) -> None:
     """Point a constraint with no influence at a target.
 
     It makes Blender evaluate the target when hidden, follow its bone's name, and export the owner as animated.
     """
     link = link_of(owner, name)
-    if (
-        target is None
-        or owner in dependencies_of([(find_movable(target, bone) or Movable(target), True)], links=True).movables
-    ):
+    if target is None:
         if link and link.target:
             link.target = None
         if link:
@@ -173,14 +189,23 @@ class DeletedTargets:
         return target.session_uid in self._seen
 
 
-def tidy(owner: Movable, deleted: DeletedTargets) -> None:
+def tidy_all(owners: Collection[Movable], deleted: DeletedTargets) -> None:
+    """Looking for cycles is the slow part of `tidy`, and most links need no change, so that is done for all at once."""
+    with indexed():
+        right = set(filter(_has_right_links, owners))
+    for owner in owners:
+        tidy(owner, deleted, links=owner not in right)
+
+
+def tidy(owner: Movable, deleted: DeletedTargets, *, links: bool = True) -> None:
     """Catch up with what the artist did elsewhere: deleted targets, renamed bones and new parents."""
     settings = settings_of(owner)
     with rig_hooks.paused():  # `follow` rebuilds a rig, and has the scene evaluated again.
         for name in ("target", "up_target") if settings.enabled else ():
             if deleted.is_deleted(getattr(settings, name)):
                 setattr(settings, name, None)
+                links = True
         if settings.enabled and (bone := target_bone(owner)) != settings.subtarget:
             settings.subtarget = bone
-    reconcile(owner)
+    reconcile(owner, links=links)
     rig_hooks.noticed.add(owner)

@@ -11,7 +11,7 @@ from ..model.dependencies import TARGET_LINK, UP_LINK
 from ..model.rig_hooks import rig_hooks
 from ..model.rig_values import RIG_NUMBERS, custom_name, has_rig_value, values_of
 from ..model.settings import has_settings, settings_of
-from ..model.state import State, has_rig, state_of
+from ..model.state import has_rig
 from ..model.upkeep import link_of, reconcile
 from ..scene.compat import current
 from ..scene.movables import Movable
@@ -60,8 +60,8 @@ def _follow(owner: Movable, before: Mapping[str, object]) -> None:
     _pass_numbers(owner, before)
     reconcile(owner)
     if not is_out_of_step(owner):
-        if state_of(owner) is State.RIG and (layout := layout_of(owner)):
-            update_copies(layout, parts_of(owner))
+        parts = parts_of(owner)
+        update_copies(owner, parts.anchor, parts.holder)
         return
     try:
         check_movable(owner)

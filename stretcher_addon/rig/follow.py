@@ -25,7 +25,6 @@ from . import numbers
 from .as_built import recover_rig
 from .build import drop_leftovers, is_out_of_step, rebuild_rigs
 from .helpers import remove_unused_helpers
-from .layout import layout_of
 from .parts import Parts, parts_of, update_copies
 from .unapply import Placement, placement_of, unapply_stretch
 
@@ -39,7 +38,12 @@ class _Known:
     placement: Placement | None
     still_numbers: tuple[str, ...]
     helpers: set[int]
-    has_copies: bool
+    anchor: Object | None
+    holder: Object | None
+
+    def pass_values_on(self) -> bool:
+        shown = numbers.show_in_settings(self.owner, self.still_numbers)
+        return update_copies(self.owner, self.anchor, self.holder) or shown
 
 
 class RigFollower:
@@ -76,8 +80,9 @@ class RigFollower:
         """
         for obj in bpy.data.objects:
             for owner in () if obj.library else filter(has_rig, configured(obj)):
-                if _is_editable_rig(owner) and not is_out_of_step(owner):
-                    _update_copies(owner)
+                if _is_editable_rig(owner):
+                    parts = parts_of(owner)
+                    update_copies(owner, parts.anchor, parts.holder)
                 if numbers.remove_mirrors(owner):
                     touch(obj)
 
@@ -97,9 +102,7 @@ class RigFollower:
                 noticed.add(owner)
                 continue
             known.placement = placement_of(owner)
-            changed |= numbers.show_in_settings(owner, known.still_numbers)
-            if known.has_copies:
-                changed |= _update_copies(owner)
+            changed |= known.pass_values_on()
         return changed
 
     def _mend(self, noticed: set[Movable], deleted: Deletions) -> bool:
@@ -122,9 +125,8 @@ class RigFollower:
             rebuild_rigs(stale)
             rig_hooks.noticed.difference_update(stale)
         changed |= numbers.mirror_animated([*rigs, *linked])
-        with indexed():
-            for owner in rigs:
-                changed |= self._remember(owner)
+        for owner in rigs:
+            changed |= self._remember(owner)
         for owner in linked:
             changed |= numbers.show_in_settings(owner, numbers.still_numbers(owner))
         return changed or bool(stale)
@@ -143,12 +145,12 @@ class RigFollower:
         return stale
 
     def _remember(self, owner: Movable) -> bool:
-        layout, parts, still = layout_of(owner), parts_of(owner), numbers.still_numbers(owner)
-        has_copies = bool(layout and layout.has_anchor and parts.origin)
-        known = _Known(owner, _outline(owner), placement_of(owner), still, _uids(parts), has_copies)
+        """Tell whether any of the rig's values had to be passed on."""
+        parts, still = parts_of(owner), numbers.still_numbers(owner)
+        known = _Known(owner, _outline(owner), placement_of(owner), still, _uids(parts), parts.anchor, parts.holder)
         self._rigs.setdefault(owner.key[0], {})[owner] = known
         self._curves[owner.key[0]] = _curve_counts(owner.object)
-        return numbers.show_in_settings(owner, still) | (has_copies and _update_copies(owner))
+        return known.pass_values_on()
 
 
 def _clear_up(owners: list[Movable], lost: list[Movable]) -> bool:
@@ -185,11 +187,6 @@ def _outline(owner: Movable) -> tuple[object, ...]:
 
 def _uids(parts: Parts) -> set[int]:
     return {helper.session_uid for helper in parts.helpers}
-
-
-def _update_copies(owner: Movable) -> bool:
-    layout = layout_of(owner)
-    return layout is not None and update_copies(layout, parts_of(owner))
 
 
 def _is_alive(obj: Object) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 import bpy
 from bpy.types import Constraint, Driver, FCurve, Object
 
-from ..model.rig_values import custom_name, has_rig_value, rig_constraints
+from ..model.rig_values import RIG_NUMBERS, custom_name, has_rig_value, rig_constraints
 from ..scene.compat import has_custom
 from ..scene.movables import Movable, find_movable
 from .copies import copy_location, copy_numbers, is_connected
@@ -28,6 +28,10 @@ class Parts:
     origin: Movable | None
     aim: Movable | None
     unit: Movable | None
+
+    @property
+    def anchor(self) -> Object | None:
+        return self.origin.object if self.origin and is_helper(self.origin.object) else None
 
     @property
     def helpers(self) -> list[Object]:
@@ -127,14 +131,14 @@ def faces_aim(layout: Layout) -> bool:
     return layout.on_helper and "head_tail" in layout.numbers
 
 
-def update_copies(layout: Layout, parts: Parts) -> bool:
+def update_copies(owner: Movable, anchor: Object | None, holder: Object | None) -> bool:
     """Bring the helpers' copies of the owner's values up to date. Tell whether any were not."""
-    owner, changed = layout.owner, False
-    anchor = parts.origin.object if parts.origin and layout.has_anchor else None
-    if anchor and not (layout.on_helper and owner.bone) and not (anchor.library or anchor.override_library):
-        changed |= copy_location(owner, anchor)
-    if parts.holder and copy_numbers(owner, layout.numbers, parts.holder):
+    changed = False
+    if anchor and not anchor.library and not (holder and owner.bone):
+        changed = copy_location(owner, anchor)
+    if holder and copy_numbers(owner, [name for name in RIG_NUMBERS if has_custom(holder, custom_name(name))], holder):
         changed = True
-        for name in layout.turns():
-            parts.constraints[name].influence = parts.holder.get(custom_name("influence"), 1.0)
+        for constraint in rig_constraints(owner):
+            if role_of(constraint) != STRETCH:
+                constraint.influence = holder.get(custom_name("influence"), 1.0)
     return changed
