@@ -1,25 +1,28 @@
 """Running Blender's USD and Alembic exporters, which sample the whole scene at one rate."""
 
-from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any, cast
 
+import numpy as np
 from bpy.types import PoseBone
 
+from ..core.arrays import Floats
 from ..core.results import LAST_FRAME
-from ..model.state import is_stretcher
 from ..players import alembic_edit, open_players, usd_edit
 from ..players.usd import has_pxr
 from ..scene.compat import current
-from ..scene.movables import Movable, scene_objects
+from ..scene.movables import Movable, movables_of, scene_objects
 from ..scene.playback import seconds_per_frame
 from .matching import Matcher
 from .meshes import skins_of
 from .passes import ExportPass, set_range
+from .placements import Placement
 from .stand_ins import keep_shown, mark_animated, mark_bones
 from .subjects import subjects_in
 
 _MOST_FRAME_MAP, _MOST_FPS = 900, 32_767
+_FLAT = 1e-6
+"""Where a joint's volume is under this, the USD exporter may have left out the pose of its whole skeleton."""
 
 
 def prepare_usd(job: ExportPass) -> dict[str, Any]:
@@ -45,32 +48,35 @@ def correct_usd(job: ExportPass) -> None:
     if not has_pxr():
         return
     scene, path = job.scene, job.draft.path
-    followers = {item.placement for tether in job.tethers for item in tether.subjects if item.role == "follower"}
-    bones = [item for item in subjects_in(job.tethers) if item.movable.bone]
-    bones = [item for item in bones if is_stretcher(item.movable) or item in followers]
-
-    def scales_at(frame: int) -> list[Sequence[float]]:
-        scene.frame_set(frame)
-        depsgraph = current().evaluated_depsgraph_get()
-        posed = [movable.evaluated(depsgraph) for movable in joints.values()]
-        return [
-            ((movable.parent or movable).world().inverted_safe() @ movable.world()).to_scale()[:] for movable in posed
-        ]
-
-    if job.extra.get("only_deform_bones"):  # A joint whose parent is left out hangs from another, with another scale.
-        bones = [item for item in bones if _keeps_its_parent(item.movable)]
-    if bones:
+    subjects = [item for tether in job.tethers for item in tether.subjects if item.role != "target"]
+    moved = {item.placement for item in subjects if item.placement.movable.bone}
+    if moved:
+        armatures = {(item.movable.object, item.through) for item in moved}
+        bones = [Placement(bone, through) for obj, through in armatures for bone in movables_of(obj)[1:]]
         with open_players(path) as players:
             matcher = Matcher(players[0], scene_objects(scene))
-            joints = {node: item.movable for item in bones for node in matcher.nodes(item)}
-        usd_edit.set_scales(path, list(joints), range(scene.frame_start, scene.frame_end + 1), scales_at)
+            joints = {
+                node: (item, next((link for link in item.lineage()[1:] if matcher.nodes(link)), item).movable)
+                for item in bones
+                for node in matcher.nodes(item)
+            }
+
+        def poses_at(frame: int) -> dict[int, Floats]:
+            scene.frame_set(frame)
+            depsgraph = current().evaluated_depsgraph_get()
+
+            def local(bone: Placement, parent: Movable) -> Floats:
+                own, above = (cast(PoseBone, item.evaluated(depsgraph).struct) for item in (bone.movable, parent))
+                return np.array(above.matrix.inverted_safe() @ own.matrix if parent.bone else own.matrix)
+
+            poses = {node: local(*joint) for node, joint in joints.items() if joint[0] in moved}
+            if any(abs(np.linalg.det(pose)) < _FLAT for pose in poses.values()):
+                return {node: local(*joint) for node, joint in joints.items()}
+            return poses
+
+        usd_edit.set_poses(path, range(scene.frame_start, scene.frame_end + 1), poses_at)
     if job.from_zero:
         usd_edit.start_at_zero(path)
-
-
-def _keeps_its_parent(bone: Movable) -> bool:
-    parent = cast(PoseBone, bone.struct).parent
-    return parent is None or parent.bone.use_deform
 
 
 def prepare_alembic(job: ExportPass) -> dict[str, Any]:

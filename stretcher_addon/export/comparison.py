@@ -12,6 +12,9 @@ from ..core.transforms import place
 from ..players import Player
 from .subjects import Subject
 
+_LEAST_SIZE = 1e-3
+"""As a share of the distance from the origin. A tether that is drawn in has no size of its own."""
+
 
 @dataclass(frozen=True)
 class Reading:
@@ -84,5 +87,13 @@ class Comparison:
         return near_jumps(self.times, self.wanted(), least)
 
     def size(self) -> float:
-        """Give the greatest extent of the first subject in the world."""
-        return float(np.ptp(place(self.live[0], self.subjects[0].points), axis=1).max())
+        """Give the greatest extent of the owner in the world, or of its first follower if the file lacks it."""
+        own = [row for row, item in enumerate(self.subjects) if item.role == "owner"] or [0]
+        same = [row for row in own if self.subjects[row].placement.through == self.subjects[0].placement.through]
+        points = np.hstack([place(self.live[row], self.subjects[row].points) for row in same])
+        return float(max(np.ptp(points, axis=1).max(), _LEAST_SIZE * np.abs(points).max()))
+
+    def key_frames(self) -> Floats:
+        """Give the frames on which the file has a key that moves the owner."""
+        own = [node for item, node in zip(self.subjects, self.nodes, strict=True) if item.role == "owner"]
+        return np.unique(np.concatenate([self.reading.key_frames(node) for node in own or self.nodes[:1]]))

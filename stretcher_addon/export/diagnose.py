@@ -150,7 +150,7 @@ def _scale(miss: Miss) -> Verdict | None:
 def _resampling(miss: Miss) -> Verdict | None:
     """A file that was sampled at another rate has even keys, and is right on those."""
     comparison = miss.comparison
-    keys = comparison.reading.key_frames(comparison.nodes[0])
+    keys = comparison.key_frames()
     gaps = np.diff(keys)[:-1]  # The last may be cut short.
     if len(gaps) < 2 or np.ptp(gaps) > 0.01 * gaps.max():
         return None

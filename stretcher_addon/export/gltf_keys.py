@@ -21,8 +21,8 @@ from ..core.steps import Steps, part, span
 from ..core.timing import grid
 from ..core.transforms import place
 from ..model.describe import moves
+from ..model.rope import posed_by
 from ..model.shape import corners
-from ..model.state import is_stretcher
 from ..players import gltf
 from ..players.damage import reading
 from ..players.gltf_edit import GltfEditor
@@ -87,6 +87,7 @@ class _File:
         self._tree, self._rate, self._from_zero = self._player.tree, seconds_per_frame(job.scene), job.from_zero
         wanted = {link for placement in subjects_in(job.tethers) for link in placement.lineage()}
         self.nodes = {node: item for node, item in job.nodes.items() if item in wanted and not editor.is_skinned(node)}
+        self.posed = {movable for tether in job.tethers for movable in posed_by(tether.owner)}
         self.lines = {node: self._tree.lineage(node)[::-1] for node in self.nodes}
         """Each node, its parent, and so on up."""
 
@@ -147,7 +148,7 @@ def _fit_take(
         for node, motion in (yield from span(steps, 0.1, 1.0)).items():
             if tolerance := tolerance_of([node]):
                 rows = fit(motion, boxes[node], tolerance)
-                if not is_stretcher(file.nodes[node].movable):  # It may carry more than tethers, so it loses no frame.
+                if file.nodes[node].movable not in file.posed:  # It may carry more than tethers, so it loses no frame.
                     rows = np.union1d(rows, np.flatnonzero(motion.times % 1.0 == 0.0))
                 motion = motion.subset(rows)
             keys[node] = motion
@@ -164,7 +165,7 @@ def _weighted_boxes(
     lookup = yield from sample_placements(sampler, [(placement, times) for placement in file.nodes.values()])
     worlds = {node: file.converted(node, lookup(placement, times)[0]) for node, placement in file.nodes.items()}
     inverse = cache(lambda node: np.linalg.pinv(worlds[node]))
-    is_moving = cache(lambda node: is_stretcher(file.nodes[node].movable) or moves(file.nodes[node].movable))
+    is_moving = cache(lambda node: file.nodes[node].movable in file.posed or moves(file.nodes[node].movable))
     nodes_of: dict[Placement, list[int]] = {}
     for node, placement in file.nodes.items():
         nodes_of.setdefault(placement, []).append(node)
@@ -196,7 +197,7 @@ def _write_take(editor: GltfEditor, animation: Any, job: ExportPass, take: Take,
     def seconds(frames: Floats) -> Floats:
         return (frames - take.first * job.from_zero) * seconds_per_frame(job.scene)
 
-    owners = {tether.owner for tether in job.tethers}
+    owners = {movable for tether in job.tethers for movable in posed_by(tether.owner)}
     for node, motion in keys.items():
         movable = job.nodes[node].movable
         rotation = quat.continuous(motion.rotation)[:, [1, 2, 3, 0]]

@@ -246,7 +246,7 @@ class _TakeCheck:
             if error > tolerance:
                 verdict = yield from span(self._diagnose(comparison, tolerance, frame), 0.9, 0.9)
                 self._note_coarse(times, np.where(jumps, 0.0, errors))
-            owner, keys = tether.owner, len(comparison.reading.key_frames(comparison.nodes[0]))
+            owner, keys = tether.owner, len(comparison.key_frames())
             most, when = (error, frame) if self._options.tolerance or verdict else (None, None)
             cause, advice = verdict or (None, "")
             row = Row(owner.object.name, owner.bone or None, self._take.clip, keys, most, when, cause, advice)

@@ -157,6 +157,7 @@ class AlembicPlayer(Player):
 def _read_mesh(thing: Any, read: bool) -> None:
     for modifier in thing.modifiers:
         modifier.show_viewport = read
+        modifier.use_vertex_interpolation = True
 
 
 def _name_in_file(thing: Any) -> str:

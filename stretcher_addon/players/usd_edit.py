@@ -1,31 +1,61 @@
-"""Corrects joints' scales, and the start, in a USD file that Blender has just written."""
+"""Corrects joints' poses, and the start, in a USD file that Blender has just written."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from ..core import quaternions as quat
+from ..core.arrays import Floats
 from .usd import UsdTree
 
+_CHANNELS = ("translations", "rotations", "scales")
+_NO_LENGTH = 1e-9
 
-def set_scales(
-    path: Path, joints: Sequence[int], codes: range, scales_at: Callable[[int], Sequence[Sequence[float]]]
-) -> None:
-    """Give these nodes a scale at every time code. USD's writer leaves out any change of less than 0.01."""
+
+def set_poses(path: Path, codes: range, poses_at: Callable[[int], Mapping[int, Floats]]) -> None:
+    """Give joints their matrices, by node, at every time code.
+
+    USD's writer leaves out any change of scale under 0.01, and every sample in which a joint has no size.
+    """
     from pxr import Gf, Usd
 
     stage = Usd.Stage.Open(str(path))
-    tree = UsdTree(path, stage)
-    found = [tree.joint_homes.get(joint) for joint in joints]
-    attributes = {home[0]: home[0].GetAttribute("scales") for home in found if home}
-    old = {prim: [attribute.Get(code) for code in codes] for prim, attribute in attributes.items()}
-    for row, code in enumerate(codes):
-        for home, scale in zip(found, scales_at(code), strict=True):
-            # A mirrored joint has its signs in its rotation too, so it stays as it was written.
-            if home and min(old[home[0]][row][home[1]]) > 0.0:
-                old[home[0]][row][home[1]] = Gf.Vec3h(*scale)
-        for prim, attribute in attributes.items():
-            attribute.Set(old[prim][row], code)
+    homes = UsdTree(path, stage).joint_homes
+    samples: dict[Any, dict[int, list[Any]]] = {}
+    turns: dict[int, Floats] = {}
+    for code in codes:
+        for node, matrix in poses_at(code).items():
+            if node not in homes:
+                continue
+            prim, place = homes[node]
+            if code not in samples.setdefault(prim, {}):
+                count = len(prim.GetAttribute("joints").Get())
+                rests = Gf.Vec3f(0.0), Gf.Quatf(1.0), Gf.Vec3h(1.0)
+                found = (prim.GetAttribute(name).Get(code) for name in _CHANNELS)
+                samples[prim][code] = [list(old or [rest] * count) for old, rest in zip(found, rests, strict=True)]
+            turns[node], scale = _turn_and_scale(matrix, turns.get(node, np.array([1.0, 0.0, 0.0, 0.0])))
+            pose = Gf.Vec3f(*matrix[:3, 3].tolist()), Gf.Quatf(*turns[node].tolist()), Gf.Vec3h(*scale.tolist())
+            for values, value in zip(samples[prim][code], pose, strict=True):
+                values[place] = value
+    for prim, found_at in samples.items():
+        for code, channels in found_at.items():
+            for name, values in zip(_CHANNELS, channels, strict=True):
+                prim.GetAttribute(name).Set(values, code)
     stage.GetRootLayer().Save()
+
+
+def _turn_and_scale(matrix: Floats, last_turn: Floats) -> tuple[Floats, Floats]:
+    """An axis with no length shows no direction, so the turn stays as near the last one as the others let it."""
+    axes = matrix[:3, :3]
+    scale = np.linalg.norm(axes, axis=0) * (-1.0 if np.linalg.det(axes) < -(_NO_LENGTH**2) else 1.0)
+    known = np.abs(scale) > _NO_LENGTH
+    left, _, right = np.linalg.svd(
+        np.where(known, axes / np.where(known, scale, 1.0), 1e-6 * quat.to_matrix(last_turn))
+    )
+    left[:, 2] *= np.sign(np.linalg.det(left @ right))
+    return quat.from_matrix((left @ right)[None])[0], scale
 
 
 def start_at_zero(path: Path) -> None:

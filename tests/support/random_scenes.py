@@ -1,4 +1,4 @@
-"""Seeded small scenes that mix parents, constraints, drivers, skins, instances, repeated names and clips.
+"""Seeded small scenes that mix parents, constraints, drivers, skins, ropes, instances, repeated names and clips.
 
 `python -m support.random_scenes COUNT` exports that many, draws each with three.js, and prints the counts.
 """
@@ -99,6 +99,10 @@ class Builder:
     def owner(self, target):
         settings = {"resting_length": 2, "width_ratio": self.pick([0, 0.3])}
         parent = self.wander(empty("Holder"), (0, 0, 0), 0.5, 0.4) if self.chance(0.4) else None
+        if self.chance(0.15):
+            rope = stretcher.add_rope(parent or empty("Post"), target, length=self.pick([3, 5, 7]), segments=3)
+            self.moved.add(rope.children[0].name)
+            return rope.pose.bones[2]
         if self.chance(0.5):
             owner = self.mesh("Cube", parent, 2.0)
             self.moved.add(owner.name)
