@@ -20,7 +20,7 @@ def test_the_demo(tmp_path):
     folder = tmp_path / "stretcher-demo"
     assert {path.name for path in folder.iterdir()} == {"demo.blend", "demo-baked.blend", "demo.glb", "report.html"}
     gaps = [float(gap) for gap in re.findall(r"worst gap ([\d.]+)", done.stdout)]
-    assert len(gaps) == 5
+    assert len(gaps) == 6
     assert max(gaps) < 1e-4
     checked = command("check", folder, "--fail-on", "warning", "--format", "json")
     assert (checked.returncode, len(json.loads(checked.stdout)["files"])) == (0, 2)
@@ -29,7 +29,6 @@ def test_the_demo(tmp_path):
     ends = {
         "Left Band": "Pouch",
         "Right Band": "Pouch",
-        "Leash": "Neck",
         "Shadow Arm": "Shadow Hand",
         "Tongue": "Tongue Tip",
     }

@@ -111,6 +111,8 @@ def test_beside_a_later_frame_handler(scene, tmp_path, kind, persistent):
         else:
             bpy.app.handlers.frame_change_post.append(handler)
 
-    ours, theirs = (pixels(build, attach, tmp_path / attach.__name__, blur=False) for attach in (by_stretcher, by_constraint))
+    ours, theirs = (
+        pixels(build, attach, tmp_path / attach.__name__, blur=False) for attach in (by_stretcher, by_constraint)
+    )
     assert np.abs(theirs[0] - theirs[2]).sum() > 20
     assert np.abs(ours - theirs).sum() < 0.5

@@ -349,3 +349,13 @@ def test_a_slingshot_holds_its_ends_to_1_mm_at_every_instant(scene):
         assert (
             apart(drawn(rope).reshape(17, -1, 3).mean(axis=1)[[0, -1]], np.array([(0, 0, 0), target.location])) <= 0.001
         )
+
+
+def test_keys_go_exactly_where_a_rope_goes_taut_and_where_links_leave_the_reel(scene):
+    scene.frame_end = 8
+    target = mover(keys={1: (0.5, 0, 0), 8: (6.3, 1, 0)}, interpolation="LINEAR")
+    rope = stretcher.add_rope(empty("Anchor"), target, length=5, segments=6, resting_length=2, pay_out=True)
+    times = np.arange(1, 8, 0.0113)
+    live = played(rope, times)
+    assert stretcher.bake(tolerance=0.0015).ok
+    assert apart(played(rope, times), live) <= 0.0015

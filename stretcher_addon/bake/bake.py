@@ -219,7 +219,7 @@ def _fit_group(
     # The error is also measured at times that the fit did not use.
     unseen = {owner: _unseen(checks[owner], keys[owner].times / scale) for owner in checks if options.between_frames}
     checks |= {owner: np.union1d(checks[owner], times) for owner, times in unseen.items()}
-    plain = [owner for owner in checks if sampler.is_quick(owner)]  # Nothing acts on these after their pose.
+    plain = [owner for owner in checks if sampler.shows_its_pose(owner)]
     more = yield from sampler.motions({owner: unseen[owner] for owner in plain if len(unseen.get(owner, ()))})
     live = {owner: (motions[owner].merged(more[owner]) if owner in more else motions[owner]).world() for owner in plain}
     others = yield from span(sampler.worlds({owner: checks[owner] for owner in checks if owner not in live}), 0.6, 1.0)

@@ -14,6 +14,7 @@ from .inputs import Inputs
 from .solver import LAST_STRETCH, SCALE_FLOOR, Pose, rope_out, rope_unit
 
 MAX_SEGMENTS = 256
+CORNER_SIGNALS = 6
 _LEAST_EXTENDED = 1e-6
 _START = 1e-3
 """The share of the rope over which the direction in which it leaves its anchor is measured."""
@@ -92,6 +93,28 @@ def _solve_joints(inputs: Inputs, pose: Pose) -> Joints:
     with_last = np.minimum(np.arange(count + 1), count - 1)  # The last joint goes on as the one before it.
     rotation = quat.from_matrix(np.swapaxes(rows, 2, 3))[:, with_last]
     return Joints(location, rotation, np.copysign(np.maximum(np.abs(sizes), SCALE_FLOOR), sizes)[:, with_last])
+
+
+def corner_signals(inputs: Inputs, pose: Pose) -> Floats:
+    """Give numbers, shape (N, joints, CORNER_SIGNALS), whose sign changes where a joint's motion has a corner.
+
+    That is where the rope goes taut or starts to pile up on the floor, and where the joint's segment starts to come
+    out, has its width, and is all out.
+    """
+    count, unit = int(inputs.number("segments")[0]), rope_unit(inputs)
+    whole, out = unit * inputs.number("rope_length"), rope_out(inputs, pose.distance)
+    longest = np.where(inputs.flag("pay_out"), whole, np.inf)
+    taut = pose.distance[:, None] / np.stack([unit * inputs.number("resting_length"), longest], axis=1) - 1.0
+    extended, floor = inputs.number("extended"), inputs.number("floor") - inputs.origin[:, 2]
+    end = (inputs.target - inputs.origin) * extended[:, None]
+    spare = eased(pose.distance, out) * extended - quat.norm(end[:, :2]) - np.abs(floor) - np.abs(end[:, 2] - floor)
+    shared = np.hstack([taut, np.where(inputs.flag("use_floor"), spare, np.nan)[:, None]])
+    reeled = count * out * extended / np.maximum(whole, out * extended)
+    filled = reeled[:, None] - np.maximum(np.arange(count - 1, -2, -1), 0)
+    signals: Floats = np.concatenate(
+        [np.repeat(shared[:, None], count + 1, axis=1), filled[..., None] - (0.0, LAST_STRETCH, 1.0)], axis=2
+    )
+    return signals
 
 
 def _points(inputs: Inputs, end: Floats, down: Floats, side: Floats, arc: Floats, shares: Floats) -> Floats:

@@ -1,12 +1,15 @@
 """Choosing the times at which to look at a motion."""
 
+from collections.abc import Callable
+
 import numpy as np
 
-from .arrays import Flags, Floats
+from .arrays import Flags, Floats, Indices
 
 KEY_SPACING = 1 / 64
 """The time between the places for keys, in frames. Blender merges keys that are within 0.01 of each other."""
 _LEAST_ROOM = 0.75
+_CROSSING_STEPS = 3
 _SAME_TIME = 1e-4
 FINEST = KEY_SPACING / 2
 """The least time between samples, so that there is one between any two keys."""
@@ -79,3 +82,18 @@ def worst(times: Floats, errors: Floats, ignored: Flags | None = None) -> tuple[
     errors = np.where(np.isnan(errors), np.inf, errors)
     row = int(np.argmax(errors if ignored is None else np.where(ignored, -1.0, errors)))
     return float(errors[row]), float(times[row])
+
+
+def crossings(signals_at: Callable[[Floats], Floats], times: Floats) -> tuple[Indices, Floats]:
+    """Find where signals, shape (T, S), change sign between the given times. Give each one's column and time."""
+    values = signals_at(times)
+    rows, columns = np.nonzero(values[:-1] * values[1:] < -1e-14)
+    low, high, at_low, at_high = times[rows], times[rows + 1], values[rows, columns], values[rows + 1, columns]
+    for _ in range(_CROSSING_STEPS if len(rows) else 0):
+        guess = low + (high - low) * at_low / (at_low - at_high)
+        asked, places = np.unique(guess, return_inverse=True)
+        value = signals_at(asked)[places, columns]
+        before = value * at_low > 0.0
+        low, at_low = np.where(before, guess, low), np.where(before, value, at_low)
+        high, at_high = np.where(before, high, guess), np.where(before, at_high, value)
+    return columns, low + (high - low) * at_low / (at_low - at_high)

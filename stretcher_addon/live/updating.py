@@ -1,8 +1,9 @@
 """Having Blender evaluate what a handler wrote, before the handler returns."""
 
 from typing import cast
+
 import bpy
-from bpy.types import ID, Action, Object, Scene, Depsgraph
+from bpy.types import ID, Action, Depsgraph, Object, Scene
 
 from ..model.activity import activity
 from ..scene.animation import all_curves

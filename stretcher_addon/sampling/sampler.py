@@ -13,15 +13,16 @@ from ..core.motion import Motion
 from ..core.ordering import upstream_of
 from ..core.problems import NO_TARGET
 from ..core.results import check_size
+from ..core.rope import CORNER_SIGNALS, corner_signals
 from ..core.samples import Lead, Samples, between_frames, holds, played, solved_lead
 from ..core.solver import Pose, solve
-from ..core.steps import Steps, finish
-from ..core.timing import grid, halfway
-from ..model.dependencies import dependencies_of
+from ..core.steps import Steps, finish, span
+from ..core.timing import crossings, grid, halfway
+from ..model.dependencies import dependencies_of, is_plain
 from ..model.describe import Stretcher, arrange, describe
 from ..model.pose import pose_store
 from ..model.reading import InputReader
-from ..model.rope import joints_of, rope_of
+from ..model.rope import joints_of, posed_by, rope_of
 from ..model.settings import settings_of
 from ..model.sleep import SleepSchedule
 from ..model.state import has_rig_values, is_live, is_rope, is_scene_asleep, is_sleep_keyed
@@ -61,6 +62,9 @@ class Sampler(Rollback):
                 continue
             found = dependencies_of([(movable, True)])
             self._sources[movable], self._upstream[movable] = found.movables, found.posed - {movable}
+            # A rope poses only its joints, so whatever merely hangs from its armature needs no pose.
+            ropes = {source.object for source in found.movables if source.bone}
+            self._upstream[movable] -= {item for item in found.posed if is_rope(item) and item.object not in ropes}
             if is_live(movable):
                 stretcher = self.stretchers[movable] = describe(movable)
                 self._sources[movable] |= stretcher.sources
@@ -82,12 +86,15 @@ class Sampler(Rollback):
         self._keyed_only = {
             source for source in set().union(*self._sources.values()) if self._shortcuts and is_keyed_only(source)
         }
+        posed = [movable for owner in self.stretchers for movable in posed_by(owner)]
+        self._plain = {movable for movable in posed if is_plain(movable)}
         self._quick: dict[Movable, bool] = {}
         self._stepper: SceneStepper | None = None
         self._before = {movable: _lead_of(movable) for movable in self.stretchers}
         sleepers = [owner for owner, item in self.stretchers.items() if item.sleep_keyed or scene_keyed]
         self._first_held = min([take.first, *(SleepSchedule(scene, owner).first for owner in sleepers)])
         """A sleep that began before the take holds a pose from before it."""
+        self._joint_times: dict[Movable, dict[Movable, Floats]] = {}
         self._whole_frames: dict[Movable, Lead] = {}
 
     def check_posable(self) -> None:
@@ -114,6 +121,10 @@ class Sampler(Rollback):
             )
         return self._quick[movable]
 
+    def shows_its_pose(self, movable: Movable) -> bool:
+        """Tell whether a live stretcher poses the movable, and nothing acts on it after that."""
+        return movable in self._plain and movable not in self.problems and rope_of(movable) not in self.problems
+
     def groups(self, movables: Collection[Movable]) -> list[list[Movable]]:
         """Split work to save memory: quick movables go a few at a time, and the rest share each evaluation."""
         quick = [movable for movable in movables if self.is_quick(movable)]
@@ -133,6 +144,31 @@ class Sampler(Rollback):
         first, last = self.take.first, self.take.last
         if not subframes:
             return grid(first, last)
+        rope = rope_of(movable) if movable.bone else None
+        if rope is None or rope not in self.stretchers or rope in self.problems:
+            return self._plain_times(movable)
+        if rope not in self._joint_times:
+            self._joint_times[rope] = self._with_corners(rope)
+        return self._joint_times[rope][movable]
+
+    def _with_corners(self, rope: Movable) -> dict[Movable, Floats]:
+        """Give each joint's first times. No key marks where a rope goes taut, or where a joint leaves the reel."""
+
+        def signals_at(times: Floats) -> Floats:
+            samples = finish(self.samples({rope: times}))[rope]
+            with np.errstate(all="ignore"):
+                return corner_signals(samples.inputs, samples.pose).reshape(len(times), -1)
+
+        times, joints = self._plain_times(rope), joints_of(rope)
+        columns, corners = crossings(signals_at, times)
+        first, last = self.take.first, self.take.last
+        return {
+            joint: np.union1d(times, grid(first, last, 1.0, corners[columns // CORNER_SIGNALS == index]))
+            for index, joint in enumerate(joints)
+        }
+
+    def _plain_times(self, movable: Movable) -> Floats:
+        first, last = self.take.first, self.take.last
         found = [self._curves.key_times(source) for source in self.sources(movable)]
         keys = np.unique(np.concatenate([times for times, _ in found]))
         # An eased move passes through the middle of a straight one, so look at the quarters between keys too.
@@ -210,8 +246,8 @@ class Sampler(Rollback):
     def worlds(self, wanted: Times) -> Steps[dict[Movable, tuple[Floats, Floats]]]:
         """Give any movables' world matrices as Blender shows them, with the signs of their local scales."""
         quick = {movable: times for movable, times in wanted.items() if self.is_quick(movable)}
-        posed = finish(self.samples({movable: times for movable, times in quick.items() if movable in self.stretchers}))
-        motions = {movable: samples.motion() for movable, samples in posed.items()}
+        solved = {movable: times for movable, times in wanted.items() if self.shows_its_pose(movable)}
+        motions = yield from span(self.motions(solved), 0.0, 0.5)
         found = {movable: (motion.world(), motion.scale) for movable, motion in motions.items()}
         for movable, (reader, rows) in self._curve_readers(
             {item: quick[item] for item in quick if item not in found}
@@ -219,8 +255,8 @@ class Sampler(Rollback):
             world, scale = reader.world(movable)
             found[movable] = world[rows] if len(world) > 1 else world, scale[rows] if len(scale) > 1 else scale
         slow = {movable: times for movable, times in wanted.items() if movable not in found}
-        posed_too = bool(self._posers(slow) or slow.keys() & self.stretchers.keys())
-        for movable, table in (yield from self._step(slow, _read_world, posed=posed_too)).items():
+        posed_too = bool(self._posers(slow) or any(is_live(item) and not is_rope(item) for item in slow))
+        for movable, table in (yield from span(self._step(slow, _read_world, posed=posed_too), 0.5, 1.0)).items():
             found[movable] = table[:, :16].reshape(-1, 4, 4), table[:, 16:]
         return {
             movable: (np.broadcast_to(world, (count, 4, 4)), np.broadcast_to(np.copysign(1.0, scale), (count, 3)))
