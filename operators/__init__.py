@@ -2,11 +2,11 @@
 
 import bpy
 
-from . import bake, convert, edit, files, game, presets, running, runtime, validate
+from . import bake, convert, edit, ends, files, game, presets, running, runtime, tethers, validate
 
 _CLASSES = [
     item
-    for module in (edit, presets, bake, files, validate, game, convert, running, runtime)
+    for module in (edit, tethers, ends, presets, bake, files, validate, game, convert, running, runtime)
     for item in module.CLASSES
 ]
 

@@ -2,20 +2,20 @@
 
 import inspect
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Annotated, Literal, cast
+from typing import TYPE_CHECKING, Annotated, Any, Literal, cast
 
 import bpy
-from bpy.props import StringProperty
+from bpy.props import EnumProperty, StringProperty
 from bpy.types import UILayout
 
 from ..stretcher_addon.bake.notices import collected
 from ..stretcher_addon.core.errors import StretcherError
 from ..stretcher_addon.model.activity import activity
-from ..stretcher_addon.model.owners import selected_stretchers
-from ..stretcher_addon.model.state import is_stretcher
+from ..stretcher_addon.model.owners import active_owner, selected_stretchers
+from ..stretcher_addon.model.state import is_rope, is_stretcher
 from ..stretcher_addon.scene.compat import Context
 from ..stretcher_addon.scene.movables import Movable, find_movable
-from ..stretcher_addon.scene.selection import active_movable
+from ..stretcher_addon.scene.placing import End
 
 if TYPE_CHECKING:
 
@@ -50,6 +50,17 @@ class Operator(_Operator):
 
 NO_STRETCHER = "The active object or bone has no stretcher"
 LINKED = "It is linked. Make a library override first"
+NOT_ON_ROPES = "This is for straight stretchers, not for ropes"
+
+
+def bone_end(name: str, description: str) -> Any:
+    """Make the property that `end_on` reads."""
+    items = [("HEAD", "Head", "The bone's head"), ("TAIL", "Tail", "The bone's tail")]
+    return EnumProperty(name=name, description=description, items=items, options={"SKIP_SAVE"})
+
+
+def end_on(movable: Movable, end: str) -> End:
+    return End(movable, float(bool(movable.bone) and end == "TAIL"))
 
 
 class ReportingOperator(Operator):
@@ -94,18 +105,25 @@ class ReportingOperator(Operator):
 class OnActive(ReportingOperator):
     @classmethod
     def objection(cls, context: Context) -> str:
-        owner = active_movable(context)
+        owner = active_owner(context)
         if owner is None or not is_stretcher(owner):
             return NO_STRETCHER
         return LINKED if owner.object.library else ""
 
     def run(self, context: Context) -> None:
-        owner = active_movable(context)
+        owner = active_owner(context)
         assert owner is not None
         self.run_on(context, owner)
 
     def run_on(self, context: Context, owner: Movable) -> None:
         raise NotImplementedError
+
+
+class OnStraight(OnActive):
+    @classmethod
+    def objection(cls, context: Context) -> str:
+        owner = active_owner(context)
+        return NOT_ON_ROPES if owner and is_rope(owner) else super().objection(context)
 
 
 class OnSelected(ReportingOperator):

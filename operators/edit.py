@@ -2,19 +2,19 @@
 
 from typing import Annotated
 
-from bpy.props import BoolProperty, EnumProperty, FloatProperty
+from bpy.props import BoolProperty, EnumProperty
 from bpy.types import Event
 
 from ..stretcher_addon import editing, sizing
 from ..stretcher_addon.core.errors import StretcherError
 from ..stretcher_addon.core.settings import AXES
-from ..stretcher_addon.model.owners import selected_stretchers
+from ..stretcher_addon.model.owners import active_owner, as_owner, others_selected, selected_stretchers
 from ..stretcher_addon.model.settings import has_settings, settings_of
+from ..stretcher_addon.model.state import is_rope
 from ..stretcher_addon.scene.compat import Context
 from ..stretcher_addon.scene.movables import Movable
-from ..stretcher_addon.scene.selection import active_movable, as_end, select_only, selected_movables
-from ..stretcher_addon.tether import add_tether
-from .base import LINKED, NO_STRETCHER, OnActive, OnSelected, ReportingOperator
+from ..stretcher_addon.scene.selection import as_end, selected_movables
+from .base import LINKED, NO_STRETCHER, NOT_ON_ROPES, OnActive, OnSelected, OnStraight, ReportingOperator
 
 
 class STRETCHER_OT_add(ReportingOperator):
@@ -47,10 +47,10 @@ class STRETCHER_OT_add(ReportingOperator):
 
     @classmethod
     def objection(cls, context: Context) -> str:
-        owner = active_movable(context)
+        owner = active_owner(context)
         if owner is None:
             return "Select the target, then the object to stretch"
-        return LINKED if owner.object.library else ""
+        return NOT_ON_ROPES if is_rope(owner) else LINKED if owner.object.library else ""
 
     def invoke(self, context: Context, _event: Event) -> set[str]:
         """Propose what a first try wants. A script gets the plain defaults."""
@@ -75,40 +75,12 @@ class STRETCHER_OT_add(ReportingOperator):
 
 
 def _owner_and_target(context: Context) -> tuple[Movable, Movable | None]:
-    owner = active_movable(context)
+    owner = active_owner(context)
     assert owner is not None
     others = [movable for movable in selected_movables(context) if movable != owner]
     if len(others) > 1:
         raise StretcherError(f"{owner.label} can have one target. Select only that, then the owner.")
     return owner, as_end(others[0]) if others else None
-
-
-class STRETCHER_OT_add_tether(ReportingOperator):
-    """Make a mesh that hangs from the active object or bone and stretches to the other selected one"""
-
-    bl_idname, bl_label = "stretcher.add_tether", "Add Tether"
-    shape: Annotated[
-        str,
-        EnumProperty(
-            name="Shape",
-            description="The tether's cross-section",
-            items=[("ROPE", "Rope", "A round rope"), ("RIBBON", "Ribbon", "A flat ribbon")],
-        ),
-    ]
-    thickness: Annotated[
-        float,
-        FloatProperty(name="Thickness", description="At 0, a fiftieth of its length", min=0.0, subtype="DISTANCE"),
-    ]
-
-    @classmethod
-    def objection(cls, context: Context) -> str:
-        return (
-            "" if len(selected_movables(context)) == 2 else "Select two objects or bones: the target, then the anchor"
-        )
-
-    def run(self, context: Context) -> None:
-        start, target = map(as_end, selected_movables(context))
-        select_only(context, add_tether(start, target, self.shape, self.thickness))
 
 
 class STRETCHER_OT_remove(ReportingOperator):
@@ -118,11 +90,11 @@ class STRETCHER_OT_remove(ReportingOperator):
 
     @classmethod
     def objection(cls, context: Context) -> str:
-        owner = active_movable(context)
+        owner = active_owner(context)
         return "" if owner and has_settings(owner) else NO_STRETCHER
 
     def run(self, context: Context) -> None:
-        editing.remove([owner for owner in [active_movable(context)] if owner])
+        editing.remove([owner for owner in [active_owner(context)] if owner])
 
 
 class STRETCHER_OT_copy_to_selected(OnActive):
@@ -139,7 +111,7 @@ class STRETCHER_OT_copy_to_selected(OnActive):
     ]
 
     def run_on(self, context: Context, owner: Movable) -> None:
-        others = [other for other in selected_movables(context) if other != owner]
+        others = list(dict.fromkeys(map(as_owner, others_selected(context, owner))))
         if not others:
             raise StretcherError(f"Select the others first, then {owner.label}.")
         for error in editing.copy_settings(owner, others, keep_own=self.keep_own):
@@ -164,7 +136,7 @@ class STRETCHER_OT_rest_from_mesh(OnActive):
         sizing.rest_at_mesh(owner)
 
 
-class STRETCHER_OT_scale_to_rest(OnActive):
+class STRETCHER_OT_scale_to_rest(OnStraight):
     """Scale the owner along its axis until it is Resting Length long, so that its tip lands on the target"""
 
     bl_idname, bl_label = "stretcher.scale_to_rest", "Fit Artwork to Length"
@@ -173,7 +145,7 @@ class STRETCHER_OT_scale_to_rest(OnActive):
         sizing.scale_to_rest(owner)
 
 
-class STRETCHER_OT_origin_to_end(OnActive):
+class STRETCHER_OT_origin_to_end(OnStraight):
     """Move the origin from inside the mesh to the end that stays, so that nothing sticks out behind"""
 
     bl_idname, bl_label = "stretcher.origin_to_end", "Move Origin to End"
@@ -205,7 +177,6 @@ class STRETCHER_OT_wake(OnSelected):
 
 CLASSES = (
     STRETCHER_OT_add,
-    STRETCHER_OT_add_tether,
     STRETCHER_OT_remove,
     STRETCHER_OT_copy_to_selected,
     STRETCHER_OT_rest_from_distance,

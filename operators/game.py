@@ -10,13 +10,13 @@ from bpy.types import Event
 from ..stretcher_addon.editing import choose_prefab, use_prefab
 from ..stretcher_addon.lua.prefabs import scan_prefabs
 from ..stretcher_addon.lua.snippet import setup_lines
+from ..stretcher_addon.model.owners import active_owner
 from ..stretcher_addon.model.rig_values import values_of
 from ..stretcher_addon.model.settings import settings_of
 from ..stretcher_addon.model.state import is_stretcher
 from ..stretcher_addon.scene.compat import Context
 from ..stretcher_addon.scene.movables import Movable
-from ..stretcher_addon.scene.selection import active_movable
-from .base import NO_STRETCHER, OnActive
+from .base import NO_STRETCHER, OnActive, OnStraight
 
 
 def _names(operator: "STRETCHER_OT_import_prefab", context: Context, _typed: str) -> list[str]:
@@ -26,7 +26,7 @@ def _names(operator: "STRETCHER_OT_import_prefab", context: Context, _typed: str
     return sorted(scan_prefabs(path).prefabs) if path.is_file() else []
 
 
-class STRETCHER_OT_import_prefab(OnActive):
+class STRETCHER_OT_import_prefab(OnStraight):
     """Take a prefab's numbers from its Lua script, switch to the game's mode, and tie the stretcher to it"""
 
     bl_idname, bl_label = "stretcher.import_prefab", "Import Prefab"
@@ -60,7 +60,7 @@ class STRETCHER_OT_copy_as_lua(OnActive):
 
     @classmethod
     def objection(cls, context: Context) -> str:
-        owner = active_movable(context)
+        owner = active_owner(context)
         return "" if owner and is_stretcher(owner) else NO_STRETCHER
 
     def run_on(self, context: Context, owner: Movable) -> None:

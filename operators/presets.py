@@ -4,12 +4,12 @@ from pathlib import Path
 
 from bl_operators.presets import AddPresetBase
 
-from ..stretcher_addon.core.settings import SETTINGS, assignable
+from ..stretcher_addon.core.settings import SETTINGS
+from ..stretcher_addon.model.owners import active_owner
 from ..stretcher_addon.model.rig_values import values_of
 from ..stretcher_addon.model.settings import has_settings
 from ..stretcher_addon.model.state import is_rope
 from ..stretcher_addon.scene.compat import Context
-from ..stretcher_addon.scene.selection import active_movable
 from .base import Operator
 
 _HEAD = """import bpy
@@ -29,17 +29,17 @@ class STRETCHER_OT_preset_add(AddPresetBase, Operator):
 
     def add(self, context: Context, filepath: str) -> None:
         """Write the values that the panel shows. A rig keeps its own."""
-        owner = active_movable(context)
+        owner = active_owner(context)
         assert owner is not None
         values = values_of(owner)
-        names = [name for name in assignable(rope=is_rope(owner)) if SETTINGS[name].preset]
+        names = [name for name, setting in SETTINGS.items() if setting.preset]
         lines = [f"settings.{name} = {getattr(values, name)!r}\n" for name in names]
         Path(filepath).write_text(_HEAD + "".join(lines), encoding="utf-8")
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        owner = active_movable(context)
-        return owner is not None and has_settings(owner)
+        owner = active_owner(context)
+        return owner is not None and has_settings(owner) and not is_rope(owner)
 
 
 CLASSES = (STRETCHER_OT_preset_add,)

@@ -13,11 +13,13 @@ COMMANDS: tuple[dict[str, str | None], ...] = (
         "rest_from_mesh": "Resting Length from Mesh or Bone",
         "scale_to_rest": None,
         "origin_to_end": None,
+        "resize_rope": "Resize Rope...",
     },
+    {"attach": None, "retract": None, "select_handle": None, "put_on_end": None},
     {"sleep": None, "wake": None},
     {"bake": "Bake Stretchers...", "rebake": None, "clear_bake": None},
     {"convert_to_rig": None, "convert_to_live": None, "convert_from_stretch_to": None},
-    {"validate": None, "export": "Export and Verify...", "verify": "Verify File..."},
+    {"validate": None, "export": "Export and Verify...", "verify": "Verify File...", "copy_runtime": "Copy Runtime..."},
     {"import_prefab": "Import Prefab...", "copy_as_lua": None},
 )
 """The Stretcher menu, group by group: each operator, with its text if that is not its label."""
@@ -27,7 +29,11 @@ class STRETCHER_MT_tether(Menu):
     bl_label = "Tether"
 
     def draw(self, _context: Context) -> None:
-        self.layout.operator_enum("stretcher.add_tether", "shape")
+        layout = self.layout
+        layout.operator_context = "INVOKE_REGION_WIN"
+        layout.operator_enum("stretcher.add_rope", "kind")
+        layout.separator()
+        layout.operator_enum("stretcher.add_tether", "shape")
 
 
 class STRETCHER_MT_commands(Menu):

@@ -1,4 +1,4 @@
-"""The viewport overlay: each tether's line, a mark at its resting length, and its stretch as a number."""
+"""The viewport overlay: each tether's line, a mark at its resting length, and its stretch or slack as a number."""
 
 from typing import Any, cast
 
@@ -11,11 +11,12 @@ from ..stretcher_addon.core.arrays import Floats
 from ..stretcher_addon.live.readout import Lines, UntilEdited, is_job_running, lines_of, shown_depsgraph
 from ..stretcher_addon.model.settings import scene_settings
 from ..stretcher_addon.scene.compat import Context, current
+from .widgets import distance
 
 SQUASHED, AT_REST, STRETCHED, ASLEEP = range(4)
 COLOURS = np.array([(0.25, 0.6, 1.0, 1.0), (0.3, 1.0, 0.4, 1.0), (1.0, 0.6, 0.1, 1.0), (0.7, 0.7, 0.7, 1.0)])
 _FAINT = (1.0, 1.0, 1.0, 0.25)
-_REST_BAND = 0.02
+_REST_BAND, _SLACK_SHARE = 0.02, 0.001
 _MARK_PIXELS, _TEXT_PIXELS = 7.0, 12.0
 _MOST_NUMBERS = 100
 """Beyond these, only the lines that are longest on the screen get a number."""
@@ -42,23 +43,30 @@ def _draw() -> None:
         return
     if (tethers := _lines_in(context, space)) is None:
         return
-    kinds = [tethers.asleep, tethers.length < 1 - _REST_BAND, tethers.length > 1 + _REST_BAND]
-    colours = COLOURS[np.select(kinds, [ASLEEP, SQUASHED, STRETCHED], AT_REST)]
+    slack = tethers.slack > _SLACK_SHARE * np.linalg.norm(tethers.end - tethers.start, axis=1)
+    kinds = [tethers.asleep, slack, tethers.length < 1 - _REST_BAND, tethers.length > 1 + _REST_BAND]
+    colours = COLOURS[np.select(kinds, [ASLEEP, SQUASHED, SQUASHED, STRETCHED], AT_REST)]
     scale = context.preferences.system.ui_scale
     with np.errstate(all="ignore"):
-        start, end, mark = (_on_screen(context, points) for points in (tethers.start, tethers.end, tethers.rest))
+        start, end, mark, middle = (_on_screen(context, points) for points in tethers[:4])
+        pieces = _on_screen(context, tethers.pieces.reshape(-1, 3)).reshape(-1, 2, 2)
         span = np.linalg.norm(end - start, axis=1)
         across = (end - start)[:, ::-1] * (1.0, -1.0) / span[:, None] * _MARK_PIXELS * scale
-    lines = np.concatenate(
-        [np.stack(ends, axis=1) for ends in ((start, mark), (start, end), (mark - across, mark + across))]
-    )
-    shades = np.concatenate([colours * _FAINT, colours, colours])
+    lines = np.concatenate([np.stack([start, mark], axis=1), pieces, np.stack([mark - across, mark + across], axis=1)])
+    shades = np.concatenate([colours * _FAINT, colours[tethers.piece_rows], colours])
     drawable = np.isfinite(lines).all(axis=(1, 2))
-    _lines(context.region, lines[drawable], shades[drawable], 2.0 * scale)
-    places = (start + end) / 2.0 + 6.0 * scale
+    if drawable.any():
+        _lines(context.region, lines[drawable], shades[drawable], 2.0 * scale)
+    places = middle + 6.0 * scale
     in_view = np.flatnonzero(((places > 0.0) & (places < (context.region.width, context.region.height))).all(axis=1))
     rows = in_view[np.argsort(-span[in_view])[:_MOST_NUMBERS]]
-    _numbers(places[rows], tethers.length[rows], colours[rows], _TEXT_PIXELS * scale)
+    texts = [
+        f"{distance(context, tethers.slack[row])} slack"
+        if slack[row]
+        else f"\N{MULTIPLICATION SIGN}{tethers.length[row]:.2f}"
+        for row in rows
+    ]
+    _numbers(places[rows], texts, colours[rows], _TEXT_PIXELS * scale)
 
 
 def _on_screen(context: Context, points: Floats) -> Floats:
@@ -84,14 +92,14 @@ def _lines(region: Region, lines: Floats, colours: Floats, width: float) -> None
     gpu.state.blend_set("NONE")
 
 
-def _numbers(places: Floats, lengths: Floats, colours: Floats, size: float) -> None:
+def _numbers(places: Floats, texts: list[str], colours: Floats, size: float) -> None:
     blf.size(0, size)
     blf.enable(0, blf.SHADOW)
     blf.shadow(0, 6, 0.0, 0.0, 0.0, 1.0)
-    for (x, y), length, colour in zip(places.tolist(), lengths.tolist(), colours.tolist(), strict=True):
+    for (x, y), text, colour in zip(places.tolist(), texts, colours.tolist(), strict=True):
         blf.position(0, x, y, 0.0)
         blf.color(0, *colour)
-        blf.draw(0, f"\N{MULTIPLICATION SIGN}{length:.2f}")
+        blf.draw(0, text)
     blf.disable(0, blf.SHADOW)
 
 

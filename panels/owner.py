@@ -1,33 +1,49 @@
 """One stretcher's panel and its sub-panels, in the sidebar and in Object and Bone properties."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 from bl_ui.utils import PresetPanel
 from bpy.types import UILayout
 
+from ..stretcher_addon.model.owners import active_owner, as_owner
 from ..stretcher_addon.model.settings import group_of, has_settings, settings_of
+from ..stretcher_addon.model.state import is_rope
 from ..stretcher_addon.scene.compat import Context
 from ..stretcher_addon.scene.movables import Movable, find_movable
-from ..stretcher_addon.scene.selection import OWNER_MEMBER, active_movable
+from ..stretcher_addon.scene.selection import OWNER_MEMBER
 from . import settings
 from .widgets import SIDEBAR, Panel, is_wide
 
 _PROPERTIES = {"bl_space_type": "PROPERTIES", "bl_region_type": "WINDOW"}
+
+
+class _Part(NamedTuple):
+    label: str
+    draw: Callable[[UILayout, Context, Movable], None]
+    ropes: bool | None = None
+    """Whether it is for ropes only, or for straight stretchers only."""
+    closed: bool = True
+
+
 _SECTIONS = {
-    "facing": ("Axis and Facing", settings.draw_facing),
-    "stretch": ("Influence and Limits", settings.draw_stretch),
-    "width": ("Width", settings.draw_width),
-    "game": ("Game", settings.draw_game),
-    "convert": ("Bake or Rig", settings.draw_convert),
+    "rope": _Part("Rope", settings.draw_rope, ropes=True, closed=False),
+    "ends": _Part("Ends", settings.draw_ends),
+    "facing": _Part("Axis and Facing", settings.draw_facing, ropes=False),
+    "stretch": _Part("Influence and Limits", settings.draw_stretch, ropes=False),
+    "width": _Part("Width", settings.draw_width),
+    "game": _Part("Game", settings.draw_game, ropes=False),
+    "convert": _Part("Bake or Rig", settings.draw_convert),
 }
 
 
 def _object(context: Context) -> Movable | None:
-    return Movable(context.object) if context.object else None
+    return as_owner(Movable(context.object)) if context.object else None
 
 
 def _bone(context: Context) -> Movable | None:
-    return find_movable(context.object, context.bone.name) if context.object and context.bone else None
+    bone = find_movable(context.object, context.bone.name) if context.object and context.bone else None
+    return as_owner(bone) if bone else None
 
 
 class STRETCHER_PT_presets(PresetPanel, Panel):
@@ -67,7 +83,7 @@ class _Main(_OwnerPanel):
             self.layout.prop(group_of(owner), "enabled", text="")
 
     def draw_header_preset(self, context: Context) -> None:
-        if owner := self.configured(context):
+        if (owner := self.configured(context)) and not is_rope(owner):
             self.layout.context_pointer_set(OWNER_MEMBER, owner.struct)
             STRETCHER_PT_presets.draw_panel_header(self.layout)
 
@@ -81,32 +97,42 @@ class _Main(_OwnerPanel):
 
 
 class _Section(_OwnerPanel):
-    bl_options = {"DEFAULT_CLOSED"}
-    section: Callable[[UILayout, Context, Movable], None]
+    part: _Part
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        return cls.configured(context) is not None
+        owner = cls.configured(context)
+        return owner is not None and cls.part.ropes in (None, is_rope(owner))
 
     def draw(self, context: Context) -> None:
         if owner := self.configured(context):
             self.layout.active = settings_of(owner).enabled
-            type(self).section(self.prepared(context, owner), context, owner)
+            self.part.draw(self.prepared(context, owner), context, owner)
 
 
 def _family(home: str, find: Callable[[Context], Movable | None], place: dict[str, str]) -> list[type]:
     """Blender needs a class for each panel in each place."""
     name, shared = f"STRETCHER_PT_{home}", {**place, "find": find}
     sections = [
-        type(f"{name}_{part}", (_Section,), {**shared, "bl_parent_id": name, "bl_label": label, "section": draw})
-        for part, (label, draw) in _SECTIONS.items()
+        type(
+            f"{name}_{key}",
+            (_Section,),
+            {
+                **shared,
+                "bl_parent_id": name,
+                "bl_label": part.label,
+                "part": part,
+                "bl_options": {"DEFAULT_CLOSED"} if part.closed else set(),
+            },
+        )
+        for key, part in _SECTIONS.items()
     ]
     return [type(name, (_Main,), shared), *sections]
 
 
 CLASSES = [
     STRETCHER_PT_presets,
-    *_family("sidebar", active_movable, SIDEBAR),
+    *_family("sidebar", active_owner, SIDEBAR),
     *_family("object", _object, {**_PROPERTIES, "bl_context": "object"}),
     *_family("bone", _bone, {**_PROPERTIES, "bl_context": "bone"}),
 ]

@@ -9,11 +9,11 @@ from bpy.types import UILayout
 from ..stretcher_addon.bake.staleness import is_stale
 from ..stretcher_addon.core.results import Result
 from ..stretcher_addon.live.readout import UntilEdited, is_job_running, known, last_results
+from ..stretcher_addon.model.owners import active_owner
 from ..stretcher_addon.model.settings import scene_settings, settings_of
 from ..stretcher_addon.model.state import State, state_of
 from ..stretcher_addon.scene.compat import Context
 from ..stretcher_addon.scene.movables import Movable, find_movable, scene_objects
-from ..stretcher_addon.scene.selection import active_movable
 from .widgets import SIDEBAR, Icon, Panel, distance, fix_button, paragraph, row_for, select_button
 
 _SEVERITY_ICONS = {"error": "CANCEL", "warning": "ERROR", "info": "INFO"}
@@ -37,7 +37,7 @@ class STRETCHER_PT_scene(_ScenePanel):
         row.operator("stretcher.wake", icon="PLAY")
         if is_job_running():
             return
-        rows, count = _listed.get((context.scene.session_uid, _key(active_movable(context))), lambda: _list(context))
+        rows, count = _listed.get((context.scene.session_uid, _key(active_owner(context))), lambda: _list(context))
         column = layout.column(align=True)
         for item in rows:
             row = column.split(factor=0.58)
@@ -65,7 +65,7 @@ def _key(owner: Movable | None) -> object:
 def _list(context: Context) -> tuple[list[_Listed], int]:
     """Give the rows to show, and the number of stretchers. The active one and the stopped ones are never left out."""
     stretchers, stopped = known()
-    present, active = set(scene_objects(context.scene) if stretchers else ()), active_movable(context)
+    present, active = set(scene_objects(context.scene) if stretchers else ()), active_owner(context)
     owners = [owner for owner in stretchers if owner.object in present]
     first = sorted(owners, key=lambda owner: (owner != active, owner not in stopped, owner.label))[:_MOST_SHOWN]
     return [

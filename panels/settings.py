@@ -8,11 +8,12 @@ from ..stretcher_addon.bake.record import record_of
 from ..stretcher_addon.bake.staleness import is_stale
 from ..stretcher_addon.core.problems import Problem
 from ..stretcher_addon.core.settings import SETTINGS
-from ..stretcher_addon.live.readout import is_job_running, shown_depsgraph, status_and_advice
+from ..stretcher_addon.live.readout import is_job_running, shown_depsgraph, slack_of, status_and_advice
+from ..stretcher_addon.model.owners import selected_stretchers
 from ..stretcher_addon.model.rig_hooks import rig_hooks
 from ..stretcher_addon.model.rig_values import custom_path, has_rig_value, values_of
 from ..stretcher_addon.model.settings import bone_alias, scene_settings, settings_of
-from ..stretcher_addon.model.state import State, state_of
+from ..stretcher_addon.model.state import State, is_rope, state_of
 from ..stretcher_addon.rig.from_stretch_to import stretch_to_of
 from ..stretcher_addon.scene.compat import Context
 from ..stretcher_addon.scene.movables import Movable
@@ -28,7 +29,7 @@ def _setting(layout: UILayout, owner: Movable, name: str, text: str | None = Non
         layout.prop(owner.struct, custom_path(name), text=text)
     elif owner.bone and setting.keyable:
         layout.prop(owner.struct, bone_alias(name), text=text)
-    elif isinstance(setting.default, bool | float):
+    elif isinstance(setting.default, bool | float | tuple):
         layout.prop(settings_of(owner), name, text=text)
     else:
         field, text = _labelled(layout, text)
@@ -49,9 +50,13 @@ def draw_start(layout: UILayout, context: Context, owner: Movable | None) -> Non
     layout.operator("stretcher.add", icon="CON_STRETCHTO")
     if owner and stretch_to_of(owner):
         layout.operator("stretcher.convert_from_stretch_to")
-    row = row_for(layout, context, "Add Ribbon")
-    button(row, "stretcher.add_tether", {"shape": "ROPE"}, text="Add Rope")
-    button(row, "stretcher.add_tether", {"shape": "RIBBON"}, text="Add Ribbon")
+    row = row_for(layout, context, "Other Tethers")
+    row.operator("stretcher.add_rope")
+    row.menu("STRETCHER_MT_tether", text="Other Tethers")
+    if selected_stretchers(context):
+        column = layout.column(align=True)
+        column.operator("stretcher.attach")
+        column.operator("stretcher.put_on_end")
     paragraph(
         layout, context, "Select the target, then Shift-select what stretches, or what a rope hangs from.", "INFO"
     )
@@ -71,7 +76,9 @@ def draw_main(layout: UILayout, context: Context, owner: Movable) -> None:
     _setting(column, owner, "resting_length")
     row = row_for(column, context, "From Distance")
     row.operator("stretcher.rest_from_distance")
-    row.operator("stretcher.rest_from_mesh", text="From Bone" if owner.bone else "From Mesh")
+    row.operator(
+        "stretcher.rest_from_mesh", text="All Out" if is_rope(owner) else "From Bone" if owner.bone else "From Mesh"
+    )
     _setting(column, owner, "width_ratio", "Volume Variation" if settings.width_mode == "VOLUME" else None)
     row = column.row()
     row.active = state_of(owner) is not State.RIG
@@ -85,6 +92,9 @@ def draw_main(layout: UILayout, context: Context, owner: Movable) -> None:
         box.use_property_split = False
         _draw_pose(box, context, owner)
         _draw_state(box, context, owner)
+    row = row_for(layout, context, "Attach to Selected")
+    row.operator("stretcher.attach")
+    row.operator("stretcher.retract")
     row = row_for(layout, context, "Copy to Selected")
     row.operator("stretcher.copy_to_selected")
     row.operator("stretcher.remove", text="Remove")
@@ -95,18 +105,23 @@ def _draw_problem(box: UILayout, context: Context, owner: Movable, problem: Prob
     fix_button(box, owner.object.name, owner.bone, problem.fix)
 
 
+def _draw_figures(layout: UILayout, figures: dict[str, str]) -> None:
+    column = layout.column(align=True)
+    for label, figure in figures.items():
+        row = column.row()
+        row.label(text=label)
+        row.label(text=figure)
+
+
 def _draw_pose(box: UILayout, context: Context, owner: Movable) -> None:
     depsgraph = shown_depsgraph(context)
     found, advice = status_and_advice(depsgraph, owner)
     if isinstance(found, Problem):
         _draw_problem(box, context, owner, found)
         return
-    column = box.column(align=True)
-    values = distance(context, found.distance[0]), f"{found.length[0]:.3f}", f"{found.width[0]:.3f}"
-    for label, value in zip(("Distance", "Length", "Width"), values, strict=True):
-        row = column.row()
-        row.label(text=label)
-        row.label(text=value)
+    slack = {"Slack": distance(context, slack_of(depsgraph, owner))} if is_rope(owner) else {}
+    factors = {"Length": f"{found.length[0]:.3f}", "Width": f"{found.width[0]:.3f}"}
+    _draw_figures(box, {"Distance": distance(context, found.distance[0]), **slack, **factors})
     if advice:
         misfit = advice.fix == "FIT_MESH"
         tied = misfit and settings_of(owner).prefab  # The game sets its length.
@@ -136,20 +151,47 @@ def _draw_state(box: UILayout, context: Context, owner: Movable) -> None:
         box.prop(context.scene.render, "use_lock_interface")
 
 
+def draw_rope(layout: UILayout, context: Context, owner: Movable) -> None:
+    settings = settings_of(owner)
+    _draw_figures(layout, {"Whole Length": distance(context, settings.rope_length), "Segments": str(settings.segments)})
+    layout.operator("stretcher.resize_rope", text="Resize Rope...")
+    _setting(layout, owner, "pay_out")
+    _draw_switched(layout, owner, "floor")
+    _setting(layout.column(), owner, "gravity")
+    _setting(layout, owner, "up_target")
+    _setting(layout, owner, "scale_with_parent")
+
+
+def draw_ends(layout: UILayout, _context: Context, owner: Movable) -> None:
+    row = layout.row()
+    row.active = state_of(owner) is not State.RIG
+    _setting(row, owner, "extended")
+    column = layout.column()
+    if is_rope(owner):
+        button(column, "stretcher.select", {"object": owner.object.name}, text="Select Start")
+    column.operator("stretcher.select_handle")
+    column.operator("stretcher.put_on_end")
+
+
 def draw_facing(layout: UILayout, _context: Context, owner: Movable) -> None:
     column = layout.column()
     for name in ("axis", "facing", "up_target", "flat", "scale_with_parent")[bool(owner.bone) :]:
         _setting(column, owner, name)
 
 
+def _draw_switched(layout: UILayout, owner: Movable, name: str) -> None:
+    """Draw a number beside its switch, `use_<name>`."""
+    split = layout.use_property_split
+    row = layout.row(align=True, heading=SETTINGS[name].label if split else "")
+    _setting(row, owner, f"use_{name}", "")
+    value = row.row(align=True)
+    value.active = bool(getattr(values_of(owner), f"use_{name}"))
+    _setting(value, owner, name, "" if split else None)
+
+
 def _draw_limits(layout: UILayout, owner: Movable, what: str) -> None:
     for end in ("min", "max"):
-        name = f"{end} {what}".title()
-        row = layout.row(align=True, heading=name if layout.use_property_split else "")
-        _setting(row, owner, f"use_{end}_{what}", "")
-        value = row.row(align=True)
-        value.active = bool(getattr(values_of(owner), f"use_{end}_{what}"))
-        _setting(value, owner, f"{end}_{what}", "" if layout.use_property_split else name)
+        _draw_switched(layout, owner, f"{end}_{what}")
 
 
 def draw_stretch(layout: UILayout, _context: Context, owner: Movable) -> None:
@@ -173,7 +215,7 @@ def draw_game(layout: UILayout, _context: Context, owner: Movable) -> None:
 def draw_convert(layout: UILayout, _context: Context, owner: Movable) -> None:
     column = layout.column()
     button(column, "stretcher.bake", {"scope": "SELECTED"}, text="Bake...", icon="KEYFRAME_HLT")
-    if state_of(owner) is not State.RIG:
+    if state_of(owner) is not State.RIG and not is_rope(owner):
         column.operator("stretcher.convert_to_rig", icon="CONSTRAINT")
     if state_of(owner) is not State.LIVE:
         column.operator("stretcher.convert_to_live", icon="PLAY")

@@ -11,7 +11,7 @@ from .core import problems
 from .core.errors import StretcherError
 from .core.inputs import Inputs
 from .core.settings import AXES
-from .core.solver import DIRECTIONS, NO_DIRECTION, solve
+from .core.solver import DIRECTIONS, NO_DIRECTION, rope_unit, solve
 from .live.changes import add, show
 from .model.describe import describe
 from .model.pose import pose_store
@@ -19,7 +19,7 @@ from .model.reading import InputReader
 from .model.rig_values import axis_of, values_of
 from .model.settings import settings_of
 from .model.shape import bounds, longest_axes, longest_axis, own_length, tip_reach
-from .model.state import is_baked, is_live
+from .model.state import is_baked, is_live, is_rope
 from .model.visual_keys import sampled_scale
 from .scene import actions
 from .scene.animation import action_users, animated_paths
@@ -69,11 +69,15 @@ def _distance(owner: Movable) -> float:
     if stretcher.target is None:
         raise (stretcher.problem or problems.NO_TARGET).error(owner.label)
     inputs = _inputs(owner)
+    if is_rope(owner):
+        return float(solve(inputs).distance[0] / rope_unit(inputs)[0])
     inputs.number("resting_length")[:] = 1.0
     return float(solve(inputs).reach[0])
 
 
 def _mesh_length(owner: Movable) -> float:
+    if is_rope(owner):
+        return settings_of(owner).rope_length
     axis = axis_of(owner)
     length = own_length(owner, axis, _inputs(owner).frame[0])
     if not length:

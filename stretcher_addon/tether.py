@@ -1,18 +1,20 @@
-"""Making a ready mesh between two points."""
+"""Making a straight mesh between two points."""
 
 import math
 from typing import cast
 
 import bpy
-from bpy.types import Mesh, MeshUVLoopLayer, Object
-from mathutils import Matrix
+from bpy.types import Mesh, MeshUVLoopLayer
 
 from .core.errors import StretcherError
 from .core.solver import NO_DIRECTION
 from .live.changes import add
-from .scene.compat import current
 from .scene.movables import Movable
+from .scene.placing import End, hang_from, new_object
+from .scene.rollback import Rollback
 
+THINNESS = 50.0
+"""A new tether's length over its thickness."""
 _SIDES, _SEGMENTS = 12, 8
 _STEEP = 0.97
 """The sine of the slope from which a ribbon counts as hanging."""
@@ -45,38 +47,28 @@ def tether_mesh(name: str, shape: str, length: float, thickness: float) -> Mesh:
     return mesh
 
 
-def _hang(name: str, mesh: Mesh | None, start: Movable, hold: Matrix) -> Object:
-    """Make a child of `start`, whose world matrix is `hold`. It is at the same place, and has the world's axes."""
-    obj = bpy.data.objects.new(name, mesh)
-    collection = current().collection
-    editable = collection.is_editable and not collection.override_library
-    (collection if editable else current().scene.collection).objects.link(obj)
-    obj.parent = start.object
-    if start.bone:
-        obj.parent_type, obj.parent_bone = "BONE", start.bone
-    socket = hold @ Matrix.Translation(start.local_point(1.0)[:])
-    obj.matrix_parent_inverse = socket.inverted_safe() @ Matrix.Translation(hold.translation[:])
-    return obj
-
-
-def add_tether(
-    start: Movable, target: Movable, shape: str, thickness: float | None = None, name: str = "Tether"
-) -> Movable:
-    """Hang a new tether from `start`, at rest as it reaches `target`. By default it is a fiftieth as thick as long."""
-    depsgraph = current().evaluated_depsgraph_get()
-    hold = start.evaluated(depsgraph).world()
-    length = (target.evaluated(depsgraph).world().translation - hold.translation).length
+def add_tether(anchor: End, target: End, shape: str, thickness: float | None = None, name: str = "Tether") -> Movable:
+    """Hang a new tether from `anchor`, at rest as it reaches `target`."""
+    start = anchor.point()
+    heading = target.point() - start
+    length = heading.length
     if not length > NO_DIRECTION:
-        raise StretcherError(f"{start.label} and {target.label} are in the same place. Move them apart first.")
-    obj = _hang(name, tether_mesh(name, shape, length, thickness or length / 50.0), start, hold)
-    # Start out facing the target, far from the half turn at which the shortest swing changes sides.
-    heading = target.evaluated(depsgraph).world().translation - hold.translation
-    obj.rotation_euler = heading.to_track_quat("X", "Z").to_euler()
-    aim = {"target": target.object, "subtarget": target.bone}
-    if shape == "RIBBON" and abs(heading.z) < _STEEP * length:
-        # The shortest swing rolls a ribbon as its target circles. One that hangs straight down has no upright.
-        up = aim["up_target"] = _hang(f"{obj.name} Up", None, start, hold)
-        up.location.z, up.empty_display_type, up.empty_display_size = length / 4.0, "SINGLE_ARROW", length / 10.0
+        ends = f"{anchor.movable.label} and {target.movable.label}"
+        raise StretcherError(f"{ends} are in the same place. Move them apart first.")
+    aim = {"target": target.movable.object, "subtarget": target.movable.bone, "head_tail": target.along}
     width = {"width_mode": "VOLUME", "width_ratio": 0.5, "flat": shape != "ROPE"}
-    add(Movable(obj), {**aim, **width, "resting_length": length, "scale_with_parent": True})
+    with Rollback(scratch=False) as rollback:
+        mesh = tether_mesh(name, shape, length, thickness or length / THINNESS)
+        rollback.callback(bpy.data.meshes.remove, mesh)
+        obj = new_object(name, mesh, rollback)
+        hang_from(obj, anchor.movable, start)
+        # Start out facing the target, far from the half turn at which the shortest swing changes sides.
+        obj.rotation_euler = heading.to_track_quat("X", "Z").to_euler()
+        if shape == "RIBBON" and abs(heading.z) < _STEEP * length:
+            # That swing rolls a ribbon as its target circles. One that hangs straight down has no upright.
+            up = aim["up_target"] = new_object(f"{obj.name} Up", None, rollback)
+            hang_from(up, anchor.movable, start)
+            up.location.z, up.empty_display_type, up.empty_display_size = length / 4.0, "SINGLE_ARROW", length / 10.0
+        add(Movable(obj), {**aim, **width, "resting_length": length, "scale_with_parent": True})
+        rollback.commit()
     return Movable(obj)

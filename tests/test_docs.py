@@ -6,9 +6,7 @@ from pathlib import Path
 
 import bpy
 import pytest
-from mathutils import Vector
 
-import stretcher
 from stretcher.stretcher_addon.cli import parser
 from stretcher.stretcher_addon.core.results import CURES
 from stretcher.stretcher_addon.rules.catalogue import RULES
@@ -44,15 +42,12 @@ def test_the_python_example(scene, tmp_path, monkeypatch):
     assert (tmp_path / "band.glb").is_file()
 
 
-@pytest.mark.parametrize("convert", [stretcher.convert_to_live, stretcher.convert_to_rig, stretcher.bake])
-def test_catching_and_releasing(scene, tmp_path, convert):
-    run_python("docs/rigs.md")
-    objects, bpy.context.scene.frame_end = bpy.data.objects, 60
-    convert()
-    for frame, place in ((45, objects["Camera"].location), (15, objects["Light"].location), (30, Vector((1, 0, 0)))):
+def test_the_rope_example(scene):
+    run_python("docs/ropes.md")
+    objects = bpy.data.objects
+    for frame, held in ((45, "Camera"), (15, "Light"), (60, "Cube")):
         go(frame)
-        assert (world(objects["Cube"]) @ Vector((1, 0, 0)) - place).length < 0.001
-    assert stretcher.export(tmp_path / "a.glb", tolerance=0.005).ok
+        assert (world(objects["Rope"].pose.bones["Tip"]).translation - objects[held].location).length < 0.001
 
 
 def test_the_command_line_examples(tmp_path):

@@ -125,7 +125,7 @@ def test_a_preset_saved_from_a_rig_holds_what_the_panel_shows(scene):
 def test_the_menu_holds_every_operator(scene):
     kinds = {name: bpy.types.Operator.bl_rna_get_subclass_py(f"STRETCHER_OT_{name}") for name in dir(OPS)}
     offered = {name for name, kind in kinds.items() if "INTERNAL" not in kind.bl_options}
-    assert {"add_tether", *(name for group in COMMANDS for name in group)} == offered
+    assert {"add_tether", "add_rope", *(name for group in COMMANDS for name in group)} == offered
 
 
 def test_the_result_goes_with_its_bake(scene):

@@ -12,6 +12,7 @@ from ..model.rope import skin_of
 from ..rope.build import add_rope
 from ..scene.compat import current
 from ..scene.movables import Movable, MovableBone
+from ..scene.placing import End
 from ..tether import add_tether, tether_mesh
 from .parts import Colour, Shape, add_object, armature, key, material, skin
 
@@ -27,7 +28,7 @@ def _paint(obj: Object | None, colour: Colour) -> None:
 
 def _tether(name: str, start: Object, target: Movable, thickness: float, colour: Colour) -> Movable:
     current().scene.frame_set(1)
-    tether = add_tether(Movable(start), target, "ROPE", thickness, name)
+    tether = add_tether(End(Movable(start)), End(target), "ROPE", thickness, name)
     _paint(tether.object, colour)
     return tether
 

@@ -26,6 +26,8 @@ _RIG_VALUES = tuple(map(custom_name, RIG_NUMBERS))
 _GONE_WITH_THE_BONE = ("attached", "rig", "override_rig")
 _GENERATED = "stretcher_generated"
 """A custom property that marks a rig from the time Rigify starts on it until its stretchers are back."""
+_TELLING: tuple[Any, ...] = ("ARMATURE", "ACTION", "SCENE", "COLLECTION")
+"""A paste updates the first of these, and a new armature one of them. Dragging an object updates none."""
 Fields = dict[str, object]
 
 
@@ -87,11 +89,10 @@ class BoneMemory:
     def after_edit(self, depsgraph: Depsgraph) -> None:
         rig = _being_generated()
         self.pause_handlers(rig is not None)
-        if rig:
-            if rig.session_uid in self._armatures and self._armatures[rig.session_uid].bones:
-                self._generated[rig.session_uid], rig[_GENERATED] = self._armatures[rig.session_uid], True
-                self._waiting.add(rig.session_uid)
-        if activity.pauses:
+        if rig and (known := self._armatures.get(rig.session_uid)) and known.bones:
+            self._generated[rig.session_uid], rig[_GENERATED] = known, True
+            self._waiting.add(rig.session_uid)
+        if activity.pauses or not (self._waiting or self._edited or any(map(depsgraph.id_type_updated, _TELLING))):
             return
         for obj in [obj for obj in bpy.data.objects if obj.session_uid in self._waiting] if self._waiting else ():
             self._bring_back(obj, depsgraph)
@@ -100,6 +101,7 @@ class BoneMemory:
         for update in depsgraph.updates:
             if isinstance(block := update.id, Object) and block.pose:
                 self._check(original(block), depsgraph, rekeyed=rekeyed)
+        self._edited.clear()
 
     def after_undo(self) -> None:
         self.pause_handlers(False)

@@ -1,19 +1,19 @@
 """What the interface shows about stretchers. Nothing here changes the file."""
 
 from collections.abc import Callable, Hashable
-from typing import Generic, NamedTuple, TypeVar, cast
+from typing import Any, Generic, NamedTuple, TypeVar, cast
 
 import bpy
 import numpy as np
 from bpy.types import Depsgraph, Scene
 
 from ..core import problems
-from ..core.arrays import Flags, Floats
+from ..core.arrays import Flags, Floats, Indices
 from ..core.findings import Finding
 from ..core.inputs import Inputs
 from ..core.problems import Problem
 from ..core.results import Result
-from ..core.solver import Pose, allowed, solve
+from ..core.solver import Pose, allowed, rope_out, solve
 from ..model.activity import activity
 from ..model.describe import Stretcher, arrange, describe
 from ..model.reading import InputReader
@@ -112,6 +112,8 @@ def status_and_advice(depsgraph: Depsgraph, owner: Movable) -> tuple[Problem | P
     inputs, pose = _solve(depsgraph, [stretcher])
     if not pose.valid[0]:
         return problems.NO_POSE if allowed(inputs)[0] else problems.BAD_SETTING, None
+    if stretcher.segments:
+        return pose, None
     length = own_length(owner.evaluated(depsgraph), int(inputs.axis[0]), inputs.frame[0])
     share = length / inputs.number("resting_length")[0] if length else 1.0
     misses = abs(share - 1.0) > _SAME_LENGTH
@@ -128,14 +130,19 @@ def status_and_advice(depsgraph: Depsgraph, owner: Movable) -> tuple[Problem | P
 
 
 class Lines(NamedTuple):
-    """What the overlay draws, a row for each tether."""
+    """What the overlay draws. Up to `pieces`, each has a row for each tether."""
 
     start: Floats
     end: Floats
     rest: Floats
-    """Where the target would be at the resting length."""
+    """Where a straight tether's target would be at the resting length. NaN for a rope."""
+    middle: Floats
     length: Floats
+    slack: Floats
     asleep: Flags
+    pieces: Floats
+    """The two ends of each straight piece: one for a straight tether, and one for each segment of a rope."""
+    piece_rows: Indices
 
 
 def lines_of(depsgraph: Depsgraph, is_shown: Callable[[Movable], bool]) -> Lines | None:
@@ -146,10 +153,40 @@ def lines_of(depsgraph: Depsgraph, is_shown: Callable[[Movable], bool]) -> Lines
     inputs, pose = _solve(depsgraph, shown)
     live = np.array([item.live for item in shown])  # Keys and rigs play on, whatever Sleep says.
     asleep = live & (inputs.flag("mute") | is_scene_asleep(cast(Scene, depsgraph.scene)))
+    start, extended, ropes = inputs.origin, inputs.number("extended"), inputs.flag("segments")
     with np.errstate(all="ignore"):
-        rest = inputs.origin + (inputs.target - inputs.origin) / pose.reach[:, None]
-    rows = pose.valid
-    return Lines(inputs.origin[rows], inputs.target[rows], rest[rows], pose.length[rows], asleep[rows])
+        end = start + (inputs.target - start) * extended[:, None]
+        rest = np.where(ropes[:, None], np.nan, start + (inputs.target - start) / pose.reach[:, None])
+    rows, middle = np.flatnonzero(pose.valid & (extended > 0.0)), (start + end) / 2.0
+    straight = np.flatnonzero(~ropes[rows])
+    pieces, piece_rows = [np.stack([start, end], axis=1)[rows[straight]]], [straight]
+    for place in np.flatnonzero(ropes[rows]):
+        joints = _joints(shown[rows[place]].owner.evaluated(depsgraph))
+        middle[rows[place]] = joints[len(joints) // 2]
+        pieces.append(np.stack([joints[:-1], joints[1:]], axis=1))
+        piece_rows.append(np.full(len(joints) - 1, place))
+    columns = (start, end, rest, middle, pose.length, _slack(inputs, pose), asleep)
+    return Lines._make([*(column[rows] for column in columns), np.concatenate(pieces), np.concatenate(piece_rows)])
+
+
+def _joints(rope: Movable) -> Floats:
+    bones: Any = cast(Any, rope.object.pose).bones
+    heads = np.empty(3 * len(bones), dtype=np.float32)
+    bones.foreach_get("head", heads)
+    world = np.array(rope.world())
+    joints: Floats = heads.reshape(-1, 3) @ world[:3, :3].T + world[:3, 3]
+    return joints
+
+
+def _slack(inputs: Inputs, pose: Pose) -> Floats:
+    """Give how much more of each rope is out than the distance needs. A straight stretcher has none."""
+    with np.errstate(all="ignore"):
+        spare = np.maximum(rope_out(inputs, pose.distance) - pose.distance, 0.0) * inputs.number("extended")
+    return np.where(inputs.flag("segments"), spare, 0.0)
+
+
+def slack_of(depsgraph: Depsgraph, rope: Movable) -> float:
+    return float(_slack(*_solve(depsgraph, [known()[0].get(rope) or describe(rope)]))[0])
 
 
 def shown_depsgraph(context: Context) -> Depsgraph:

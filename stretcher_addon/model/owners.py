@@ -8,8 +8,9 @@ from bpy.types import Object, PoseBone, Scene, bpy_prop_collection, bpy_struct
 from ..core.errors import StretcherError
 from ..scene.compat import Context, current, has_custom
 from ..scene.movables import Movable, as_movable, movables_of, scene_objects
-from ..scene.selection import selected_movables
+from ..scene.selection import active_movable, selected_movables
 from .rig_values import HELPER
+from .rope import rope_of
 from .settings import configured
 from .state import is_stretcher
 
@@ -26,7 +27,8 @@ def chosen_owners(owners: Owners) -> list[Movable]:
         return owners_in(current().scene)
     several = isinstance(owners, Iterable | bpy_prop_collection) and not isinstance(owners, str | bpy_struct)
     chosen: list[Movable] = []
-    for movable in map(as_movable, cast(Iterable[Object | PoseBone], owners if several else [owners])):
+    for given in cast(Iterable[Object | PoseBone], owners if several else [owners]):
+        movable = as_owner(as_movable(given))
         # An armature with no stretcher of its own stands for those of its bones.
         found = [movable] if is_stretcher(movable) or movable.bone else configured(movable.object)
         found = [item for item in found if is_stretcher(item)]
@@ -36,11 +38,26 @@ def chosen_owners(owners: Owners) -> list[Movable]:
     return list(dict.fromkeys(chosen))
 
 
+def as_owner(movable: Movable) -> Movable:
+    """A rope's mesh and its joints stand for the rope."""
+    return rope_of(movable) or movable
+
+
+def active_owner(context: Context) -> Movable | None:
+    active = active_movable(context)
+    return as_owner(active) if active else None
+
+
+def others_selected(context: Context, owner: Movable) -> list[Movable]:
+    """Give what is selected beside an owner, its armature and its parts."""
+    own = {owner, Movable(owner.object)}
+    return [other for other in selected_movables(context) if as_owner(other) not in own]
+
+
 def selected_stretchers(context: Context) -> list[Movable]:
     """An armature in Object Mode stands for all of its bones."""
-    found = [
-        owner for item in selected_movables(context) for owner in ([item] if item.bone else configured(item.object))
-    ]
+    selected = map(as_owner, selected_movables(context))
+    found = [owner for item in selected for owner in ([item] if item.bone else configured(item.object))]
     return [owner for owner in dict.fromkeys(found) if is_stretcher(owner)]
 
 

@@ -28,7 +28,7 @@ SLACK = 1.2
 THINNESS = 120.0
 """A new round rope's length over its thickness."""
 _SHORTEST, _LONGEST = 1e-3, 1e6
-Kind = Literal["ROUND", "LONG", "LINKS"]
+SkinKind = Literal["ROUND", "LONG", "LINKS"]
 
 
 @dataclass(frozen=True)
@@ -90,6 +90,8 @@ def add_rope(
         )
         skin = new_object(f"{rope.object.name} Mesh", data, rollback)
         skin.parent, data.name = rope.object, skin.name
+        for channel in ("location", "rotation", "scale"):  # Moved, it would leave its joints.
+            setattr(skin, f"lock_{channel}", (True, True, True))
         skin[SKIN_KIND] = "LINKS" if repeat else "LONG" if mesh else "ROUND"
         cast(ArmatureModifier, skin.modifiers.new("Armature", "ARMATURE")).object = rope.object
         _shape(rope, skin, size)
@@ -104,7 +106,7 @@ def _shape(rope: Movable, skin: Object | None, size: RopeSize) -> None:
     settings.rope_length, settings.segments = size.length, size.segments
     if skin is None:
         return
-    mesh, kind = cast(Mesh, skin.data), cast(Kind, skin[SKIN_KIND])
+    mesh, kind = cast(Mesh, skin.data), cast(SkinKind, skin[SKIN_KIND])
     if kind == "ROUND":
         meshes.make_round(mesh, size.length, size.segments, size.thickness or size.length / THINNESS)
     else:

@@ -157,6 +157,18 @@ def make_chain(mesh: Mesh, length: float, segments: int, thickness: float | None
     work.free()
 
 
+def pitch_of(source: Object, thickness: float | None) -> float:
+    """Give how far apart copies of an object's link lie, at its own thickness or at this one."""
+    mesh = copy_along_y(source)
+    try:
+        own = thickness_of(mesh)
+        return (_hole_length(mesh) or float(np.ptp(points_of(mesh)[:, 1]))) * (
+            thickness / own if thickness and own else 1.0
+        )
+    finally:
+        bpy.data.meshes.remove(mesh)
+
+
 def _hole_length(mesh: Mesh) -> float | None:
     """Give the length of the hole in a link's middle. That far apart, links just hook into each other."""
     tree = BVHTree.FromPolygons(points_of(mesh).tolist(), [face.vertices[:] for face in cast(Any, mesh.polygons)])

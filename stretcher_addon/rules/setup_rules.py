@@ -125,15 +125,18 @@ def stretched_twice(facts: Facts) -> Hit | None:
 @rule(
     "keyed-sleep",
     "warning",
-    what="Sleep is keyed and the stretcher is not baked.",
-    why="A frame's pose depends on the frames played before it, so a render farm gets it wrong.",
-    cure="Bake the stretcher.",
+    what="Sleep is keyed, and the pose that it holds cannot be worked out from the keys alone.",
+    why="It is asleep before its first key, so it holds the pose of the Start frame; or a simulation, geometry, a "
+    "Python driver or another add-on moves it, which may play differently after a jump. A render farm may get another "
+    "pose.",
+    cure="Key it awake on an earlier frame, or bake the stretcher.",
 )
 def keyed_sleep(facts: Facts) -> Hit | None:
     if not facts.sleep_keyed or facts.state == "BAKED":
         return None
     asleep = facts.samples.inputs.flag("mute")
-    return Hit("Sleep is keyed, and not baked.", facts.samples.times[np.argmax(asleep)], fix="BAKE")
+    message = "The pose held in keyed sleep may depend on the frames played before."
+    return Hit(message, facts.samples.times[np.argmax(asleep)], fix="BAKE")
 
 
 @rule(

@@ -1,5 +1,7 @@
 """Putting new objects into the scene."""
 
+from typing import NamedTuple
+
 import bpy
 from bpy.types import ID, Object
 from mathutils import Matrix, Vector
@@ -23,6 +25,17 @@ def new_object(name: str, data: ID | None, rollback: Rollback) -> Object:
 def shown_point(movable: Movable, head_tail: float = 0.0) -> Vector:
     """Give a place along a bone, or an object's origin, in the world."""
     return movable.evaluated(current().evaluated_depsgraph_get()).world() @ movable.local_point(head_tail)
+
+
+class End(NamedTuple):
+    """A place at which a tether starts or ends."""
+
+    movable: Movable
+    along: float = 0.0
+    """On a bone, 0 is its head and 1 its tail."""
+
+    def point(self) -> Vector:
+        return shown_point(self.movable, self.along)
 
 
 def hang_from(obj: Object, parent: Movable, point: Vector) -> None:

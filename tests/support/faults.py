@@ -78,9 +78,7 @@ def shear(bad, _):
 
 
 def keyed_sleep(bad, _):
-    key(reaching((4, 1, 0)).stretcher, "mute", {1: False, 5: True})
-    if not bad:
-        stretcher.bake()
+    key(reaching((4, 1, 0)).stretcher, "mute", {3: True, 5: False} if bad else {1: False, 5: True})
 
 
 def stale_bake(bad, _):

@@ -120,13 +120,19 @@ def bake() -> Steps:
     assert last_results.result is None
 
 
+def is_browsing() -> bool:
+    return any(area.type == "FILE_BROWSER" for area in window().screen.areas)
+
+
 def export_and_validate() -> Steps:
     bpy.ops.wm.save_as_mainfile(filepath=str(FOLDER / "shot.blend"))
     bpy.context.preferences.view.filebrowser_display_type = "SCREEN"
     yield from click("stretcher.export(")
-    yield from until(lambda: any(area.type == "FILE_BROWSER" for area in window().screen.areas), "the browser opens")
-    yield from wait(10)
-    yield from press("RET", (window().width / 2, window().height / 2))
+    yield from until(is_browsing, "the browser opens")
+    for attempt in range(5):  # It ignores keys until it has listed the folder.
+        yield from wait(10)
+        if is_browsing():
+            yield from press("RET", (window().width / 2 + attempt, window().height / 2))
     yield from until(lambda: (FOLDER / "shot.glb").exists() and not window().modal_operators, "it is exported")
     yield from click("stretcher.validate(")
     sidebar = view3d("UI")[1]
@@ -150,14 +156,57 @@ def start_again() -> Steps:
     yield from open_sidebar()
 
 
+def search(text: str) -> Steps:
+    yield from press("F3")
+    yield from write(text)
+    yield from press("RET")
+
+
+def grapple() -> Steps:
+    """It starts holstered, fires, holds A, moves to B and comes back. A step is a click, a command or a new frame."""
+    yield from start_again()
+    scene, places = bpy.context.scene, {"A": (3, 0, 2), "B": (-2, -3, 1), "Gun": (0, 0, 0)}
+    for name, place in places.items():
+        run_in_view(bpy.ops.mesh.primitive_cube_add, size=0.5, location=place)
+        bpy.context.view_layer.objects.active.name = name
+
+    def go(frame: int) -> Steps:
+        scene.frame_set(frame)
+        yield from wait()
+
+    steps = [
+        go(10),
+        select(places["A"], "A"),
+        select(places["Gun"], "Gun", shift=True),
+        search("stretcher grapple"),
+        go(30),
+        select(places["B"], "B", shift=True),
+        click("stretcher.attach("),
+        go(50),
+        click("stretcher.retract("),
+    ]
+    for step in steps:
+        yield from step
+    for frame, held in ((1, "Gun"), (10, "A"), (26, "A"), (30, "B"), (46, "B"), (50, "Gun")):
+        yield from go(frame)
+        rope = bpy.data.objects["Grapple"]
+        assert (rope.matrix_world @ rope.pose.bones["Tip"].head - Vector(places[held])).length < 1e-4, frame
+    print("ok: a grapple in", len(steps), "steps")
+
+    yield from go(30)
+    yield from select(Vector(places["B"]) / 2, "Grapple Mesh")
+    yield from click("stretcher.resize_rope(")
+    yield from press("RET")
+    yield from until(lambda: bpy.context.window_manager.operators[-1].name == "Resize Rope", "its mesh resizes it", 10)
+    yield from draw_panels()
+
+
 def stock_cylinder() -> Steps:
     yield from start_again()
     run_in_view(bpy.ops.mesh.primitive_cylinder_add)
     cylinder, ball = bpy.data.objects["Cylinder"], bpy.data.objects["Ball"]
     ball.select_set(True)
-    yield from press("F3")
-    yield from write("stretcher add stretcher")
-    yield from press("RET")
+    yield from search("stretcher add stretcher")
     yield from until(lambda: cylinder.is_property_set("stretcher"), "F3 finds Add Stretcher", 10)
     for rear in (-ball.location, Vector((0, 0, -1))):
         ring = [cylinder.matrix_world @ vertex.co for vertex in cylinder.data.vertices]
@@ -212,10 +261,20 @@ def bone_settings() -> Steps:
     yield from until(lambda: (rig.pose.bones["Arm.R"].tail - ball.location).length < 1e-4, "it is mirrored", 10)
 
 
-def every_panel() -> Steps:
-    """Open each sub-panel, for a baked object and for a bone that is a rig. An error in drawing one ends the run."""
+def draw_panels() -> Steps:
+    """Open each sub-panel that the active object or bone has. An error in drawing one ends the run."""
     area, region = view3d()
-    names = [name for name in dir(bpy.types) if name.startswith(("STRETCHER_PT_sidebar", "STRETCHER_PT_presets"))]
+    for name in dir(bpy.types):
+        if name.startswith(("STRETCHER_PT_sidebar", "STRETCHER_PT_presets")):
+            with bpy.context.temp_override(window=window(), area=area, region=region):
+                bpy.ops.wm.call_panel(name=name)
+            yield from wait()
+            yield from press("ESC")
+
+
+def every_panel() -> Steps:
+    """Draw the panels of a baked object, and of a bone that is a rig."""
+    area, region = view3d()
     for is_bone in (False, True):
         if is_bone:
             with bpy.context.temp_override(window=window(), area=area, region=region):
@@ -227,15 +286,11 @@ def every_panel() -> Steps:
                 stretcher.convert_to_rig(bone)
             yield from wait()
             next(item for item in window().screen.areas if item.type == "PROPERTIES").spaces.active.context = "BONE"
-        for name in names:
-            with bpy.context.temp_override(window=window(), area=area, region=region):
-                bpy.ops.wm.call_panel(name=name)
-            yield from wait()
-            yield from press("ESC")
+        yield from draw_panels()
     run_in_view(bpy.ops.wm.call_menu, name="STRETCHER_MT_commands")
     yield from wait()
     yield from press("ESC")
-    print("ok: drew", len(names), "panels")
+    print("ok: drew the panels")
 
 
 def command_line() -> None:
@@ -250,7 +305,7 @@ def command_line() -> None:
 
 
 def walk_through() -> Steps:
-    for part in (preview, render, bake, export_and_validate, every_panel, stock_cylinder, bone_settings):
+    for part in (preview, render, bake, export_and_validate, every_panel, stock_cylinder, bone_settings, grapple):
         yield from part()
     command_line()
 

@@ -1,0 +1,169 @@
+"""Adding ready-made tethers between the selected things, and resizing ropes."""
+
+from statistics import fmean
+from typing import Annotated, Any
+
+import bpy
+from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, StringProperty
+from bpy.types import Event
+
+from ..stretcher_addon.core.errors import StretcherError
+from ..stretcher_addon.core.rope import MAX_SEGMENTS
+from ..stretcher_addon.model.owners import active_owner
+from ..stretcher_addon.model.state import is_rope
+from ..stretcher_addon.rope.build import RopeSize, resize_rope, size_of
+from ..stretcher_addon.rope.kinds import Kind, RopeOrder, add_ordered
+from ..stretcher_addon.scene.compat import Context
+from ..stretcher_addon.scene.movables import Movable
+from ..stretcher_addon.scene.placing import End
+from ..stretcher_addon.scene.selection import as_end, select_only, selected_movables
+from ..stretcher_addon.tether import THINNESS, add_tether
+from .base import OnActive, ReportingOperator, bone_end, end_on
+
+
+def _size(name: str, description: str) -> Any:
+    return FloatProperty(
+        name=name, description=description, min=0.0, precision=4, subtype="DISTANCE", options={"SKIP_SAVE"}
+    )
+
+
+def _segments(description: str) -> Any:
+    return IntProperty(name="Segments", description=description, min=0, max=MAX_SEGMENTS, options={"SKIP_SAVE"})
+
+
+class _BetweenSelected(ReportingOperator):
+    """Makes one tether from the active object or bone to each of the other selected ones."""
+
+    anchor_end: Annotated[str, bone_end("Anchor End", "Where it starts, if it hangs from a bone")]
+    target_end: Annotated[str, bone_end("Target End", "Where it ends, if the target is a bone")]
+
+    @classmethod
+    def objection(cls, context: Context) -> str:
+        return "" if len(selected_movables(context)) > 1 else "Select the targets, then what they hang from"
+
+    def make(self, context: Context, anchor: End, target: End, usual_distance: float) -> Movable:
+        raise NotImplementedError
+
+    def run(self, context: Context) -> None:
+        first, *others = map(as_end, selected_movables(context))
+        anchor, targets = end_on(first, self.anchor_end), [end_on(other, self.target_end) for other in others]
+        usual_distance = fmean((target.point() - anchor.point()).length for target in targets)
+        made, refused = [], []
+        for target in targets:
+            try:
+                made.append(self.make(context, anchor, target, usual_distance))
+            except StretcherError as error:
+                refused.append(error)
+        if not made:
+            raise refused[0]
+        for refusal in refused:
+            self.report({"WARNING"}, str(refusal))
+        select_only(context, made[0])
+        for tether in made:
+            tether.object.select_set(True)
+
+
+class STRETCHER_OT_add_tether(_BetweenSelected):
+    """Make a straight mesh that stretches from the active object or bone to each other selected one"""
+
+    bl_idname, bl_label = "stretcher.add_tether", "Add Straight Tether"
+    shape: Annotated[
+        str,
+        EnumProperty(
+            name="Shape",
+            description="The tether's cross-section",
+            items=[
+                ("ROPE", "Straight Band", "A round band that stays straight, and thins as it stretches"),
+                ("RIBBON", "Straight Ribbon", "A flat ribbon that stays straight and upright"),
+            ],
+        ),
+    ]
+    thickness: Annotated[
+        float,
+        FloatProperty(name="Thickness", description="At 0, a fiftieth of its length", min=0.0, subtype="DISTANCE"),
+    ]
+
+    def make(self, _context: Context, anchor: End, target: End, usual_distance: float) -> Movable:
+        return add_tether(anchor, target, self.shape, self.thickness or usual_distance / THINNESS)
+
+
+class STRETCHER_OT_add_rope(_BetweenSelected):
+    """Hang a rope from the active object or bone to each other selected one. It sags while it has slack"""
+
+    bl_idname, bl_label = "stretcher.add_rope", "Add Rope"
+    kind: Annotated[
+        Kind,
+        EnumProperty(
+            name="Kind",
+            description="What hangs",
+            items=[
+                ("ROPE", "Hanging Rope", "A round rope with a little slack"),
+                ("CHAIN", "Chain", "A chain of rigid links"),
+                ("MESH", "Rope from Mesh", "A copy of your own long mesh, or a chain of your own link"),
+                ("GRAPPLE", "Grapple", "A line that starts drawn in, and catches the target on the current frame"),
+            ],
+            options={"SKIP_SAVE"},
+        ),
+    ]
+    mesh: Annotated[str, StringProperty(name="Mesh", description="The object to copy", options={"SKIP_SAVE"})]
+    repeat: Annotated[
+        bool, BoolProperty(name="Repeat", description="The mesh is one link of a chain", options={"SKIP_SAVE"})
+    ]
+    length: Annotated[float, _size("Length", "The whole rope. At 0, a fifth more than the distance")]
+    thickness: Annotated[float, _size("Thickness", "At 0, one that suits its length, or the mesh's own")]
+    segments: Annotated[int, _segments("How many parts bend, or how many links there are. At 0, as many as suit it")]
+
+    def invoke(self, context: Context, _event: Event) -> set[str]:
+        if self.kind == "MESH" and not self.mesh:
+            return set(context.window_manager.invoke_props_dialog(self.as_blender(), confirm_text="Add"))
+        return self.execute(context)
+
+    def draw(self, context: Context) -> None:
+        layout = self.layout
+        layout.use_property_split, layout.use_property_decorate = True, False
+        layout.prop(self, "kind")
+        if self.kind == "MESH":
+            layout.prop_search(self, "mesh", context.scene, "objects")
+            layout.prop(self, "repeat")
+        for name in ("length", "thickness", "segments"):
+            layout.prop(self, name)
+        for name in ("anchor_end", "target_end"):
+            layout.row().prop(self, name, expand=True)
+
+    def make(self, context: Context, anchor: End, target: End, usual_distance: float) -> Movable:
+        mesh = context.scene.objects.get(self.mesh) or bpy.data.objects.get(self.mesh)
+        order = RopeOrder(self.kind, self.length, self.thickness, self.segments, mesh, self.repeat)
+        return add_ordered(order, anchor, target, usual_distance, context.scene.frame_current)
+
+
+class STRETCHER_OT_resize_rope(OnActive):
+    """Build the rope again with another length, thickness or number of segments"""
+
+    bl_idname, bl_label = "stretcher.resize_rope", "Resize Rope"
+    length: Annotated[float, _size("Length", "The whole rope. At 0, as it is")]
+    thickness: Annotated[float, _size("Thickness", "At 0, as it is")]
+    segments: Annotated[int, _segments("How many parts bend, or how many links there are. At 0, as it is")]
+
+    @classmethod
+    def objection(cls, context: Context) -> str:
+        owner = active_owner(context)
+        return super().objection(context) if owner and is_rope(owner) else "Select a rope"
+
+    def invoke(self, context: Context, _event: Event) -> set[str]:
+        if owner := active_owner(context):
+            size = self._wanted(owner)
+            self.length, self.segments, self.thickness = size.length, size.segments, size.thickness or 0.0
+        return set(context.window_manager.invoke_props_dialog(self.as_blender(), confirm_text="Resize"))
+
+    def _wanted(self, rope: Movable) -> RopeSize:
+        old = size_of(rope)
+        return RopeSize(
+            self.length or old.length, self.segments or old.segments, self.thickness or old.thickness or None
+        )
+
+    def run_on(self, _context: Context, owner: Movable) -> None:
+        size = self._wanted(owner)
+        resize_rope(owner, RopeSize.checked(owner.label, size.length, size.segments, size.thickness))
+
+
+CLASSES = (STRETCHER_OT_add_tether, STRETCHER_OT_add_rope, STRETCHER_OT_resize_rope)
