@@ -11,6 +11,7 @@ from stretcher.stretcher_addon.bake.staleness import is_stale
 from stretcher.stretcher_addon.scene.movables import as_movable
 from support.actions import assign, named_action, shelve, stash
 from support.artist import all_curves, artists_data
+from support.libraries import local, override, publish
 from support.scenes import armature, band, gap, go, key, mover, push_down, tip, world
 
 BONES = {
@@ -79,7 +80,8 @@ def test_an_object_is_exported_with_each_action(scene, tmp_path):
 
 
 def move_a_loose_key(rig):
-    all_curves(bpy.data.actions["Loose"])[0].keyframe_points[1].co.y += 1
+    curve = next(curve for curve in all_curves(bpy.data.actions["Loose"]) if "Goal" in curve.data_path)
+    curve.keyframe_points[1].co.y += 1
     rig.update_tag()
 
 
@@ -139,3 +141,36 @@ def test_a_stash_is_baked_as_a_clip(scene):
     go(7)
     assert world(goal).translation.z == pytest.approx(3)
     assert gap(arm, goal) < 0.001
+
+
+def test_a_bake_of_the_range_after_one_by_actions_leaves_the_targets_action_alone(scene):
+    target = mover(keys={1: (3, 0, 0), 9: (3, 2, 0)})
+    before = artists_data()["actions"]["TargetAction"]
+    owner = band(target)
+    stretcher.bake(clips="actions", tolerance=None)
+    stretcher.bake(tolerance=None)
+    assert artists_data()["actions"]["TargetAction"] == before
+    assert (owner.animation_data.action.name, len(owner.animation_data.nla_tracks)) == ("BandAction", 0)
+
+
+def test_an_override_with_linked_actions(scene, tmp_path):
+    stretcher.add(*character().pose.bones, resting_length=2)
+    override(path := publish(tmp_path / "library.blend"))
+    with bpy.data.libraries.load(str(path), link=True) as (_, wanted):
+        wanted.actions = ["Loose"]
+    for _ in range(2):
+        result = stretcher.bake(clips="actions", tolerance=None)
+        assert [(row.clip, row.cause) for row in result.rows] == [(name, None) for name in LENGTHS]
+    rig = local("Rig")
+    arm, goal = rig.pose.bones
+    assert not stale(arm)
+    active = rig.animation_data.action
+    copies = [action for action in bpy.data.actions if not action.library]
+    assert len(copies) == 4
+    for action in copies:
+        assign(rig, action)
+        assert max(go(frame) or gap(arm, goal) for frame in (1, 4, 7)) < 1e-4
+    assign(rig, active)
+    stretcher.clear_bake()
+    assert [action.name for action in bpy.data.actions if not action.library] == []
+    assert len(rig.animation_data.nla_tracks) == 2

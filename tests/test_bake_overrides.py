@@ -8,18 +8,19 @@ import stretcher
 from stretcher.stretcher_addon.bake.staleness import is_stale
 from stretcher.stretcher_addon.scene.movables import as_movable
 from support.artist import played_keys
-from support.libraries import local, override, publish
-from support.scenes import apart, band, key, mover, played, push_down, python, reopen, tongue
+from support.libraries import local, override, publish, without_the_add_on
+from support.scenes import apart, band, key, mover, played, push_down, python, reopen, save, tongue
 
 FRAMES = [1, 5, 12, 20]
 SCALES = {1: (1, 1, 1), 9: (1.5, 1, 2)}
 
 
-def library(tmp_path, kind, prepare=lambda owner, target: None):
+def library(tmp_path, kind, prepare):
+    """Give the motion in the library, and its path."""
     target = mover()
     owner = tongue(target) if kind == "bone" else band(target)
     prepare(owner, target)
-    return publish(tmp_path / "library.blend")
+    return played(owner, FRAMES), publish(tmp_path / "library.blend")
 
 
 def owner_in(kind, suffix=""):
@@ -58,12 +59,13 @@ def baked(**options):
     ],
 )
 def test_bake_rebake_and_clear(scene, tmp_path, kind, prepare, clips):
-    override(library(tmp_path, kind, prepare))
+    live, path = library(tmp_path, kind, prepare)
+    override(path)
     stretcher.clear_bake()
     shot = tmp_path / "shot.blend"
     reopen(shot)
     own = [action.name for action in bpy.data.actions if not action.library]
-    live, keys = played(owner_in(kind), FRAMES), played_keys(owner_in(kind).id_data.animation_data)
+    keys = played_keys(owner_in(kind).id_data.animation_data)
     for _ in range(2):
         assert stretcher.bake(tolerance=None, clips=clips).ok
         reopen(shot)
@@ -81,7 +83,7 @@ def test_bake_rebake_and_clear(scene, tmp_path, kind, prepare, clips):
 
 
 def test_two_overrides_are_independent_and_need_no_add_on(scene, tmp_path):
-    path = library(tmp_path, "bone", keyed)
+    _, path = library(tmp_path, "bone", keyed)
     override(path)
     override(path)
     local("Rig.001").location.y = 2
@@ -105,8 +107,23 @@ def test_a_driver_from_the_library(scene, tmp_path, kind):
     def drive(owner, _target):
         owner.driver_add("scale", 2).driver.expression = "1 + frame / 24"
 
-    override(library(tmp_path, kind, drive), editable=False)
-    live = played(owner_in(kind), FRAMES)
+    live, path = library(tmp_path, kind, drive)
+    override(path, editable=False)
     stretcher.bake(tolerance=None)
     reopen(tmp_path / "shot.blend")
     assert apart(played(owner_in(kind), FRAMES), live) < 1e-4
+
+
+@pytest.mark.parametrize("kind", ["object", "bone"])
+def test_a_shot_that_is_saved_without_the_add_on_keeps_its_bake(scene, tmp_path, kind):
+    live, path = library(tmp_path, kind, keyed)
+    override(path)
+    keys = played_keys(owner_in(kind).id_data.animation_data)
+    stretcher.bake(tolerance=None)
+    with without_the_add_on(save(tmp_path / "shot.blend")):
+        bpy.ops.wm.save_mainfile()
+    assert owner_in(kind).stretcher.state == "BAKED"
+    assert apart(played(owner_in(kind), FRAMES), live) < 1e-4
+    stretcher.clear_bake()
+    assert apart(played(owner_in(kind), FRAMES), live) < 1e-4
+    assert played_keys(owner_in(kind).id_data.animation_data) == keys

@@ -231,6 +231,16 @@ def test_another_slot_of_the_action_is_left_alone(scene):
     assert artists_data() == before
 
 
+@pytest.mark.skipif(bpy.app.version < (4, 5), reason="Slots cannot be duplicated")
+def test_a_duplicated_slot_is_cleared_too(scene):
+    data = key(band(mover()), "scale", SCALES).animation_data
+    before = played_keys(data)
+    quick_bake()
+    data.action_slot = data.action_slot.duplicate()
+    stretcher.clear_bake()
+    assert [keys_in(data.action, slot) for slot in data.action.slots] == [before, before]
+
+
 @pytest.mark.parametrize("kind", ["object", "bone"])
 def test_keys_whose_action_was_purged_stay_in_the_file(scene, tmp_path, kind):
     owner = keyed_owner(kind)
@@ -290,7 +300,8 @@ def test_the_buttons_report_discarded_edits(scene, capfd, operator):
 @pytest.mark.parametrize("channel", ["location", "scale"])
 def test_a_muted_group_does_not_silence_the_bake(scene, channel):
     target = mover()
-    owner = key(band(target), channel, {1: (1, 1, 1), 9: (1, 1, 1)})
+    owner = band(target)
+    owner.keyframe_insert(channel, group="Object Transforms")
     curves(owner)[0].group.mute = True
     before = artists_data()
     assert stretcher.bake().ok

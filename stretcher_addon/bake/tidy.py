@@ -4,14 +4,15 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import cast
 
 import bpy
-from bpy.types import Action, AnimData, NlaStrip, Object
+from bpy.types import Action, AnimData, NlaStrip, NlaTrack, Object
 
-from ..model.overrides import is_override
+from ..model.overrides import reference_of
 from ..model.settings import configured
 from ..model.state import has_rig, is_baked
 from ..scene import actions
 from ..scene.animation import action_users
 from ..scene.compat import assign_action, curves_in, has_custom, remove_slot, slot_name, slot_with
+from ..scene.movables import Movable
 from ..scene.stamps import ADDED_SLOTS, BAKED_TRACK, assign_entry, holds_bake, is_baked_user
 from .record import BakeRecord
 
@@ -68,6 +69,13 @@ def _tidy_action(action: Action, objects: set[Object], players: dict[Action, set
         actions.assign_custom(action, BAKED_TRACK, None)
 
 
+def is_library_track(obj: Object, track: NlaTrack) -> bool:
+    """Tell whether an override's track would come back from the library. Those are below its own."""
+    reference = reference_of(Movable(obj))
+    theirs = reference.object.animation_data if reference else None
+    return theirs is not None and track in cast(AnimData, obj.animation_data).nla_tracks[: len(theirs.nla_tracks)]
+
+
 def _take_off(action: Action, objects: Collection[Object], slot: str | None = None) -> None:
     """Stop objects from playing an action, or one slot of it. A track goes with its last strip."""
     for obj in objects:
@@ -76,7 +84,7 @@ def _take_off(action: Action, objects: Collection[Object], slot: str | None = No
             if slot not in {None, slot_name(user)}:
                 continue
             track = next((track for track in data.nla_tracks if user in track.strips[:]), None)
-            if track is None or (is_override(obj) and track.is_override_data):
+            if track is None or is_library_track(obj, track):
                 assign_action(user, None)  # A strip inside a meta strip, or from a library, cannot be removed.
             elif len(track.strips) > 1:
                 track.strips.remove(cast(NlaStrip, user))

@@ -11,7 +11,6 @@ from bpy.types import Action, AnimData, NlaStrip, NlaTrack, Object
 
 from ..core import quaternions as quat
 from ..core.arrays import Flags, Floats
-from ..model.overrides import is_override
 from ..scene import actions
 from ..scene.animation import split_path
 from ..scene.clips import Players, Take, baked_player, clip_of, move_strip, place_strip, stashed_action
@@ -32,6 +31,7 @@ from ..scene.stamps import ADDED_SLOTS, BAKED_TRACK, CLIP, Stamp, channel_name, 
 from .clearing import restore
 from .finding import sites_in
 from .record import CHANNELS
+from .tidy import is_library_track
 from .workspace import Workspace
 
 _OWN_TRACK = "Stretcher Bake"
@@ -117,7 +117,8 @@ def _added_slot(obj: Object, action: Action, space: Workspace, *, on_strip: bool
 def in_active_action(obj: Object, space: Workspace) -> SlotCurves:
     """Give the curves of the active action. That is made if there is none, and copied if others play it."""
     data = actions.ensure_animation(obj, space.rollback)
-    if data.action is None:
+    left_over = data.action and is_baked_user(data) and not space.curves(data.action, slot_name(data)).has_any()
+    if data.action is None or left_over:
         action = actions.new_action(f"{obj.name}Action", space.rollback)
         actions.switch(data, action, add_slot(action, obj), space.rollback)
     elif HAS_SLOTS and not data.action_slot:
@@ -130,7 +131,7 @@ def on_own_track(obj: Object, take: Take, keys: Keys, space: Workspace) -> SlotC
     """Give the curves of a strip above the artist's. All the bones of an armature share one for each clip."""
     name, data = take.clip or _OWN_TRACK, actions.ensure_animation(obj, space.rollback)
     first, last = keys.times[0], keys.times[-1]
-    tracks = [track for track in data.nla_tracks if track.name == name and not _is_from_library(obj, track)]
+    tracks = [track for track in data.nla_tracks if track.name == name and not is_library_track(obj, track)]
     for strip in (strip for track in tracks for strip in track.strips):
         if strip.action and has_custom(strip.action, BAKED_TRACK) and not has_custom(strip.action, CLIP):
             curves = _private(obj, strip.action, slot_name(strip), space)
@@ -145,10 +146,6 @@ def on_own_track(obj: Object, take: Take, keys: Keys, space: Workspace) -> SlotC
     above = below[-1] if below and not obj.override_library else None
     place_strip(_new_strip(data, name, action, slot, above, space, mute=_is_muted(name)), first, last)
     return space.curves(action, slot)
-
-
-def _is_from_library(obj: Object, track: NlaTrack) -> bool:
-    return is_override(obj) and track.is_override_data
 
 
 def _new_strip(
