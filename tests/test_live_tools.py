@@ -11,6 +11,7 @@ from stretcher.stretcher_addon.scene.compat import select_bone
 from stretcher.stretcher_addon.scene.index import indexed
 from stretcher.stretcher_addon.scene.movables import as_movable
 from support.human import human
+from support.ropes import hanging, joints
 from support.scenes import armature, band, empty, gap, go, key, mover, select, tongue, world, worst_gap
 
 CLOSE = 1e-4
@@ -82,6 +83,16 @@ def test_moving_a_control_describes_nothing_again(scene, monkeypatch):
         rig.pose.bones["hand_ik.L"].location.x = place
         assert gap(owner, hand) < CLOSE
     assert worst_gap(owner, hand) < CLOSE
+    assert described == []
+
+
+def test_dragging_a_ropes_target_describes_nothing_again(scene, monkeypatch):
+    rope = hanging()
+    described = []
+    monkeypatch.setattr(registry, "describe", described.append)
+    for place in ((1, 1, 0), (4, 0, 1), (0, 2, 0)):
+        bpy.data.objects["Target"].location = place
+        assert joints(rope)[-1] == pytest.approx(place, abs=CLOSE)
     assert described == []
 
 

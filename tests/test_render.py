@@ -116,3 +116,19 @@ def test_beside_a_later_frame_handler(scene, tmp_path, kind, persistent):
     )
     assert np.abs(theirs[0] - theirs[2]).sum() > 20
     assert np.abs(ours - theirs).sum() < 0.5
+
+
+def test_a_live_rope_renders_as_its_bake(scene, tmp_path):
+    def build(baked):
+        bpy.context.scene.frame_end = 3
+        target = mover(keys={0: (3, 2, 0), 4: (2, 3, 0)})
+        anchor = key(empty("Anchor"), "location", {0: (-3, 2, 0), 4: (-3, 1, 0)})
+        rope = stretcher.add_rope(anchor, target, length=9, segments=8, thickness=0.5, gravity=(0, -1, 0))
+        key(rope, "location", {0: (0, 0, 0), 4: (0, 2, 0)})
+        key(rope.stretcher, "resting_length", {0: 10, 4: 9})
+        if baked:
+            assert stretcher.bake(frames=(0, 4)).ok
+
+    live, baked = pixels(build, False, tmp_path / "a"), pixels(build, True, tmp_path / "b")
+    assert np.abs(baked[0] - baked[2]).sum() > 20
+    assert np.abs(live - baked).sum() < 0.5

@@ -12,8 +12,7 @@ from ..model.activity import activity
 from ..model.describe import Stretcher, arrange, describe
 from ..model.settings import configured, settings_of
 from ..model.shape import was_applied
-from ..model.state import is_live
-from ..model.upkeep import DeletedTargets, tidy
+from ..model.upkeep import DeletedTargets, tidy_all
 from ..scene.animation import action_users
 from ..scene.index import indexed
 from ..scene.movables import Movable, original
@@ -66,7 +65,7 @@ class Registry:
             self.forget()
             self._count_objects()
             objects = list(bpy.data.objects)
-            self._describe(objects, set(), may_edit=may_edit, intact=False)
+            self._describe(objects, set(), may_edit=may_edit)
             return Edit(set(self._object_ids.tolist()), objects, set(self.stretchers), regrouped=True)
         # Whenever Blender rebuilds its relations, it reports the scene and every object as updated.
         relinked = depsgraph.id_type_updated("SCENE") or depsgraph.id_type_updated("COLLECTION")
@@ -74,9 +73,7 @@ class Registry:
         if relinked or stale or len(bpy.data.objects) != len(self._object_ids):
             stale |= self._count_objects()
         edit = Edit(regrouped=relinked)
-        rebuilt = self._read_updates(depsgraph, edit, stale)
-        intact = not (relinked or rebuilt) and stale == activity.touched
-        stale |= rebuilt
+        stale |= self._read_updates(depsgraph, edit, stale)
         edit.objects |= stale
         edit.owners = self._watchers(edit.objects)
         # A stretcher that has stopped is looked at after every edit, which may be the cure.
@@ -85,7 +82,7 @@ class Registry:
         if stale:
             stale_owners = stale | {owner.key[0] for owner in self._watchers(stale)}
             places = np.flatnonzero(np.isin(self._object_ids, list(stale_owners))).tolist()
-            described = self._describe(_objects_at(places), stale_owners, may_edit=may_edit, intact=intact)
+            described = self._describe(_objects_at(places), stale_owners, may_edit=may_edit)
             edit.owners |= described
             edit.regrouped |= bool(described)
         return edit
@@ -137,22 +134,17 @@ class Registry:
     def _watchers(self, uids: set[int]) -> set[Movable]:
         return set().union(*(self._watched[uid].owners for uid in uids if uid in self._watched))
 
-    def _describe(self, objects: list[Object], stale: set[int], *, may_edit: bool, intact: bool) -> set[Movable]:
-        """Replace the stretchers of the stale objects by those now on these. Give the owners of both.
-
-        When the file's structure is `intact`, only settings have changed, and a live stretcher needs no tidying.
-        """
+    def _describe(self, objects: list[Object], stale: set[int], *, may_edit: bool) -> set[Movable]:
+        """Replace the stretchers of the stale objects by those now on these. Give the owners of both."""
         dropped = {owner for owner in self._watchers(stale) if owner.key[0] in stale}
-        in_order = {owner for owner in dropped if intact and self.stretchers[owner].live}
         for owner in dropped:
             for uid in {source.key[0] for source in self.stretchers.pop(owner).sources}:
                 self._watched[uid].owners.remove(owner)
                 if not self._watched[uid].owners:
                     del self._watched[uid]
         found = [owner for obj in objects for owner in configured(obj)]
-        for owner in found if may_edit else ():
-            if not (owner in in_order and is_live(owner)):
-                tidy(owner, self.deleted)
+        if may_edit:
+            tidy_all(found, self.deleted)
         activity.everything = False
         activity.touched.clear()
         with indexed():

@@ -20,7 +20,8 @@ from ..model.describe import describe
 from ..model.owners import children_in, owners_in
 from ..model.settings import settings_of
 from ..model.shape import tip_reach
-from ..model.state import State, is_rope, is_sleep_keyed, is_stretcher, state_of
+from ..model.sleep import order_matters
+from ..model.state import State, is_rope, is_stretcher, state_of
 from ..rules.catalogue import RULES, finding, hits
 from ..rules.config import Config, find_config, load_config
 from ..rules.facts import Facts
@@ -112,7 +113,7 @@ def _collect(
                     sampler.problems.get(owner),
                     tip_reach(owner, int(own.inputs.axis[0])),
                     {child.label: worlds[child][0] for child in children[owner]},
-                    sampler.stretchers[owner].sleep_keyed or is_sleep_keyed(scene),
+                    order_matters(scene, sampler.stretchers, owner),
                     _blocked_driver(sampler.sources(owner)),
                     settings_of(owner).prefab,
                     project.catalogue(policy) if settings_of(owner).prefab else None,

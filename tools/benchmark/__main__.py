@@ -17,6 +17,7 @@ from typing import Any
 import bpy
 import characters
 import psutil
+import ropes
 import scenes
 
 import stretcher
@@ -84,6 +85,19 @@ def move_one(*, ours: bool) -> float:
     return seconds
 
 
+def add_each(*, ours: bool) -> float:
+    """Add one at a time with an update after each, as `stretcher.add` does. Blender then rebuilds all relations."""
+    pairs = scenes.bare_bands(100, ours=ours)
+
+    def add(band: Any, target: Any) -> None:
+        scenes.stretch(band, target, 2.0, ours=ours)
+        bpy.context.view_layer.update()
+
+    seconds = timed(lambda: [add(*pair) for pair in pairs])
+    check(1e-4, (7,))
+    return seconds
+
+
 def play(count: int, *, ours: bool, others: int = 0, rig: bool = False, handler: str = "") -> float:
     scenes.tethers(count, 250, ours=ours, others=others)
     if rig and ours:
@@ -92,6 +106,13 @@ def play(count: int, *, ours: bool, others: int = 0, rig: bool = False, handler:
         getattr(bpy.app.handlers, handler).append(lambda _scene, _depsgraph: None)
     seconds = mean_time(set_frame)
     check(1e-4)
+    return seconds
+
+
+def play_ropes(count: int = 20, segments: int = 16, *, ours: bool) -> float:
+    pairs = ropes.ropes(count, segments, ours=ours)
+    seconds = mean_time(set_frame)
+    require(ropes.worst_gap(pairs), 1e-4 if ours else 0.05)
     return seconds
 
 
@@ -137,6 +158,7 @@ ROWS: dict[str, tuple[str, Callable[..., float]]] = {
     "Pose 500 keyed bones, 50 stretching": ("Stretch To", partial(pose, characters.crowd, 500, 50)),
     "Pose 100 bones with 30 clips, 10 stretching": ("Stretch To", partial(pose, characters.crowd, 100, 10, clips=30)),
     "Move one target among 100": ("Stretch To", move_one),
+    "Add 100, updating after each": ("Stretch To", add_each),
     "Play 100 live": ("Stretch To", partial(play, 100)),
     **{
         f"Play 100 beside an idle {when} handler": ("Stretch To", partial(play, 100, handler=f"frame_change_{when}"))
@@ -146,6 +168,7 @@ ROWS: dict[str, tuple[str, Callable[..., float]]] = {
     "Play 100 among 5,000": ("Stretch To", partial(play, 100, others=5000)),
     "Play 100 rigs": ("Stretch To", partial(play, 100, rig=True)),
     **{f"Play 100 {how}": ("no add-on", partial(play_idle, how)) for how in ("asleep", "still", "baked")},
+    "Play 20 ropes": ("Spline IK", play_ropes),
     "Bake every frame": ("Bake Action", bake),
     "Bake beside a heavy mesh": ("Bake Action", partial(bake, heavy=True)),
     "Bake to 1 mm": ("Bake Action", partial(bake, tolerance=0.001, reach=0.5)),
@@ -161,41 +184,52 @@ def compare(name: str) -> str:
     return f"{ours:.3f} ms, {peer} {theirs:.3f} ms: {middle:.3f} of its time ({low:.3f} to {high:.3f}){note}"
 
 
-def growth() -> str:
-    def cost(count: int, frames: int) -> tuple[float, int]:
-        seconds = bake(ours=True, tolerance=0.001, count=count, frames=frames)
-        scenes.tethers(count, frames, ours=True)
-        tracemalloc.start()
-        stretcher.bake()
-        peak = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-        return seconds, peak
+def peak_memory(work: Callable[[], object]) -> int:
+    tracemalloc.start()
+    work()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak
 
-    base = cost(30, 250)
-    larger = {"tethers": cost(300, 250), "frames": cost(30, 2500)}
+
+def compared(base: tuple[float, int], larger: dict[str, tuple[float, int]], factor: int) -> str:
     return "; ".join(
-        f"10 times the {what}: {seconds / base[0]:.1f} times the time, {peak / base[1]:.1f} times the memory"
+        f"{factor} times the {what}: {seconds / base[0]:.1f} times the time, {peak / base[1]:.1f} times the memory"
         for what, (seconds, peak) in larger.items()
     )
 
 
+def bake_growth() -> str:
+    def cost(count: int, frames: int) -> tuple[float, int]:
+        seconds = bake(ours=True, tolerance=0.001, count=count, frames=frames)
+        scenes.tethers(count, frames, ours=True)
+        return seconds, peak_memory(stretcher.bake)
+
+    return compared(cost(30, 250), {"tethers": cost(300, 250), "frames": cost(30, 2500)}, 10)
+
+
 def edit_growth() -> str:
     def cost(count: int) -> dict[str, float]:
-        scenes.tethers(count, 250, ours=True)
-        pairs = [(band, band.stretcher.target) for band in scenes.bands()]
-        for band, _ in pairs:
-            band.stretcher.enabled = False
-        update = bpy.context.view_layer.update
-        update()
-        return {
-            "adding": timed(lambda: [stretcher.add(band, target) for band, target in pairs]),
+        pairs, update = scenes.bare_bands(count, ours=True), bpy.context.view_layer.update
+        found = {
+            "adding": timed(lambda: ([scenes.stretch(*pair, 2.0, ours=True) for pair in pairs], update())),
             "a setting": timed(lambda: ([setattr(band.stretcher, "width_ratio", 0.5) for band, _ in pairs], update())),
         }
+        check(1e-4, (7,))
+        return found
 
-    few, many = cost(50), cost(200)
-    return "4 times the owners: " + "; ".join(
+    few, many = cost(100), cost(800)
+    return "8 times the owners: " + "; ".join(
         f"{what} takes {many[what] / few[what]:.1f} times the time ({1000 * many[what]:.0f} ms)" for what in few
     )
+
+
+def rope_growth() -> str:
+    def cost(count: int, segments: int) -> tuple[float, int]:
+        seconds = play_ropes(count, segments, ours=True)
+        return seconds, peak_memory(partial(set_frame, 100))
+
+    return compared(cost(8, 16), {"ropes": cost(64, 16), "segments": cost(8, 128)}, 8)
 
 
 def leak() -> str:
@@ -216,7 +250,8 @@ def main() -> None:
     print(f"Blender {bpy.app.version_string}, {os.cpu_count()} cores, median of {ARGUMENTS.turns} turns", file=output)
     jobs = {
         **{name: partial(compare, name) for name in ROWS},
-        "Growth of a bake": growth,
+        "Growth of a bake": bake_growth,
+        "Growth of ropes": rope_growth,
         "Growth of edits": edit_growth,
         "Leak": leak,
     }

@@ -11,25 +11,33 @@ import stretcher
 
 
 def tethers(count: int, frames: int, *, ours: bool, others: int = 0, heavy: bool = False, reach: float = 2.0) -> None:
-    """Replace the open file with bands, each stretched to a keyed target of its own that strays by up to `reach`."""
+    """Replace the open file with bands, each stretched to a target of its own."""
+    pairs = bare_bands(count, frames, reach, ours=ours)
+    for band, target in pairs:
+        stretch(band, target, 2.0, ours=ours)
+    for index in range(others):
+        link(f"Other {index}", pairs[0][0].data)
+    if heavy:
+        bpy.ops.mesh.primitive_grid_add(x_subdivisions=1000, y_subdivisions=1000)
+        bpy.context.object.modifiers.new("Wave", "WAVE")
+    bpy.context.scene.frame_set(1)
+
+
+def bare_bands(count: int, frames: int = 250, reach: float = 2.0, *, ours: bool) -> list[tuple[Any, Any]]:
+    """Replace the open file with bands, each with a keyed target that strays by up to `reach`."""
     empty_file()
-    scene, random = bpy.context.scene, np.random.default_rng(1)
-    scene.frame_end = frames
-    mesh = strip(2.0)
+    bpy.context.scene.frame_end = frames
     (stretcher.register if ours else stretcher.unregister)()
+    mesh, random, pairs = strip(2.0), np.random.default_rng(1), []
     for index in range(count):
         target, band = link(f"Target {index}", None), link(f"Band {index}", mesh)
         band.location.x = index % 100
         for frame in (*range(1, frames, 125), frames):
             target.location = band.location + Vector((0, 4, 0)) + Vector(random.uniform(-reach, reach, 3))
             target.keyframe_insert("location", frame=frame)
-        stretch(band, target, 2.0, ours=ours)
-    for index in range(others):
-        link(f"Other {index}", mesh)
-    if heavy:
-        bpy.ops.mesh.primitive_grid_add(x_subdivisions=1000, y_subdivisions=1000)
-        bpy.context.object.modifiers.new("Wave", "WAVE")
-    scene.frame_set(1)
+        pairs.append((band, target))
+    bpy.context.scene.frame_set(1)
+    return pairs
 
 
 def empty_file() -> None:

@@ -1,0 +1,68 @@
+"""Ropes, and the same skinned bones driven by Spline IK along a curve with hooks."""
+
+from itertools import pairwise
+from typing import Any
+
+import bpy
+import numpy as np
+import scenes
+from mathutils import Vector
+
+import stretcher
+
+LENGTH = 5.0
+
+
+def ropes(count: int, segments: int, *, ours: bool) -> list[tuple[Any, Any]]:
+    """Replace the open file with ropes to keyed targets, now slack and now taut. Give each with its target."""
+    scenes.empty_file()
+    stretcher.register()
+    random, pairs = np.random.default_rng(1), []
+    for index in range(count):
+        anchor, target = scenes.link(f"Anchor {index}", None), scenes.link(f"Target {index}", None)
+        anchor.location.x = index
+        for frame in (1, 125, 250):
+            target.location = anchor.location + Vector((0, 4, 0)) + Vector(random.uniform(-2, 2, 3))
+            target.keyframe_insert("location", frame=frame)
+        rope = stretcher.add_rope(anchor, target, length=LENGTH, segments=segments)
+        if not ours:
+            stretcher.remove(rope)
+            _use_spline_ik(rope, anchor, target)
+        pairs.append((rope, target))
+    if not ours:
+        stretcher.unregister()
+    return pairs
+
+
+def worst_gap(pairs: list[tuple[Any, Any]]) -> float:
+    return max((rope.matrix_world @ rope.pose.bones[-1].head - target.location).length for rope, target in pairs)
+
+
+def _use_spline_ik(rope: Any, anchor: Any, target: Any) -> None:
+    bpy.context.view_layer.objects.active = rope
+    bpy.ops.object.mode_set(mode="EDIT")
+    bones = list(rope.data.edit_bones)
+    for above, below in pairwise(bones):
+        above.tail = below.head
+        below.parent, below.use_connect = above, True
+    bpy.ops.object.mode_set(mode="OBJECT")
+
+    middle = scenes.link("Middle", None)
+    for end, influence in ((anchor, 1.0), (target, 0.5)):
+        follow = middle.constraints.new("COPY_LOCATION")
+        follow.target, follow.influence = end, influence
+    sag = scenes.link("Sag", None)
+    sag.parent, sag.location.z = middle, -1.0
+    path = scenes.link("Path", bpy.data.curves.new("Path", "CURVE"))
+    path.data.dimensions = "3D"
+    spline = path.data.splines.new("NURBS")
+    spline.points.add(2)
+    spline.order_u, spline.use_endpoint_u = 3, True
+    for index, holder in enumerate((anchor, sag, target)):
+        spline.points[index].co = 0, 0, 0, 1
+        hook = path.modifiers.new("Hook", "HOOK")
+        hook.object, hook.falloff_type, hook.use_apply_on_spline = holder, "NONE", True
+        hook.matrix_inverse.identity()
+        hook.vertex_indices_set([index])
+    solver = rope.pose.bones[-2].constraints.new("SPLINE_IK")
+    solver.target, solver.chain_count = path, len(bones) - 1
