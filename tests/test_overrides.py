@@ -8,6 +8,7 @@ from support.libraries import local, override, publish, without_the_add_on
 from support.scenes import (
     apart,
     band,
+    curves,
     empty,
     go,
     key,
@@ -114,6 +115,19 @@ def test_a_rig_in_a_shot_follows_keys_on_its_numbers(scene, tmp_path, bone):
     stretcher.convert_to_rig()
     assert apart(played(owner_in_shot(bone), TIMES), live) < CLOSE
     assert_saved_whole(tmp_path, bone)
+
+
+def test_a_rig_in_a_shot_follows_its_owner_and_edited_keys(scene, tmp_path):
+    band(empty("Target", (6, 0, 0)))
+    override(publish(tmp_path / "kit.blend"))
+    stretcher.convert_to_rig()
+    owner = local("Band")
+    owner.location = (1, 2, 0)
+    assert tip(owner)[:] == pytest.approx((6, 0, 0), abs=CLOSE)
+    key(owner, "location", {1: (0, 0, 0), 24: (2, 0, 0)})
+    go(24)
+    curves(owner)[0].keyframe_points[1].co.y = 4
+    assert gap_in_shot(False) < CLOSE
 
 
 def test_a_rig_in_a_shot_follows_keys_made_after_it(scene, tmp_path):

@@ -2,7 +2,7 @@
 
 import bpy
 import pytest
-from mathutils import Vector
+from mathutils import Matrix, Vector
 
 import stretcher
 from stretcher.stretcher_addon.model.rig_hooks import rig_hooks
@@ -105,6 +105,20 @@ def test_parenting_and_unparenting(scene, keep):
     bpy.ops.object.parent_clear(type="CLEAR_KEEP_TRANSFORM" if keep else "CLEAR")
     assert worst_gap(owner, target, TIMES) < CLOSE
     assert not helpers()
+
+
+def test_a_rig_follows_its_parent_inverse_a_new_pin_and_inheritance(scene):
+    target = mover()
+    owner, bone = rigged(band(target, parent=empty("Parent", (1, 2, 0)))), rigged(tongue(target))
+    go(2)
+    owner.matrix_parent_inverse = Matrix.Translation((0, -3, 1))
+    bone.bone.use_inherit_rotation = False
+    assert max(gap(owner, target), gap(bone, target)) < CLOSE
+    owner.constraints.new("COPY_LOCATION").target = empty("Pin", (-2, 1, 1))
+    assert gap(owner, target) < CLOSE
+    owner.constraints[0].target = empty("Other Pin", (0, 4, -2))
+    assert worst_gap(owner, target, TIMES) < CLOSE
+    assert worst_gap(bone, target, TIMES) < CLOSE
 
 
 def test_a_deleted_parent_and_a_deleted_helper(scene):

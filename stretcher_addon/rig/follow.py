@@ -9,7 +9,8 @@ from dataclasses import dataclass
 
 import bpy
 import numpy as np
-from bpy.types import Object
+from bpy.types import Object, PoseBone
+from mathutils import Matrix
 
 from ..core.errors import StretcherError
 from ..model.activity import activity, touch
@@ -18,7 +19,6 @@ from ..model.rig_values import RIG_PREFIX
 from ..model.settings import DATA_VERSION, configured, has_settings, settings_of
 from ..model.state import State, has_rig, state_of
 from ..model.upkeep import drop_stray_limits
-from ..scene.compat import curves_of
 from ..scene.index import indexed
 from ..scene.movables import Movable, find_movable
 from . import numbers
@@ -33,24 +33,19 @@ from .unapply import Placement, placement_of, unapply_stretch
 class _Known:
     """A rig as it was when it last fitted."""
 
-    owner: Movable
-    outline: tuple[object, ...]
+    space: object
+    channels: Matrix
     placement: Placement | None
     still_numbers: tuple[str, ...]
     helpers: set[int]
     anchor: Object | None
     holder: Object | None
 
-    def pass_values_on(self) -> bool:
-        shown = numbers.show_in_settings(self.owner, self.still_numbers)
-        return update_copies(self.owner, self.anchor, self.holder) or shown
-
 
 class RigFollower:
     def __init__(self) -> None:
         self._rigs: dict[int, dict[Movable, _Known]] = {}
         """By the object's session id."""
-        self._curves: dict[int, tuple[int, int]] = {}
         self._totals = (0, 0)
 
     def follow(self, updated: Collection[int], deleted: Deletions) -> bool:
@@ -87,22 +82,24 @@ class RigFollower:
                     touch(obj)
 
     def _glance(self, uid: int, noticed: set[Movable]) -> bool:
-        """Add an object's rigs to `noticed` if their outline has changed, and otherwise pass their values on."""
-        rigs, changed, recounted = self._rigs[uid], False, None
-        for owner, known in rigs.items():
+        """Catch the edits of an object's rigs that Blender reports just as it does a move. `tidy` notices the rest."""
+        changed = False
+        for owner, known in self._rigs[uid].items():
             if owner in noticed:
                 continue
             try:
-                if recounted is None:
-                    recounted = _curve_counts(owner.object) != self._curves[uid]
-                same = not recounted and _outline(owner) == known.outline
-            except (ReferenceError, KeyError):
-                same = False
-            if not same:
+                struct = owner.struct
+                if _space(struct) != known.space:
+                    noticed.add(owner)
+                    continue
+            except (ReferenceError, KeyError, AttributeError):  # It is gone, or a pose bone that has lost its bone.
                 noticed.add(owner)
                 continue
-            known.placement = placement_of(owner)
-            changed |= known.pass_values_on()
+            if struct.matrix_basis != known.channels:
+                known.channels, known.placement = struct.matrix_basis.copy(), placement_of(owner)
+                changed |= update_copies(owner, known.anchor, known.holder)
+            if known.still_numbers:
+                changed |= numbers.show_in_settings(owner, known.still_numbers)
         return changed
 
     def _mend(self, noticed: set[Movable], deleted: Deletions) -> bool:
@@ -146,11 +143,17 @@ class RigFollower:
 
     def _remember(self, owner: Movable) -> bool:
         """Tell whether any of the rig's values had to be passed on."""
-        parts, still = parts_of(owner), numbers.still_numbers(owner)
-        known = _Known(owner, _outline(owner), placement_of(owner), still, _uids(parts), parts.anchor, parts.holder)
-        self._rigs.setdefault(owner.key[0], {})[owner] = known
-        self._curves[owner.key[0]] = _curve_counts(owner.object)
-        return known.pass_values_on()
+        struct, parts, still = owner.struct, parts_of(owner), numbers.still_numbers(owner)
+        self._rigs.setdefault(owner.key[0], {})[owner] = _Known(
+            _space(struct),
+            struct.matrix_basis.copy(),
+            placement_of(owner),
+            still,
+            _uids(parts),
+            parts.anchor,
+            parts.holder,
+        )
+        return numbers.show_in_settings(owner, still) | update_copies(owner, parts.anchor, parts.holder)
 
 
 def _clear_up(owners: list[Movable], lost: list[Movable]) -> bool:
@@ -170,19 +173,12 @@ def _totals() -> tuple[int, int]:
     return len(users), int(users.sum())
 
 
-def _curve_counts(obj: Object) -> tuple[int, int]:
-    data = obj.animation_data
-    return (len(curves_of(data)), len(data.drivers)) if data else (0, 0)
-
-
-def _outline(owner: Movable) -> tuple[object, ...]:
-    """Give what can be read quickly of all that a rig is built from. Edit Mode is reported through `tidy`."""
-    struct = owner.struct
-    targets = [(getattr(item, "target", None), getattr(item, "subtarget", "")) for item in struct.constraints]
+def _space(struct: Object | PoseBone) -> object:
+    """Give what sets the space of the owner's channels, apart from who its parent is."""
     if isinstance(struct, Object):
-        inverse = struct.matrix_parent_inverse.copy()
-        return settings_of(owner).bake[:1], targets, struct.parent, struct.parent_type, struct.parent_bone, inverse
-    return settings_of(owner).bake[:1], targets, struct.bone.inherit_scale, struct.bone.use_inherit_rotation
+        return struct.matrix_parent_inverse.copy()
+    bone = struct.bone
+    return bone.inherit_scale, bone.use_inherit_rotation, bone.use_local_location
 
 
 def _uids(parts: Parts) -> set[int]:
