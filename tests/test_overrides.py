@@ -174,6 +174,19 @@ def test_a_rig_survives_a_save_without_the_add_on(scene, tmp_path, bone, state):
         stretcher.convert_to_live()
 
 
+def test_a_rig_that_is_added_and_removed_in_a_shot_leaves_nothing(scene, tmp_path, capfd):
+    stretcher.remove(tongue(mover()))
+    override(publish(tmp_path / "kit.blend"))
+    stretcher.add(owner_in_shot(True), local("Target"), resting_length=2)
+    stretcher.convert_to_rig()
+    assert_saved_whole(tmp_path, True)
+    stretcher.remove(owner_in_shot(True))
+    objects = reopen(tmp_path / "shot.blend")
+    assert not owner_in_shot(True).constraints
+    assert not [thing for thing in objects if "Stretcher" in thing.name]
+    assert "ERROR" not in "".join(capfd.readouterr())
+
+
 def test_what_an_override_cannot_store_is_refused(scene, tmp_path):
     override(library(tmp_path, False, prepare=lambda owner: key(owner.stretcher, "influence", {1: 0, 24: 1})))
     before = snapshot()

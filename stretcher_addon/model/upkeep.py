@@ -73,8 +73,11 @@ def drop_stray_limits(armature: Object) -> bool:
 def forget_settings(owner: Movable) -> None:
     """Take a switched-off stretcher's settings out of the file. Those of a library would come back, so they stay."""
     reference = reference_of(owner)
-    if not (reference and has_settings(reference) and settings_of(reference).version):
-        owner.struct.property_unset("stretcher")
+    if reference and has_settings(reference) and settings_of(reference).version:
+        return
+    # The reference's are those that `_make_overridable` made. Blender could not load an override that only lacks them.
+    for movable in filter(None, (owner, reference)):
+        movable.struct.property_unset("stretcher")
 
 
 def keep_overrides() -> None:

@@ -44,6 +44,8 @@ def keeping_the_motion(scene: Scene, owners: Sequence[Movable]) -> Iterator[None
     for owner in owners:
         if miss := live.miss(rigged, owner, owner_box(owner), _undefined(samples[owner])[rows]):
             reason = f"Blender's constraints would put it {miss.error:.3g} off on frame {miss.frame:g}."
+            if is_override(owner.object) and (data := owner.object.animation_data) and data.nla_tracks:
+                reason += " In a library override, a rig cannot follow what NLA strips do to its location or numbers."
             raise _refusal(owner, reason)
 
 

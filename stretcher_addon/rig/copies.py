@@ -8,7 +8,7 @@ from bpy.types import AnimData, Driver, FCurve, Object, PoseBone
 from ..model.rig_values import custom_name, custom_path
 from ..model.settings import settings_of
 from ..scene.animation import add_driver
-from ..scene.curves import digest, load_curve, save_curve
+from ..scene.curves import digest, key_values, load_curve, save_curve
 from ..scene.movables import Movable
 from .numbers import find_curve, setting_path
 
@@ -102,6 +102,8 @@ def _copy_curves(channels: Sequence[_Channel], curves: Sequence[FCurve | None], 
         for modifier in list(copy.modifiers):
             copy.modifiers.remove(modifier)
         load_curve(copy, save_curve(curve))
+        for handle in ("handle_left", "handle_right"):  # Setting the curve's options has worked them out anew.
+            copy.keyframe_points.foreach_set(handle, key_values(curve, handle))
         driver = cast(Driver, copy.driver)
         driver.type, driver.expression = "SCRIPTED", "frame"
     helper.update_tag()

@@ -88,8 +88,11 @@ def _try_rig(owner: Movable) -> None:
     with without_handlers(), Rollback() as rollback:
         rollback.keep_scene(scene)
         rollback.enter_context(as_live([owner]))
-        with keeping_the_motion(scene, [owner]):
-            build_rigs([owner], rollback)
+        try:
+            with keeping_the_motion(scene, [owner]):
+                build_rigs([owner], rollback)
+        except StretcherError as error:
+            raise StretcherError(f"{error} The change was put back: to make it, Convert to Live first.") from error
 
 
 def _previous(owner: Movable, name: str) -> object:
