@@ -165,6 +165,13 @@ def test_a_skin_that_engines_cannot_draw_names_a_cure_that_works(target, tmp_pat
     assert_right(tmp_path / "a.glb", export(tmp_path / "a.glb"))
 
 
+def test_verify_in_edit_mode(target, tmp_path):
+    tongue(target)
+    assert export(tmp_path / "a.glb").ok
+    bpy.ops.object.mode_set(mode="EDIT")
+    assert (stretcher.verify(tmp_path / "a.glb", tolerance=0.005).ok, bpy.context.mode) == (True, "EDIT_ARMATURE")
+
+
 def test_a_hook_on_a_tether_needs_alembic(target, tmp_path):
     hook = strip("Cloth", (0, 2, 0)).modifiers.new("Hook", "HOOK")
     hook.object = band(target)
@@ -212,7 +219,8 @@ def test_a_wrong_shortcut_is_noticed_and_the_work_is_done_again(target, tmp_path
         assert_right(tmp_path / "a.glb", result)
 
 
-def test_another_add_ons_handler_moves_the_target(scene, tmp_path):
+@pytest.mark.parametrize("suffix", ["glb", "fbx", USD])
+def test_another_add_ons_handler_moves_the_target(scene, tmp_path, suffix):
     scene.frame_end = 6
     target = empty("Target", (3, 0, 0))
     band(target)
@@ -223,7 +231,11 @@ def test_another_add_ons_handler_moves_the_target(scene, tmp_path):
     bpy.app.handlers.frame_change_pre.append(move)
     try:
         go(1)
-        assert_right(tmp_path / "a.glb", export(tmp_path / "a.glb"))
+        result = export(tmp_path / f"a.{suffix}", tolerance=0.002)
+        if suffix == "glb":
+            assert_right(tmp_path / "a.glb", result)
+        assert [row.cause for row in result.rows] == ["between frames" if suffix == "usdc" else None]
+        assert stretcher.verify(tmp_path / f"a.{suffix}", tolerance=0.002, subframes=False).ok
     finally:
         bpy.app.handlers.frame_change_pre.remove(move)
 

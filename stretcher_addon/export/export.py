@@ -1,36 +1,33 @@
 """Exporting the scene with its tethers right, and verifying what was written."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
 
-import bpy
 import numpy as np
 from bpy.types import FloatProperty, Mesh, Scene
 
 from ..bake.bake import Plan, fit_keys, write_plan
-from ..bake.keys import as_live
+from ..core.arrays import Indices
 from ..core.errors import StretcherError
 from ..core.files import Draft
 from ..core.results import Options, Result, Row
 from ..core.steps import Steps, part, span
-from ..model.activity import without_handlers
 from ..model.owners import owners_in
-from ..model.pose import pose_store
-from ..model.state import is_attached
 from ..players import keeps_skins
+from ..players.damage import DamagedFile
 from ..players.usd import has_pxr
 from ..sampling.sampler import Sampler
-from ..scene.clips import Take, takes_of
+from ..scene.clips import Take, playing, takes_of
 from ..scene.compat import current
-from ..scene.movables import Movable, movables_of
+from ..scene.movables import movables_of
 from ..scene.playback import play_simulations
 from ..scene.rollback import Rollback
 from .exporters import FBX, GLTF, USD, Exporter, exporter_for
 from .gltf_keys import finish_gltf
+from .live_scene import live_scene
 from .meshes import is_skinned, other_modifiers, skins_of
 from .notices import left_out_actions, owner_warnings
 from .passes import ExportPass, set_range
@@ -82,12 +79,16 @@ def export(
             f"{owner.label} has an Armature modifier, and engines ignore such a mesh's own transform. "
             "Put the stretcher on a bone or on the armature, or export as Alembic."
         )
-    warnings = owner_warnings(scene, owners) + left_out_actions(scene, options)
+    warnings = owner_warnings(scene, owners)
     with Draft(path) as draft:
-        with without_handlers(), _kept(scene), as_live(owners_in(scene)):
+        with live_scene(scene):
+            warnings += left_out_actions(scene, options, shown)
             tethers = tethers_of(scene, owners, keeps_skins=keeps_skins(path))
             check = Check(scene, draft.path, tethers, options, from_zero, size, fresh=True)
-            report = yield from _Export(check, draft, exporter, takes, extra, selected=selected).run()
+            try:
+                report = yield from _Export(check, draft, exporter, takes, extra, selected=selected).run()
+            except DamagedFile as error:
+                raise draft.damaged(error.reason) from error
         draft.publish()
         if size != 1.0:
             warnings.append(f"The file is {size:g} times the scene's size. It was measured as if scaled back.")
@@ -105,18 +106,8 @@ def _global_scale(exporter: Exporter, extra: Mapping[str, Any]) -> float:
     return float(size)
 
 
-@contextmanager
-def _kept(scene: Scene) -> Iterator[None]:
-    """Put back what exporters leave changed: the mode, the frame, and unkeyed poses."""
-    active = current().view_layer.objects.active
-    with Rollback() as rollback:
-        if active and active.mode != "OBJECT":
-            rollback.callback(bpy.ops.object.mode_set, mode=active.mode)
-            bpy.ops.object.mode_set(mode="OBJECT")
-        rollback.keep_scene(scene)
-        for owner in filter(is_attached, owners_in(scene)):
-            pose_store(owner).keep(rollback)
-        yield
+def _worst(report: Report) -> float:
+    return max((row.max_error or 0.0 for row in report.rows.values() if row.cause != "missing"), default=0.0)
 
 
 class _Export:
@@ -147,6 +138,8 @@ class _Export:
                 )
                 self._shape_curves[take] = yield from span(steps, 0.0, 0.05)
         plan = yield from span(self._plan(), 0.05, done)
+        coarser: tuple[dict[Take, Indices], float] | None = None
+        may_refine = True
         while True:
             start, middle, done = (done + (1.0 - done) * share for share in (0.0, 0.4, 0.7))
             yield from span(self._write(plan), start, middle)
@@ -156,16 +149,23 @@ class _Export:
             if report.strayed and self._check.shortcuts:
                 self._check = replace(self._check, shortcuts=False)
                 self._earlier.clear()
+                coarser = None
                 plan = yield from span(self._plan(), done, done)
-            elif not self._sample_closer(report):
-                self._blame_switches(report)
-                return report
+            elif coarser and _worst(report) > 2.0 * coarser[1]:
+                # USD's closer samples slow time down, which another add-on's handler may not follow.
+                self._densities, coarser, may_refine = coarser[0], None, False
+            else:
+                coarser = (self._densities, _worst(report)) if may_refine else None
+                if not (may_refine and self._sample_closer(report)):
+                    self._blame_switches(report)
+                    return report
 
     def _plan(self) -> Steps[Plan]:
         """Work out keys for the exporter to sample, for the owners and the stretchers that move them."""
         scene, options, shortcuts = self._check.scene, self._check.options, self._check.shortcuts
         owners = [tether.owner for tether in self._check.tethers]
-        with Sampler(scene, self._takes[0], [*owners, *movables_in(subjects_in(self._check.tethers))]) as sampler:
+        everyone = [*owners, *movables_in(subjects_in(self._check.tethers))]
+        with playing(scene, self._takes[0].clip), Sampler(scene, self._takes[0], everyone) as sampler:
             sampler.check_posable()
             movables = [item for item in sampler.stretchers if item in owners or item not in sampler.problems]
         if self._exporter is GLTF:  # Its keys are put in afterwards.
@@ -227,7 +227,7 @@ class _Export:
             )
         return False
 
-    def _sample_count(self, densities: Mapping[Take, Any], most: int) -> int:
+    def _sample_count(self, densities: Mapping[Take, Indices], most: int) -> int:
         """FBX samples tethers closely where they need it. The others sample everything, on every frame."""
         capped = [np.minimum(frames, most) for frames in densities.values()]
         if self._exporter is FBX:
@@ -253,7 +253,7 @@ class _Export:
                 report.rows[owner, take] = replace(row, cause="frozen", advice=advice)
 
     def _unverified(self) -> Report:
-        owners: list[Movable] = [tether.owner for tether in self._check.tethers]
+        owners = [tether.owner for tether in self._check.tethers]
         rows = {
             (owner, self._takes[0]): Row(owner.object.name, owner.bone or None, None, 0, None, None, None)
             for owner in owners

@@ -1,6 +1,6 @@
 """The warnings of export and verify: what a file leaves out, and what could not be checked."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from bpy.types import FCurve, Object, Scene
 
@@ -57,14 +57,15 @@ def tether_warnings(tethers: Iterable[Tether]) -> list[str]:
     ]
 
 
-def left_out_actions(scene: Scene, options: Options) -> list[str]:
+def left_out_actions(scene: Scene, options: Options, exported: Collection[Object]) -> list[str]:
     """Name the actions that Blender's own glTF exporter would write, and that none of the takes plays."""
     if options.clips == "actions":
         return []
-    players = action_players(scene)
+    blocks = {*exported, *(getattr(obj.data, "shape_keys", None) for obj in exported)}
+    players = {name: found for name, found in action_players(scene).items() if not blocks.isdisjoint(found)}
     clips = {take.clip for take in found_takes(scene, options)}
     played = set()
-    for data in filter(None, map(animation_of, {block for blocks in players.values() for block in blocks})):
+    for data in filter(None, map(animation_of, {block for found in players.values() for block in found})):
         solo = any(track.is_solo for track in data.nla_tracks)
         if not (options.clips or solo):
             played.add(data.action)

@@ -9,6 +9,7 @@ from mathutils import Matrix
 
 from ..scene.actions import ensure_animation
 from ..scene.movables import Movable, add_constraint
+from ..scene.playback import has_other_frame_handlers
 from ..scene.rollback import Rollback
 from .meshes import is_skinned
 from .notices import visibility_curves
@@ -47,11 +48,11 @@ def add_sockets(scene: Scene, movables: Iterable[Movable], rollback: Rollback) -
 
 
 def mark_animated(movables: Iterable[Movable], rollback: Rollback) -> None:
-    """Have USD and Alembic sample objects that only a bone or IK moves. Any sign of animation is enough."""
+    """Have USD and Alembic sample objects that only a bone, IK or a handler moves. Any sign of animation is enough."""
     for obj in {movable.object for movable in movables}:
         if obj.pose:
             ensure_animation(obj, rollback)
-        if obj.parent and not obj.constraints:
+        if (obj.parent or has_other_frame_handlers()) and not obj.constraints:
             rollback.callback(obj.constraints.remove, obj.constraints.new("LIMIT_LOCATION"))
 
 

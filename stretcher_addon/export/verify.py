@@ -8,15 +8,12 @@ from pathlib import Path
 import numpy as np
 from bpy.types import Scene
 
-from ..bake.keys import as_live
 from ..core import quaternions as quat
 from ..core.arrays import Floats
 from ..core.results import Clips, Options, Result, Row
 from ..core.steps import Steps, part, span
 from ..core.timing import FINEST, finer, grid, halfway, worst
 from ..core.transforms import place
-from ..model.activity import without_handlers
-from ..model.owners import owners_in
 from ..players import GLTF_SUFFIXES, keeps_skins, open_players
 from ..sampling.sampler import Sampler
 from ..sampling.witness import witness_times
@@ -26,6 +23,7 @@ from ..scene.playback import seconds_per_frame
 from .comparison import Comparison, Reading
 from .diagnose import Miss, Verdict, diagnose
 from .drawn import Case, witness
+from .live_scene import live_scene
 from .matching import Matcher
 from .notices import listed, owner_warnings, tether_warnings
 from .placements import movables_in, sample_placements
@@ -42,7 +40,7 @@ _CLIP_FLAGS: dict[Clips, str] = {
 
 @dataclass(frozen=True)
 class Check:
-    """What to measure. The caller has made every stretcher live, and paused the handlers."""
+    """What to measure. The caller is in a `live_scene` block."""
 
     scene: Scene
     path: Path
@@ -75,7 +73,7 @@ def verify(
     scene: Scene, path: Path, owners: Sequence[Movable], options: Options, *, from_zero: bool = False
 ) -> Steps[Result]:
     warnings = owner_warnings(scene, owners)
-    with without_handlers(), as_live(owners_in(scene)):
+    with live_scene(scene):
         check = Check(scene, path, tethers_of(scene, owners, keeps_skins=keeps_skins(path)), options, from_zero)
         report = yield from span(measure(check), 0.0, 0.7)
         if report.strayed:

@@ -12,10 +12,19 @@ from ..core.errors import StretcherError
 
 
 class Unplayable(Exception):
-    """Why a file cannot be played, and the cure. `reading` adds the file's name."""
+    """Why a file cannot be played, and the cure if it is not damaged. `reading` adds the file's name."""
 
-    def __init__(self, reason: str, cure: str = "Export it again") -> None:
+    def __init__(self, reason: str, cure: str = "") -> None:
         super().__init__(f"{reason}. {cure}.")
+        self.reason, self.cure = reason, cure
+
+
+class DamagedFile(StretcherError):
+    """A file that is not whole, or breaks its format's rules."""
+
+    def __init__(self, path: Path, reason: str) -> None:
+        super().__init__(f"Cannot play {path}: {reason}. Export it again.")
+        self.reason = reason
 
 
 def require(condition: Any, reason: str) -> None:
@@ -39,12 +48,12 @@ def reading(path: Path) -> Iterator[None]:
     except StretcherError:
         raise
     except Unplayable as error:
-        raise StretcherError(f"Cannot play {path}: {error}") from None
+        if error.cure:
+            raise StretcherError(f"Cannot play {path}: {error}") from None
+        raise DamagedFile(path, error.reason) from None
     except OSError as error:
         raise StretcherError(f"Cannot read {path}: {error}. Check that it can be read, or export it again.") from error
     except Exception as error:
         # Any field may be absent or of any type, and the parsers of Blender and USD have errors of their own.
         detail = " ".join(str(error).split())[:200]
-        raise StretcherError(
-            f"Cannot play {path}: it is damaged ({type(error).__name__}: {detail}). Export it again."
-        ) from error
+        raise DamagedFile(path, f"it is damaged ({type(error).__name__}: {detail})") from error
