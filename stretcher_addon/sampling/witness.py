@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from typing import cast
 
 import numpy as np
-from bpy.types import Depsgraph, Mesh, Scene, ViewLayer
+from bpy.types import Depsgraph, Mesh, Object, Scene, ViewLayer
 
 from ..core.arrays import Floats
 from ..core.steps import Steps
@@ -58,15 +58,15 @@ def plain_playback(
         for owner in filter(is_attached, owners_in(scene)):
             pose_store(owner).keep(rollback)
         rollback.keep_scene(scene)
-        force_evaluation(scene, [item for item in movables if _may_be_hidden(item, layer)], SETTINGS_PATHS, rollback)
+        hidden = {obj for obj in {item.object for item in movables} if _may_be_hidden(obj, layer)}
+        force_evaluation(scene, [item for item in movables if item.object in hidden], SETTINGS_PATHS, rollback)
         activity.everything = True
         with posing():
             play_simulations(scene, take.last)
         yield go
 
 
-def _may_be_hidden(movable: Movable, layer: ViewLayer) -> bool:
-    obj = movable.object
+def _may_be_hidden(obj: Object, layer: ViewLayer) -> bool:
     return not obj.visible_get(view_layer=layer) or "hide_viewport" in animated_paths(Movable(obj))
 
 

@@ -7,6 +7,7 @@ import bpy
 from bpy.types import CopyLocationConstraint, NodesModifier, NodeTree, Object, Scene
 
 from .animation import add_driver, animated_paths
+from .index import indexed
 from .movables import Movable, scene_objects
 from .rollback import Rollback
 
@@ -29,6 +30,7 @@ def has_other_frame_handlers() -> bool:
     return not all(".stretcher_addon." in (getattr(handler, "__module__", None) or "") for handler in handlers)
 
 
+@indexed()
 def force_evaluation(scene: Scene, movables: Iterable[Movable], paths: tuple[str, ...], rollback: Rollback) -> None:
     """Have movables evaluated even if disabled or in no scene, with their animated properties that start so.
 
