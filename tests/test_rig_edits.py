@@ -116,7 +116,10 @@ def test_a_rig_follows_its_parent_inverse_a_new_pin_and_inheritance(scene):
     assert max(gap(owner, target), gap(bone, target)) < CLOSE
     owner.constraints.new("COPY_LOCATION").target = empty("Pin", (-2, 1, 1))
     assert gap(owner, target) < CLOSE
-    owner.constraints[0].target = empty("Other Pin", (0, 4, -2))
+    pin = next(item for item in owner.constraints if item.name == "Copy Location")
+    pin.target = empty("Other Pin", (0, 4, -2))
+    assert gap(owner, target) < CLOSE
+    pin.use_z = False
     assert worst_gap(owner, target, TIMES) < CLOSE
     assert worst_gap(bone, target, TIMES) < CLOSE
 

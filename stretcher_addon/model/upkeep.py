@@ -1,6 +1,7 @@
 """Adding and removing a stretcher's helper constraints as its settings change."""
 
 from collections.abc import Collection
+from contextlib import suppress
 from typing import cast
 
 import bpy
@@ -17,6 +18,7 @@ from .settings import DATA_VERSION, configured, has_settings, settings_of
 from .state import State, is_attached, state_of
 
 _HELPERS = (*POSE_CONSTRAINTS, TARGET_LINK, UP_LINK)
+_last_linked: dict[str, Movable] = {}
 
 
 def reconcile(owner: Movable, *, links: bool = True) -> None:
@@ -141,11 +143,25 @@ def _link(owner: Movable, name: str, target: Object | None, bone: str) -> None:
             remove_constraint(owner, link)
         return
     if link is None:
-        link = cast(CopyLocationConstraint, owner.struct.constraints.new("COPY_LOCATION"))
-        link.name, link.influence, link.show_expanded = name, 0.0, False
+        link = _new_link(owner, name)
     if (link.target, link.subtarget) != (target, bone):
         link.target, link.enabled = target, True
         link.subtarget = bone
+
+
+def _new_link(owner: Movable, name: str) -> CopyLocationConstraint:
+    """Naming a constraint makes Blender go through all animation in the file, so copy the last link if it is there."""
+    constraints, last, model = owner.struct.constraints, _last_linked.get(name), None
+    with suppress(ReferenceError, KeyError):
+        model = link_of(last, name) if last else None
+    _last_linked[name] = owner
+    if isinstance(model, CopyLocationConstraint):
+        link = cast(CopyLocationConstraint, constraints.copy(model))
+    else:
+        link = cast(CopyLocationConstraint, constraints.new("COPY_LOCATION"))
+        link.name = name
+    link.influence, link.show_expanded, link.enabled = 0.0, False, True
+    return link
 
 
 def link_of(owner: Movable, name: str) -> CopyLocationConstraint | None:
@@ -193,15 +209,14 @@ class DeletedTargets:
 
 
 def tidy_all(owners: Collection[Movable], deleted: DeletedTargets) -> None:
-    """Looking for cycles is the slow part of `tidy`, and most links need no change, so that is done for all at once."""
-    with indexed():
+    """Catch up with what the artist did elsewhere: deleted targets, renamed bones and new parents."""
+    with indexed():  # Looking for cycles is the slow part, and most links need no change.
         right = set(filter(_has_right_links, owners))
     for owner in owners:
-        tidy(owner, deleted, links=owner not in right)
+        _tidy(owner, deleted, links=owner not in right)
 
 
-def tidy(owner: Movable, deleted: DeletedTargets, *, links: bool = True) -> None:
-    """Catch up with what the artist did elsewhere: deleted targets, renamed bones and new parents."""
+def _tidy(owner: Movable, deleted: DeletedTargets, *, links: bool) -> None:
     settings = settings_of(owner)
     with rig_hooks.paused():  # `follow` rebuilds a rig, and has the scene evaluated again.
         for name in ("target", "up_target") if settings.enabled else ():
@@ -211,4 +226,5 @@ def tidy(owner: Movable, deleted: DeletedTargets, *, links: bool = True) -> None
         if settings.enabled and (bone := target_bone(owner)) != settings.subtarget:
             settings.subtarget = bone
     reconcile(owner, links=links)
+    rig_hooks.noticed.discard(owner)  # An equal one may hold an object that undo has freed.
     rig_hooks.noticed.add(owner)

@@ -82,7 +82,7 @@ class RigFollower:
                     touch(obj)
 
     def _glance(self, uid: int, noticed: set[Movable]) -> bool:
-        """Catch the edits of an object's rigs that Blender reports just as it does a move. `tidy` notices the rest."""
+        """Catch the edits of an object's rigs that Blender reports as it does a move. `tidy_all` notices the rest."""
         changed = False
         for owner, known in self._rigs[uid].items():
             if owner in noticed:

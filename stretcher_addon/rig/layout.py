@@ -112,7 +112,11 @@ class Layout:
 
 def is_loose(owner: Movable) -> bool:
     """Tell whether a bone inherits only part of its parent's transform, so that its rig measures in the world."""
-    return isinstance(owner, MovableBone) and owner.offset() is None
+    if not isinstance(owner, MovableBone):
+        return False
+    bone = owner.struct.bone
+    inherits = bone.parent is None or (bone.use_inherit_rotation and bone.inherit_scale == "FULL")
+    return not (inherits and bone.use_local_location)
 
 
 def _movers_of(owner: Movable) -> list[Constraint]:

@@ -8,6 +8,7 @@ from bpy.types import Constraint, Driver, FCurve, Object
 
 from ..model.rig_values import RIG_NUMBERS, custom_name, has_rig_value, rig_constraints
 from ..scene.compat import has_custom
+from ..scene.curves import plain_properties
 from ..scene.movables import Movable, find_movable
 from .copies import copy_location, copy_numbers, is_connected
 from .helpers import hangs_like, is_helper
@@ -15,6 +16,7 @@ from .layout import FACE, ROLL, STRETCH, Layout
 
 FACTORS = ("to_min_x_scale", "to_min_y_scale", "to_min_z_scale")
 """The properties of the Transformation constraint that multiply the owner's scale."""
+_NO_EFFECT = {"name", "active", "show_expanded", "owner_space", "target_space"}
 
 
 @dataclass(frozen=True)
@@ -106,10 +108,14 @@ def _measures_right(parts: Parts, layout: Layout) -> bool:
         return origin == owner
     if layout.on_helper and owner.bone and is_connected(owner) == bool(origin.object.animation_data):
         return False
-    copied = [(constraint.type, target_of(constraint)) for constraint in origin.struct.constraints]
-    return hangs_like(origin, owner, layout.offset) and copied == [
-        (item.type, target_of(item)) for item in layout.movers
-    ]
+    copied, movers = list(map(_effect, origin.struct.constraints)), list(map(_effect, layout.movers))
+    return hangs_like(origin, owner, layout.offset) and copied == movers
+
+
+def _effect(constraint: Constraint) -> tuple[object, ...]:
+    """Give what a constraint does. Its spaces are left out, as an empty has fewer than a bone."""
+    values = {name: value for name, value in plain_properties(constraint).items() if name not in _NO_EFFECT}
+    return constraint.type, target_of(constraint), values
 
 
 def _turns_right(parts: Parts, layout: Layout) -> bool:
