@@ -134,11 +134,11 @@ def export_and_validate() -> Steps:
         if is_browsing():
             yield from press("RET", (window().width / 2 + attempt, window().height / 2))
     yield from until(lambda: (FOLDER / "shot.glb").exists() and not window().modal_operators, "it is exported")
-    yield from click("stretcher.validate(")
     sidebar = view3d("UI")[1]
-    for _ in range(10):
-        yield from press("WHEELDOWNMOUSE", (sidebar.x + 4, sidebar.y + 100))
-    yield from click("stretcher.fix(")
+    for name in ("stretcher.validate(", "stretcher.fix("):
+        yield from press("PAGE_DOWN", (sidebar.x + 4, sidebar.y + 100))
+        yield from wait()
+        yield from click(name)
     yield from until(lambda: state() == "BAKED", "Fix bakes it", 10)
 
 
