@@ -136,6 +136,16 @@ def test_a_pose_that_was_overwritten_comes_back(scene):
     assert gap(owner, target) < CLOSE
 
 
+def test_renaming_objects_between_edits(scene):
+    aim = empty("Aim", (3, 0, 0))
+    switch = follow(aim, mover())
+    switch.mute = True
+    owner = band(aim)
+    owner.name, aim.name, switch.mute = "Zed", "Yew", False
+    assert gap(owner, aim) < CLOSE
+    assert worst_gap(owner, aim) < CLOSE
+
+
 def test_an_index_ends_with_its_block(scene):
     target = mover()
     with indexed():

@@ -70,7 +70,7 @@ class Registry:
         # Whenever Blender rebuilds its relations, it reports the scene and every object as updated.
         relinked = depsgraph.id_type_updated("SCENE") or depsgraph.id_type_updated("COLLECTION")
         stale = set(activity.touched)
-        if relinked or stale or len(bpy.data.objects) != len(self._object_ids):
+        if relinked or len(bpy.data.objects) != len(self._object_ids):
             stale |= self._count_objects()
         edit = Edit(regrouped=relinked)
         stale |= self._read_updates(depsgraph, edit, stale)
@@ -80,6 +80,7 @@ class Registry:
         stopped = [owner for owner, problem in self.problems.items() if problem is not problems.NO_TARGET]
         stale |= {owner.key[0] for owner in edit.owners.intersection(stopped)}
         if stale:
+            stale |= self._count_objects()  # Renaming an object changes its place.
             stale_owners = stale | {owner.key[0] for owner in self._watchers(stale)}
             places = np.flatnonzero(np.isin(self._object_ids, list(stale_owners))).tolist()
             described = self._describe(_objects_at(places), stale_owners, may_edit=may_edit)
