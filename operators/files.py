@@ -80,16 +80,29 @@ class STRETCHER_OT_export(_FileOperator):
             update=_rename,
         ),
     ]
+    engine: Annotated[
+        str,
+        EnumProperty(
+            name="Engine",
+            description="The engine whose import settings to write",
+            items=[
+                ("NONE", "Any", "Write only the file, and measure it as it is"),
+                ("GODOT", "Godot", "Start at zero, write Godot's import settings, and measure what Godot will play"),
+            ],
+        ),
+    ]
     check_existing: Annotated[bool, BoolProperty(description="Warn of overwriting", default=True, options={"HIDDEN"})]
 
     def draw(self, context: Context) -> None:
         super().draw(context)
         self.layout.prop(self, "format")
+        self.layout.prop(self, "engine")
 
     def steps(self, context: Context) -> Steps[Result]:
         path = self.path if self.path.suffix.lower() in SUFFIXES else Path(f"{self.path}{self.format}")
-        options = self.chosen_options(context)
-        return export(context.scene, path, options, selected=self.scope == "SELECTED", from_zero=self.from_zero)
+        options, selected = self.chosen_options(context), self.scope == "SELECTED"
+        engine = None if self.engine == "NONE" else self.engine.lower()
+        return export(context.scene, path, options, selected=selected, from_zero=self.from_zero, engine=engine)
 
 
 class STRETCHER_OT_verify(_FileOperator):

@@ -112,7 +112,7 @@ func _visit() -> void:
 		for member: Tether3D in _waiting.slice(_waiting.find(self)):
 			member._is_circular = true
 		return
-	if joints != _enrolled_joints:
+	if joints != _enrolled_joints or _places.is_empty():
 		_enrol()
 	var end := Place.find(target, target_bone)
 	if keyed:

@@ -12,7 +12,7 @@ from bpy.types import FloatProperty, Mesh, Scene
 from ..bake.bake import Plan, fit_keys, write_plan
 from ..core.arrays import Indices
 from ..core.errors import StretcherError
-from ..core.files import Draft
+from ..core.files import Draft, check_writable
 from ..core.results import Options, Result, Row
 from ..core.steps import Steps, part, span
 from ..model.owners import owners_in
@@ -26,14 +26,18 @@ from ..scene.movables import movables_of
 from ..scene.playback import play_simulations
 from ..scene.rollback import Rollback
 from .exporters import FBX, GLTF, USD, Exporter, exporter_for
+from .for_godot import ForGodot
+from .gltf_extras import add_extras
 from .gltf_keys import finish_gltf
+from .godot_import import ImportFile
+from .godot_rate import KEY_SHARE
 from .live_scene import live_scene
 from .meshes import is_skinned, other_modifiers, skins_of
 from .notices import left_out_actions, owner_warnings
 from .passes import ExportPass, set_range
 from .placements import movables_in, placements_in
 from .shape_keys import ShapeCurves, trace_shape_keys
-from .stand_ins import add_sockets
+from .stand_ins import add_pivots, add_sockets
 from .subjects import subjects_in, tethers_of
 from .verify import Check, Report, measure
 
@@ -56,11 +60,13 @@ def export(
     selected: bool = False,
     extra: Mapping[str, Any] | None = None,
     from_zero: bool = False,
+    engine: str | None = None,
 ) -> Steps[Result]:
     exporter, extra = exporter_for(path), dict(extra or {})
     for option in extra:
         exporter.definition(option)
-    from_zero = bool(extra.pop("export_anim_slide_to_zero", False) or from_zero)
+    from_zero = bool(extra.pop("export_anim_slide_to_zero", False) or from_zero or engine)
+    import_file, godot = _import_file(engine, exporter, path), ForGodot() if engine else None
     if options.clips and not exporter.has_clips:
         raise StretcherError(f"{exporter.name} has no clips. Export as glTF or FBX, or leave Clips off.")
     if from_zero and exporter is USD and not has_pxr():
@@ -86,9 +92,12 @@ def export(
             tethers = tethers_of(scene, owners, keeps_skins=keeps_skins(path))
             check = Check(scene, draft.path, tethers, options, from_zero, size, fresh=True)
             try:
-                report = yield from _Export(check, draft, exporter, takes, extra, selected=selected).run()
+                report = yield from _Export(check, draft, exporter, takes, extra, godot, selected=selected).run()
             except DamagedFile as error:
                 raise draft.damaged(error.reason) from error
+        if import_file and godot:
+            settings = import_file.content(godot.rate, clips=bool(options.clips))
+            draft.path.with_name(import_file.path.name).write_bytes(settings)
         draft.publish()
         if size != 1.0:
             warnings.append(f"The file is {size:g} times the scene's size. It was measured as if scaled back.")
@@ -110,6 +119,18 @@ def _worst(report: Report) -> float:
     return max((row.max_error or 0.0 for row in report.rows.values() if row.cause != "missing"), default=0.0)
 
 
+def _import_file(engine: str | None, exporter: Exporter, path: Path) -> ImportFile | None:
+    if engine is None:
+        return None
+    if engine != "godot":
+        raise StretcherError(f'The engine cannot be {engine!r}. Give "godot", or leave it out.')
+    if exporter not in (GLTF, FBX):
+        raise StretcherError(f"Godot cannot import {path}. Export as glTF or FBX.")
+    import_file = ImportFile(path)
+    check_writable(import_file.path)
+    return import_file
+
+
 class _Export:
     """Writes and measures a draft, again and again while there is something that might cure a miss."""
 
@@ -120,11 +141,12 @@ class _Export:
         exporter: Exporter,
         takes: Sequence[Take],
         extra: Mapping[str, Any],
+        godot: ForGodot | None,
         *,
         selected: bool,
     ) -> None:
         self._check, self._draft, self._exporter, self._takes = check, draft, exporter, takes
-        self._extra, self._selected = extra, selected
+        self._extra, self._godot, self._selected = extra, godot, selected
         self._densities = {take: np.ones(take.last - take.first, dtype=np.intp) for take in takes}
         self._shape_curves: dict[Take, ShapeCurves] = {}
         self._earlier: dict[Take, Any] = {}
@@ -142,10 +164,14 @@ class _Export:
         may_refine = True
         while True:
             start, middle, done = (done + (1.0 - done) * share for share in (0.0, 0.4, 0.7))
-            yield from span(self._write(plan), start, middle)
+            job = yield from span(self._write(plan), start, middle)
             if self._exporter is USD and not has_pxr():
                 return self._unverified()
-            report = yield from span(measure(self._check), middle, done)
+            if self._godot and self._godot.needs_pivots(self._check):
+                self._earlier.clear()
+                continue
+            measuring = self._godot.measure(self._check, job) if self._godot else measure(self._check)
+            report = yield from span(measuring, middle, done)
             if report.strayed and self._check.shortcuts:
                 self._check = replace(self._check, shortcuts=False)
                 self._earlier.clear()
@@ -173,11 +199,12 @@ class _Export:
         tolerance = options.tolerance and options.tolerance * _BAKE_SHARE
         return (yield from fit_keys(scene, movables, self._takes, options, tolerance, shortcuts=shortcuts))
 
-    def _write(self, plan: Plan) -> Steps[None]:
+    def _write(self, plan: Plan) -> Steps[ExportPass]:
         check, scene, takes = self._check, self._check.scene, self._takes
         self._draft.clear()
         with Rollback() as sockets:
             add_sockets(scene, movables_in(subjects_in(check.tethers)), sockets)
+            add_pivots(scene, self._godot.pivoted if self._godot else (), sockets)
             with Rollback() as rollback:
                 write_plan(plan, rollback)
                 if not check.options.clips:
@@ -200,7 +227,11 @@ class _Export:
                 self._exporter.write(job)
             yield 0.5
             if self._exporter is GLTF:
-                yield from span(finish_gltf(job, check.options, shortcuts=check.shortcuts), 0.5, 1.0)
+                tolerance, share = check.options.tolerance, KEY_SHARE if self._godot else 1.0
+                options = replace(check.options, tolerance=tolerance and tolerance * share)
+                yield from span(finish_gltf(job, options, shortcuts=check.shortcuts), 0.5, 1.0)
+                add_extras(job, tolerance)
+        return job
 
     def _sample_closer(self, report: Report) -> bool:
         """Ask for the samples that should meet the tolerance, and tell whether they are more than before."""

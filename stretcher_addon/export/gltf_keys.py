@@ -14,6 +14,7 @@ from bpy.types import Mesh
 
 from ..core import quaternions as quat
 from ..core.arrays import Floats
+from ..core.extras import ID_KEY, KEY
 from ..core.fitting import fit
 from ..core.motion import Motion
 from ..core.results import Options
@@ -46,7 +47,7 @@ def finish_gltf(job: ExportPass, options: Options, *, shortcuts: bool) -> Steps[
         return
     with reading(path):
         editor = GltfEditor(path)
-    editor.drop_extras(lambda name: name == "stretcher" or name.startswith("stretcher_"))
+    editor.drop_extras(_is_ours)
     if job.by_clip and not job.extra.get("export_optimize_animation_keep_anim_object"):
         _drop_idle_channels(editor, job)
     if job.tethers and job.extra.get("export_animations", True):
@@ -61,6 +62,12 @@ def finish_gltf(job: ExportPass, options: Options, *, shortcuts: bool) -> Steps[
                 keys = yield from part(fitting, number, len(job.takes))
             _write_take(editor, editor.animation(name), job, take, keys)
     editor.save()
+
+
+def _is_ours(name: str, value: object) -> bool:
+    """A scene that was imported from an earlier export has that file's extras as custom properties."""
+    imported = name == ID_KEY or (name == KEY and isinstance(value, dict) and "version" in value)
+    return imported or name == "stretcher" or name.startswith("stretcher_")
 
 
 def _drop_idle_channels(editor: GltfEditor, job: ExportPass) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import bpy
 import numpy as np
 from bpy.types import Object, Scene
-from mathutils import Matrix
+from mathutils import Euler, Matrix
 
 from ..scene.actions import ensure_animation
 from ..scene.movables import Movable, add_constraint
@@ -15,6 +15,7 @@ from .meshes import is_skinned
 from .notices import visibility_curves
 
 _UNEVEN = 1e-5
+_OBLIQUE = (0.7, 0.9, 0.4)
 
 
 def _empty(scene: Scene, name: str, like: Object, rollback: Rollback) -> Object:
@@ -32,19 +33,32 @@ def _empty(scene: Scene, name: str, like: Object, rollback: Rollback) -> Object:
 def add_sockets(scene: Scene, movables: Iterable[Movable], rollback: Rollback) -> None:
     """Give each uneven parent inverse a node of its own. Folded into its object's transform it would be a shear."""
     for obj in {movable.object for movable in movables}:
-        if obj.parent is None or obj.library or obj.parent_type not in {"OBJECT", "BONE"} or is_skinned(Movable(obj)):
+        if obj.parent is None or not _takes_a_parent(obj):
             continue
-        inverse = obj.matrix_parent_inverse.copy()
-        _, sizes, inner = np.linalg.svd(np.array(inverse.to_3x3()))
+        _, sizes, inner = np.linalg.svd(np.array(obj.matrix_parent_inverse.to_3x3()))
         if np.ptp(sizes) <= _UNEVEN * sizes[0] or not sizes[-1]:
             continue
         inner[0] *= np.sign(np.linalg.det(inner))
-        turn = Matrix(inner.tolist()).to_4x4()
-        socket = _empty(scene, f"{obj.name} Socket", obj, rollback)
-        socket.parent, socket.parent_type, socket.parent_bone = obj.parent, obj.parent_type, obj.parent_bone
-        socket.matrix_basis = inverse @ turn.transposed()
-        rollback.keep(obj, "matrix_parent_inverse", "parent_bone", "parent_type", "parent")
-        obj.parent, obj.parent_type, obj.matrix_parent_inverse = socket, "OBJECT", turn
+        _insert_parent(scene, obj, "Socket", Matrix(inner.tolist()).to_4x4(), rollback)
+
+
+def add_pivots(scene: Scene, movables: Iterable[Movable], rollback: Rollback) -> None:
+    """Hang objects from oblique empties. They stay where they are, but their nodes' angles leave gimbal lock."""
+    for obj in filter(_takes_a_parent, {movable.object for movable in movables}):
+        _insert_parent(scene, obj, "Pivot", Euler(_OBLIQUE).to_matrix().to_4x4(), rollback)
+
+
+def _takes_a_parent(obj: Object) -> bool:
+    return not obj.library and obj.parent_type in {"OBJECT", "BONE"} and not is_skinned(Movable(obj))
+
+
+def _insert_parent(scene: Scene, obj: Object, kind: str, turn: Matrix, rollback: Rollback) -> None:
+    """The new empty takes all of the object's parent inverse but `turn`."""
+    empty = _empty(scene, f"{obj.name} {kind}", obj, rollback)
+    empty.parent, empty.parent_type, empty.parent_bone = obj.parent, obj.parent_type, obj.parent_bone
+    empty.matrix_basis = (obj.matrix_parent_inverse if obj.parent else Matrix()) @ turn.transposed()
+    rollback.keep(obj, "matrix_parent_inverse", "parent_bone", "parent_type", "parent")
+    obj.parent, obj.parent_type, obj.matrix_parent_inverse = empty, "OBJECT", turn
 
 
 def mark_animated(movables: Iterable[Movable], rollback: Rollback) -> None:

@@ -52,6 +52,8 @@ class Check:
     fresh: bool = False
     """The file has just been exported from this scene."""
     shortcuts: bool = True
+    godot_rate: float | None = None
+    """The file is played as Godot does when it has imported it at this rate."""
 
 
 @dataclass
@@ -104,7 +106,9 @@ def _try_other_clips(check: Check, report: Report) -> Steps[None]:
 def measure(check: Check) -> Steps[Report]:
     scene = check.scene
     takes = takes_of(scene, check.options)
-    with open_players(check.path, scene.unit_settings.scale_length, fresh=check.fresh) as players:
+    with open_players(
+        check.path, scene.unit_settings.scale_length, fresh=check.fresh, godot_rate=check.godot_rate
+    ) as players:
         report = Report(clips=[clip.name for clip in players[0].clips])
         report.warnings += [f"The file has {doubt}. Export it with its animation baked." for doubt in players[0].doubts]
         matcher = Matcher(players[0], scene_objects(scene))

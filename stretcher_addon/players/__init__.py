@@ -21,11 +21,14 @@ def keeps_skins(path: Path) -> bool:
 
 
 @contextmanager
-def open_players(path: Path, unit_scale: float = 1.0, *, fresh: bool = False) -> Iterator[Sequence[Player]]:
+def open_players(
+    path: Path, unit_scale: float = 1.0, *, fresh: bool = False, godot_rate: float | None = None
+) -> Iterator[Sequence[Player]]:
     """Give one player for each convention that the file may follow and does not record, the most likely first.
 
     They share their clips and node numbers, and work until the block ends. `unit_scale` is the number of metres
     in a Blender unit. `fresh` says that this Blender has just written the file, which spares the slowest checks.
+    With `godot_rate`, glTF and FBX play as they do once Godot has imported them at that rate.
     """
     suffix = path.suffix.lower()
     if suffix not in SUFFIXES:
@@ -37,9 +40,9 @@ def open_players(path: Path, unit_scale: float = 1.0, *, fresh: bool = False) ->
             require(path.stat().st_size > 0, "it is empty")
             players: Sequence[Player]
             if suffix in GLTF_SUFFIXES:
-                players = gltf.players(path)
+                players = gltf.players(path, godot_rate)
             elif suffix == ".fbx":
-                players = fbx.players(path, unit_scale)
+                players = fbx.players(path, unit_scale, as_in_godot=bool(godot_rate))
             elif suffix == ".abc":
                 # Imported late, so that glTF plays where there is no Blender.
                 from . import alembic

@@ -16,7 +16,7 @@ from .damage import Unplayable, numbers, require
 from .fbx_curves import Curve
 from .fbx_data import Element, Properties, child, children, name_of, parse, properties, template
 from .fbx_meshes import FbxMeshes
-from .fbx_models import CHANNELS, SCALING, Model, geometric_transform
+from .fbx_models import CHANNELS, ROTATION, SCALING, Model, geometric_transform
 from .tree import Tree, TreePlayer
 
 # For each of X, Y and Z: a curve, or the value that it keeps.
@@ -32,10 +32,10 @@ _AIMED = {
 _CENTIMETRES = 100.0
 
 
-def players(path: Path, unit_scale: float) -> list[Player]:
+def players(path: Path, unit_scale: float, *, as_in_godot: bool = False) -> list[Player]:
     """Offer each mix of the exporter's Bone Axis, Apply Transform, Apply Unit and Use Space Transform."""
     root, ticks = parse(path)
-    tree = FbxTree(path, root, ticks)
+    tree = FbxTree(path, root, ticks, blends_turns=as_in_godot)
     settings = properties(child(root, b"GlobalSettings"))
     unit = float(numbers(settings.get(b"UnitScaleFactor", [1.0]), 1)[0]) / _CENTIMETRES
     require(unit > 0.0, "its unit is not above 0")
@@ -60,7 +60,9 @@ def _axes(settings: Properties) -> Floats:
 
 
 class FbxTree(Tree):
-    def __init__(self, path: Path, root: Element, ticks: int) -> None:
+    def __init__(self, path: Path, root: Element, ticks: int, *, blends_turns: bool) -> None:
+        """With `blends_turns`, rotations go the short way from key to key as in Godot, not angle by angle."""
+        self._blends_turns = blends_turns
         objects = child(root, b"Objects")
         require(objects is not None and child(root, b"Connections") is not None, "it has no list of objects")
         self._ticks = ticks
@@ -159,7 +161,12 @@ class FbxTree(Tree):
         dropped: Floats = np.ones(3)
         if model.drops_parent_scale and above is not None:
             dropped = self._value(above, SCALING, clip, seconds)
-        return model.pose({name: self._value(node, name, clip, seconds) for name in CHANNELS}, parent, dropped)
+        values = {name: self._value(node, name, clip, seconds) for name in CHANNELS}
+        channel = () if clip is None else self._takes[clip].get(node, {}).get(ROTATION, ())
+        if self._blends_turns and (keys := [part.times for part in channel if isinstance(part, Curve)]):
+            angles_at = partial(self._value, node, ROTATION, clip)
+            values[ROTATION] = model.blended_angles(angles_at, np.unique(np.concatenate(keys)), seconds)
+        return model.pose(values, parent, dropped)
 
     def _value(self, node: int, name: bytes, clip: int | None, seconds: Floats) -> Floats:
         channel = None if clip is None else self._takes[clip].get(node, {}).get(name)

@@ -1,6 +1,6 @@
 """How an FBX model's properties make its matrix."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from ..core.arrays import Floats
 from ..core.transforms import affine, apply
 from .damage import numbers, require
 from .fbx_data import Properties
+from .resampling import blended
 
 TRANSLATION, ROTATION, SCALING = CHANNELS = (b"Lcl Translation", b"Lcl Rotation", b"Lcl Scaling")
 _ORDERS = ("XYZ", "XZY", "YZX", "YXZ", "ZXY", "ZYX", "XYZ")
@@ -31,6 +32,14 @@ class Model:
             self._post = _turn(vector(b"PostRotation")).T
         self._turn_pivot, self._scale_pivot = vector(b"RotationPivot"), vector(b"ScalingPivot")
         self._turn_offset, self._scale_offset = vector(b"RotationOffset"), vector(b"ScalingOffset")
+
+    def blended_angles(self, angles_at: Callable[[Floats], Floats], keys: Floats, seconds: Floats) -> Floats:
+        """Give the angles of rotations that go the short way from each key to the next."""
+        turns = blended(
+            lambda times: quat.from_euler(np.radians(angles_at(times)), self._order), keys, seconds, is_rotation=True
+        )
+        degrees: Floats = np.degrees(quat.to_euler(turns, self._order))
+        return degrees
 
     def pose(self, values: Mapping[bytes, Floats], parent: Floats, dropped_scale: Floats) -> Floats:
         """Give world matrices. `dropped_scale` is the part of the parent's scale that the model does not inherit."""

@@ -1,6 +1,7 @@
 """Plays glTF by the formulas of its specification."""
 
-from collections.abc import Iterable
+import copy
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,14 +13,15 @@ from .base import Clip
 from .damage import numbers, require
 from .gltf_data import Document, channel_target, index_into, track_of
 from .gltf_meshes import GltfMeshes
+from .resampling import Resampled, even_times
 from .tracks import Track, check_times
 from .tree import NO_VERTICES, Tree, TreePlayer
 
 _DEFAULTS = {"translation": (0, 0, 0), "rotation": (0, 0, 0, 1), "scale": (1, 1, 1)}
 
 
-def players(path: Path) -> list[TreePlayer]:
-    tree = GltfTree(path)
+def players(path: Path, godot_rate: float | None = None) -> list[TreePlayer]:
+    tree = GltfTree(path).as_in_godot(godot_rate) if godot_rate else GltfTree(path)
     # Blender turns each object's own axes to Y up too, but leaves those of bones, cameras and lights.
     y_up = TreePlayer(tree, TO_Y_UP.T, lambda node: SAME if node in tree.unturned else TO_Y_UP)
     return [y_up, TreePlayer(tree, SAME, lambda _: SAME)]
@@ -48,7 +50,8 @@ class GltfTree(Tree):
         }
         animations = document.json.get("animations", [])
         self.clips = [_clip(document, animation, index) for index, animation in enumerate(animations)]
-        self._channels = [_channels(document, animation) for animation in animations]
+        self._keys = [_channels(document, animation) for animation in animations]
+        self._channels: Sequence[Mapping[int, Mapping[str, Track | Resampled]]] = self._keys
         self._meshes = GltfMeshes(document)
 
     def _shown(self, document: Document) -> Iterable[int]:
@@ -58,6 +61,20 @@ class GltfTree(Tree):
         roots = document.item("scenes", document.json.get("scene", 0)).get("nodes", [])
         roots = [index_into(self._names, root) for root in roots]
         return sorted([*roots, *self.below(roots, lambda node: node < self._count)])
+
+    def as_in_godot(self, rate: float) -> "GltfTree":
+        """Give a copy whose tracks are sampled evenly from time 0, as Godot's importer does."""
+        tree = copy.copy(self)
+        grids = [even_times(clip.end, rate) for clip in self.clips]
+        tree._asked, tree._worlds = None, {}
+        tree._channels = [
+            {node: {key: Resampled(track, times) for key, track in tracks.items()} for node, tracks in keys.items()}
+            for keys, times in zip(self._keys, grids, strict=True)
+        ]
+        return tree
+
+    def track_count(self, clip: int) -> int:
+        return sum(map(len, self._keys[clip].values()))
 
     def find_all(self, name: str, bone: str) -> list[int]:
         named = self._named.get(name, [])
@@ -77,7 +94,7 @@ class GltfTree(Tree):
             return NO_VERTICES
         return self._meshes.drawn(node, clip, second, lambda other: self.world_at(other, clip, second))
 
-    def tracks(self, node: int, clip: int) -> Iterable[Track]:
+    def tracks(self, node: int, clip: int) -> Iterable[Track | Resampled]:
         return self._channels[clip].get(node % self._count, {}).values()
 
     def pose(self, node: int, clip: int | None, seconds: Floats, parent: Floats) -> Floats:

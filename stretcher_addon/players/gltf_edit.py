@@ -123,7 +123,10 @@ class GltfEditor:
         if len(still) == len(own) or not at_rest:
             animation["channels"] = [item for item in animation["channels"] if id(item) not in still]
 
-    def drop_extras(self, is_private: Callable[[str], bool]) -> None:
+    def set_extra(self, node: int, name: str, value: object) -> None:
+        self._json["nodes"][node].setdefault("extras", {})[name] = value
+
+    def drop_extras(self, is_private: Callable[[str, object], bool]) -> None:
         """Remove some custom properties, wherever they are."""
         waiting: list[Any] = [self._json]
         while waiting:
@@ -133,7 +136,7 @@ class GltfEditor:
             elif isinstance(item, dict):
                 extras = item.get("extras")
                 if isinstance(extras, dict):
-                    item["extras"] = {name: value for name, value in extras.items() if not is_private(name)}
+                    item["extras"] = {name: value for name, value in extras.items() if not is_private(name, value)}
                     if not item["extras"]:
                         del item["extras"]
                 waiting += [value for name, value in item.items() if name != "extras"]

@@ -42,16 +42,21 @@ func _load(path: String) -> void:
 			seen.keys += player.get_animation(clip).track_get_key_count(track)
 
 
-## Gives a node and a bone, or -1. Godot puts a number after a name that repeats.
+## Gives a node and a bone, or -1. Godot puts a number after a name that repeats,
+## and makes a bone of an armature that hangs from a bone.
 func _find(path: String) -> Array:
-	var node: Node = scene
+	var place := [scene, -1]
 	for part in path.split("/", false):
-		for skeleton: Skeleton3D in node.find_children("*", "Skeleton3D", false, false):
-			if skeleton.find_bone(part) >= 0:
-				return [skeleton, skeleton.find_bone(part)]
-		var exact := node.find_children(part, "Node3D", true, false)
-		node = (exact + node.find_children(part + "?", "Node3D", true, false))[0]
-	return [node, -1]
+		var above: Node = place[0]
+		var found := []
+		for skeleton: Node in [above] + above.find_children("*", "Skeleton3D", true, false):
+			if skeleton is Skeleton3D and skeleton.find_bone(part) >= 0:
+				found.append([skeleton, skeleton.find_bone(part)])
+		for pattern: String in [part, part + "?"]:
+			for node in above.find_children(pattern, "Node3D", true, false):
+				found.append([node, -1])
+		place = found[0]
+	return place
 
 
 func _tether(path: String) -> Tether:
@@ -110,6 +115,10 @@ func _by_hand(path: String) -> void:
 	tether.facing = Tether.Facing.GROUND
 	tether.flat = true
 	_find(path)[0].add_child(tether)
+
+
+func _to_keys(path: String) -> void:
+	_tether(path).keyed = true
 
 
 func _tell(path: String, method: String, arguments: Array) -> void:

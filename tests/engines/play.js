@@ -51,6 +51,7 @@ async function play({ path, watch, steps }) {
     },
     destroy: (name) => find(name).removeFromParent(),
     by_hand: (name) => tethers.add(find(name), { facing: "GROUND", flat: true }),
+    to_keys: (name) => Object.assign(tethers.get(find(name)), { keyed: true }),
     tell(name, method, values) {
       const own = method.replace(/_(.)/g, (_, letter) => letter.toUpperCase());
       tethers.get(find(name))[own](...values.map((value) => (typeof value === "string" ? find(value) : value)));

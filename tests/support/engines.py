@@ -9,6 +9,7 @@ A run is a file, the nodes to watch, and steps. A node is a name, or names from 
     ("carry", position, yaw, size)      move the whole scene
     ("destroy", node)
     ("by_hand", node)                   give it a tether in the game's mode
+    ("to_keys", node)                   leave its tether to the animation
     ("tell", node, method, arguments)   call a method of its tether. Text stands for a node.
 """
 
