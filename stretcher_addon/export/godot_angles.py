@@ -3,6 +3,10 @@
 The angles lock where the node's Z axis lies along its parent's Y. There, a long tether's tip is millimetres off.
 """
 
+from collections.abc import Iterator
+from functools import cache
+from itertools import chain
+
 import numpy as np
 
 from ..core import quaternions as quat
@@ -14,6 +18,7 @@ from ..players.tree import TreePlayer
 from ..scene.movables import Movable, scene_objects
 from ..scene.playback import seconds_per_frame
 from .matching import Matcher
+from .subjects import Subject
 from .verify import Check
 
 _SNAP = 1e-3
@@ -27,28 +32,40 @@ _LOOKS, _GLANCES = 4, 25
 def angle_errors(check: Check) -> dict[Movable, dict[Movable, float]]:
     """Give, for each owner, how far each object that carries it or its target may misplace something."""
     found: dict[Movable, dict[Movable, float]] = {tether.owner: {} for tether in check.tethers}
-    rate = 1.0 / seconds_per_frame(check.scene)
-    with open_players(
-        check.path, check.scene.unit_settings.scale_length, fresh=True, godot_rate=rate * _LOOKS
-    ) as players:
+    with open_players(check.path, check.scene.unit_settings.scale_length, fresh=True) as players:
         player = players[0]
         assert isinstance(player, TreePlayer)
         matcher = Matcher(player, scene_objects(check.scene))
-        for clip, extent in enumerate(player.clips):
-            seconds, glances = even_times(extent.end, rate * _LOOKS), np.linspace(0.0, extent.end, _GLANCES)
-            angles: dict[int, float] = {}
-            for tether, item in ((tether, item) for tether in check.tethers for item in tether.subjects):
-                for node in matcher.nodes(item.placement):
-                    points = place(player.world(node, clip, glances), item.points)
-                    links = [link for link in item.placement.lineage() if not link.movable.bone]
-                    for link, above in ((link, above) for link in links for above in matcher.nodes(link)):
-                        if above not in angles:
-                            keyed = any(True for _ in player.tree.tracks(above, clip))
-                            angles[above] = _angle_error(player.tree.pose(above, clip, seconds, np.eye(4))) * keyed
-                        lever = quat.norm(points - player.world(above, clip, glances)[:, None, :3, 3]).max()
-                        errors = found[tether.owner]
-                        errors[link.movable] = max(errors.get(link.movable, 0.0), angles[above] * lever / check.size)
+        for clip in range(len(player.clips)):
+            gauge = _Gauge(player, matcher, clip, _LOOKS / seconds_per_frame(check.scene))
+            for tether in check.tethers:
+                errors = found[tether.owner]
+                for movable, error in chain.from_iterable(map(gauge.errors, tether.subjects)):
+                    errors[movable] = max(errors.get(movable, 0.0), error / check.size)
     return found
+
+
+class _Gauge:
+    def __init__(self, player: TreePlayer, matcher: Matcher, clip: int, rate: float) -> None:
+        self._player, self._matcher, self._clip = player, matcher, clip
+        end = player.clips[clip].end
+        self._seconds, self._glances = even_times(end, rate), np.linspace(0.0, end, _GLANCES)
+        self._angle = cache(self._measure_angle)
+
+    def errors(self, subject: Subject) -> Iterator[tuple[Movable, float]]:
+        """Give each object that the subject hangs from, with its error in angle times its distance."""
+        for node in self._matcher.nodes(subject.placement):
+            points = place(self._player.world(node, self._clip, self._glances), subject.points)
+            for link in subject.placement.lineage():
+                for above in () if link.movable.bone else self._matcher.nodes(link):
+                    origin = self._player.world(above, self._clip, self._glances)[:, None, :3, 3]
+                    yield link.movable, self._angle(above) * float(quat.norm(points - origin).max())
+
+    def _measure_angle(self, node: int) -> float:
+        tree = self._player.tree
+        keys = [track.times for track in tree.tracks(node, self._clip)]
+        seconds = np.unique(np.concatenate([self._seconds, *keys]))
+        return _angle_error(tree.pose(node, self._clip, seconds, np.eye(4))) if keys else 0.0
 
 
 def _angle_error(local: Floats) -> float:

@@ -1,5 +1,6 @@
 """Choosing the rate at which Godot samples a glTF file's keys. It keeps only those samples."""
 
+from bisect import bisect_left
 from dataclasses import replace
 
 import numpy as np
@@ -15,7 +16,7 @@ from .passes import ExportPass
 
 KEY_SHARE = 0.25
 """The part of the tolerance that the file's own keys may use. The closer they are, the lower the rate can be."""
-_DENSITIES = [*range(1, 64), *range(64, 128, 8), *range(128, 513, 32)]
+_DENSITIES: list[int] = [*range(1, 64), *range(64, 128, 8), *range(128, 513, 32)]
 """Samples in each frame. The highest are for sharp corners, where the error only halves when the rate doubles."""
 _MOST_KEYS = 5_000_000
 _MOST_SAMPLES = 50_000
@@ -49,7 +50,7 @@ class RateFinder:
 
     def lowest(self, first: int, bound: float) -> Steps[int]:
         """Give the least density, from `first` on, at which no point strays further than the bound from its keys."""
-        for density in (density for density in self._densities if first <= density < self.most):
+        for density in self._densities[bisect_left(self._densities, first) : -1]:
             tree = self._tree.as_in_godot(density / self._frame)
             missed = next(
                 (row for row, look in enumerate(self._looks) if self._error(tree, *look, bound) > bound), None
