@@ -3,6 +3,7 @@
 import codecs
 import math
 import pickle
+import sys
 from pathlib import Path
 
 import pytest
@@ -101,6 +102,7 @@ def test_path_patterns(tmp_path, pattern, file, expected):
     assert config.policy(tmp_path / file).max_stretch == (2 if expected else None)
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="links need a privilege on Windows")
 def test_paths_do_not_depend_on_how_the_folder_is_reached(tmp_path, monkeypatch):
     (tmp_path / "project/art").mkdir(parents=True)
     (tmp_path / "link").symlink_to(tmp_path / "project", target_is_directory=True)

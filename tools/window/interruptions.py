@@ -6,11 +6,11 @@ from pathlib import Path
 
 import bpy
 from bl_ext.user_default import stretcher
-from driver import Steps, press, run, until, wait, window
+from driver import Steps, move, press, run, until, wait, window
 
 FOLDER = Path(tempfile.mkdtemp(dir=bpy.app.tempdir))
 SHOT = FOLDER / "shot.blend"
-LONG, SHORT = 20_000, 100
+LONG, SHORT = 20_000, 200
 
 
 def build() -> None:
@@ -46,14 +46,18 @@ def is_running() -> bool:
     return any(item.modal_operators for item in bpy.context.window_manager.windows)
 
 
-def start(operator: Callable[..., object]) -> Steps:
+def start(operator: Callable[..., object], *, settle: bool = True) -> Steps:
+    yield from press("ESC")  # Close the last job's error. A user could not open a file browser under it.
     with bpy.context.temp_override(window=window()):
         bpy.ops.ed.undo_push()
         operator("INVOKE_DEFAULT")
     yield from wait()
-    yield from press("RET", (window().width / 2, window().height / 2))
+    place = {"x": window().width // 2, "y": window().height // 2}
+    yield from move((place["x"], place["y"]))
+    for value in ("PRESS", "RELEASE"):
+        window().event_simulate("RET", value, **place)
     yield from until(lambda: all(item.modal_operators for item in bpy.context.window_manager.windows), "it runs", 20)
-    yield from wait()
+    yield from wait(3 if settle else 0)
 
 
 def press_elsewhere(key: str, **modifiers: bool) -> Steps:
@@ -114,14 +118,16 @@ def steps() -> Steps:
 
     bpy.context.preferences.view.filebrowser_display_type = "SCREEN"
     SHOT.with_suffix(".glb").write_text("old")
-    yield from start(bpy.ops.stretcher.export)
+    window().scene.frame_end = SHORT  # Blender's exporter is one step, however long it takes.
+    yield from start(bpy.ops.stretcher.export, settle=False)
+    yield from until(lambda: list(FOLDER.glob(".*")), "it has a draft", 20)
     in_window(bpy.ops.ed.undo)
     yield from until(lambda: not is_running(), "undo stops an export", 20)
     assert (contents(), SHOT.with_suffix(".glb").read_text(), list(FOLDER.glob(".*"))) == (before, "old", [])
 
     window().scene.frame_end = SHORT
     in_window(bpy.ops.object.mode_set, mode="POSE")
-    yield from start(bpy.ops.stretcher.export)
+    yield from start(bpy.ops.stretcher.export, settle=False)
     yield from until(lambda: not is_running(), "an export from Pose Mode that is left alone ends")
     assert SHOT.with_suffix(".glb").read_bytes().startswith(b"glTF")
     in_window(bpy.ops.object.mode_set, mode="OBJECT")
