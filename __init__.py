@@ -145,9 +145,14 @@ def export(
     selected: bool = False,
     options: Mapping[str, object] | None = None,
     from_zero: bool = False,
+    engine: str | None = None,
 ) -> Result:
-    """Write the scene as glTF, FBX, USD or Alembic, then verify the file. The open scene stays as it is."""
-    return _api.export(path, Options.checked(frames, tolerance, subframes, clips), selected, options or {}, from_zero)
+    """Write the scene as glTF, FBX, USD or Alembic, then verify the file. The open scene stays as it is.
+
+    `engine="godot"` starts at zero, writes Godot's import settings too, and measures what Godot will play.
+    """
+    checked = Options.checked(frames, tolerance, subframes, clips)
+    return _api.export(path, checked, selected, options or {}, from_zero, engine)
 
 
 def verify(

@@ -63,10 +63,17 @@ def clear_bake(owners: Owners) -> None:
 
 
 def export(
-    path: str | os.PathLike[str], options: Options, selected: bool, extra: Mapping[str, object], from_zero: bool
+    path: str | os.PathLike[str],
+    options: Options,
+    selected: bool,
+    extra: Mapping[str, object],
+    from_zero: bool,
+    engine: str | None,
 ) -> Result:
     return finish(
-        exporting.export(current().scene, _path(path), options, selected=selected, extra=extra, from_zero=from_zero)
+        exporting.export(
+            current().scene, _path(path), options, selected=selected, extra=extra, from_zero=from_zero, engine=engine
+        )
     )
 
 

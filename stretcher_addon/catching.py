@@ -111,7 +111,7 @@ def _own_tip(owner: Movable) -> Object:
     old = tip_of(owner)
     if old and not (old.library or old.override_library or _is_shared(old, owner)):
         return old
-    with Rollback(scratch=False) as rollback:
+    with Rollback() as rollback:
         tip = new_object(" ".join(filter(None, [owner.object.name, owner.bone, "Tip"])), None, rollback)
         rollback.commit()
     tip[_TIP], tip.empty_display_type, tip.empty_display_size = True, "SPHERE", 0.02 * values_of(owner).resting_length

@@ -105,7 +105,7 @@ def _remove_setting_curves(owner: Movable) -> None:
     had_curves = bool(ours(data.drivers) or ours(curves_of(data)))
     for driver in ours(data.drivers):
         data.drivers.remove(driver)
-    with Rollback(scratch=False) as rollback:
+    with Rollback() as rollback:
         for user in action_users(data):
             if ours(curves_of(user)):
                 actions.make_private(owner.object, user, rollback)

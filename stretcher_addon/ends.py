@@ -37,7 +37,7 @@ def handle_of(owner: Movable) -> Movable:
         return stretcher.target
     if tip_of(owner):
         raise StretcherError(f"{owner.label} has catches, which place its end. Attach it to an empty, and move that.")
-    with Rollback(scratch=False) as rollback:
+    with Rollback() as rollback:
         handle = new_object(_name(owner, "Handle"), None, rollback)
         handle[_HANDLE], handle.empty_display_type = True, "SPHERE"
         handle.empty_display_size = 0.03 * values.resting_length
@@ -68,7 +68,7 @@ def _end_of(owner: Movable) -> Movable:
     """Give an empty at the tip of an object. The target will not do: a tip may be drawn in, limited or asleep."""
     end = next((child for child in owner.object.children if has_custom(child, _END)), None)
     if end is None:
-        with Rollback(scratch=False) as rollback:
+        with Rollback() as rollback:
             end = new_object(_name(owner, "End"), None, rollback)
             rollback.commit()
         end[_END], end.parent, end.empty_display_size = True, owner.object, 0.01

@@ -172,7 +172,7 @@ def stretch_once(owner: Movable) -> None:
     length = own_length(owner, axis_of(owner), _inputs(owner).frame[0])
     scale = owner.struct.scale[along]
     wanted = scale * values_of(owner).resting_length / length if length else float(np.copysign(1.0, scale))
-    with Rollback(scratch=False) as rollback:
+    with Rollback() as rollback:
         for user in users:
             actions.make_private(owner.object, user, rollback)
         rollback.commit()

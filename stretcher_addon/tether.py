@@ -57,7 +57,7 @@ def add_tether(anchor: End, target: End, shape: str, thickness: float | None = N
         raise StretcherError(f"{ends} are in the same place. Move them apart first.")
     aim = {"target": target.movable.object, "subtarget": target.movable.bone, "head_tail": target.along}
     width = {"width_mode": "VOLUME", "width_ratio": 0.5, "flat": shape != "ROPE"}
-    with Rollback(scratch=False) as rollback:
+    with Rollback() as rollback:
         mesh = tether_mesh(name, shape, length, thickness or length / THINNESS)
         rollback.callback(bpy.data.meshes.remove, mesh)
         obj = new_object(name, mesh, rollback)

@@ -37,7 +37,7 @@ def test_a_commit_shows_the_new_keys_and_keeps_the_rest(scene, commit, scale):
     thing = key(key(empty("Thing"), "scale", {1: (1, 1, 1)}), "location", {1: (1, 1, 1)})
     scene.frame_set(1)
     thing.scale = thing.location = (7, 7, 7)
-    with Rollback(scratch=False) as rollback:
+    with Rollback() as rollback:
         rollback.keep_scene(scene, rekeyed=[Movable(thing)])
         if commit:
             rollback.commit()

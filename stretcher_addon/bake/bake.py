@@ -57,13 +57,13 @@ def bake(scene: Scene, owners: Sequence[Movable], options: Options) -> Steps[Res
     if not owners:
         return Result((), [f'Scene "{scene.name}" has no stretcher to bake.'])
     takes = takes_of(scene, options)
-    with without_handlers(), Rollback(scratch=False) as unkeyed:
+    with without_handlers(), Rollback() as unkeyed:
         unkeyed.keep_scene(scene, rekeyed=[movable for owner in owners for movable in posed_by(owner)])
         job = _Bake(scene, owners, takes, options)
         for attempt in range(1, _ATTEMPTS + 1):
             with as_live(owners):
                 plan, previews = yield from span(job.sample(), 0.0, 0.7)
-            with Rollback(scratch=False) as rollback:
+            with Rollback() as rollback:
                 warnings = write_plan(plan, rollback)
                 measured = yield from span(job.measure(previews), 0.7, 1.0)
                 if attempt == _ATTEMPTS or not job.try_harder(measured):
@@ -153,7 +153,7 @@ def remove_bakes(owners: Sequence[Movable]) -> None:
     baked = [owner for owner in owners if is_baked(owner)]
     for owner in baked:
         check_editable(owner)
-    with without_handlers(), Rollback(scratch=False) as rollback:
+    with without_handlers(), Rollback() as rollback:
         with indexed():
             notices.warn([text for owner in baked for text in remove_bake(owner, rollback)])
         rollback.commit()

@@ -125,7 +125,7 @@ def adopt_bake(obj: Object, text: str) -> None:
     if owner is None or not is_stretcher(owner) or settings_of(owner).version > DATA_VERSION:
         return
     if not is_baked(owner) or record_of(owner).token != record.token:
-        with Rollback(scratch=False) as rollback:
+        with Rollback() as rollback:
             _set_record(owner, "bake", text, rollback)
             rollback.set(group_of(owner), "bake_curves", "")
             rollback.set(group_of(owner), "version", DATA_VERSION)

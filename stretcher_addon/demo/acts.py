@@ -84,11 +84,10 @@ def grapple() -> None:
         Shape().rod((0, 0, -z), (0, 0, 0), 0.07, _WOOD).ball((0, 0, 0), 0.13, _FLAME).place(name, (x, y, z))
         for name, (x, y, z) in (("Tall Pole", (5.2, -1.9, 1.9)), ("Short Pole", (5.6, -3.2, 0.8)))
     ]
-    settings = {"resting_length": 3.0, "pay_out": True}
-    chain = add_rope(Movable(launcher), Movable(holds[0]), settings, length=3.2, repeat=True, name="Chain")
+    chain = add_rope(Movable(launcher), Movable(holds[0]), {}, length=3.2, repeat=True, name="Chain")
     _paint(skin_of(chain), _STONE)
-    for hold, frame, travel in ((None, 1, 0), (holds[0], 16, 8), (holds[1], 42, 10), (None, 66, 10)):
-        attach(chain, Movable(hold) if hold else None, frame, travel)
+    for hold, frame in ((holds[1], 28), (holds[0], 64)):
+        attach(chain, Movable(hold), frame, 14)
 
 
 def shadow_arm() -> None:

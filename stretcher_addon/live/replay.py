@@ -4,16 +4,14 @@ from collections.abc import Collection
 from typing import cast
 
 import bpy
-from bpy.types import Depsgraph, Object, Scene
+from bpy.types import Depsgraph, Scene
 
 from ..core.ordering import upstream_of
 from ..model.describe import SETTINGS_PATHS, Stretcher
 from ..model.pose import pose_store
 from ..model.settings import group_of
-from ..scene.animation import animated_paths
-from ..scene.index import indexed
 from ..scene.movables import Movable
-from ..scene.playback import force_evaluation, has_other_frame_handlers
+from ..scene.playback import fill_scene, has_other_frame_handlers
 from ..scene.rollback import Rollback
 from .level_poser import Sleep
 from .scene_poser import ScenePoser
@@ -47,14 +45,7 @@ class Replay(Rollback):
                 scene.collection.objects.unlink(obj)
             owners = self._with_upstream(self._wanted)
             aims = {source for owner in owners for source, _ in self._stretchers[owner].needs}
-            # Only hidden owners get a driver that reads their settings: after an edit to any driver, a window sets
-            # its frame again, which loses unkeyed moves.
-            with indexed():
-                hidden = {owner for owner in owners if _may_be_hidden(owner.object)}
-            for obj in {owner.object for owner in owners - hidden}:
-                scene.collection.objects.link(obj)
-            force_evaluation(scene, hidden, SETTINGS_PATHS, self)
-            force_evaluation(scene, {*self._wanted, *aims} - owners, (), self)
+            fill_scene(scene, {*self._wanted, *owners, *aims}, SETTINGS_PATHS, self)
             if has_other_frame_handlers():  # They must leave things as they are on the present frame.
                 self.callback(scene.frame_set, self._open.frame_current, subframe=self._open.frame_subframe)
         except BaseException:
@@ -93,7 +84,3 @@ class Replay(Rollback):
             self.callback(owner.object.update_tag, refresh={"TIME"})
         pose_store(owner).keep(self)
         self.keep(group_of(owner), "posed", "shape")
-
-
-def _may_be_hidden(obj: Object) -> bool:
-    return obj.hide_viewport or "hide_viewport" in animated_paths(Movable(obj))

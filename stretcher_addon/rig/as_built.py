@@ -58,7 +58,7 @@ def recover_rig(owner: Movable) -> bool:
     own = [item for item in rig_constraints(owner) if item.enabled and not is_from_library(owner, item)]
     if not any(is_helper(getattr(constraint, "target", None)) for constraint in own):
         return False
-    with Rollback(scratch=False) as rollback:
+    with Rollback() as rollback:
         move_to_settings([owner], rollback)
         rollback.commit()
     settings.override_rig, settings.rig = OverrideRig.OWN, json.dumps({"had_animation": True})

@@ -73,7 +73,7 @@ def rebuild_rig(owner: Movable) -> None:
 
 def rebuild_rigs(owners: Collection[Movable]) -> None:
     """Build rigs again where they stand, each with helpers of its own."""
-    with rig_hooks.paused(), Rollback(scratch=False) as rollback:
+    with rig_hooks.paused(), Rollback() as rollback:
         for owner in owners:
             drop_leftovers(owner)
         _place_numbers(owners, rollback)
@@ -84,7 +84,7 @@ def rebuild_rigs(owners: Collection[Movable]) -> None:
         layouts = _layouts(owners)
         spares = {owner: unwire(owner, layout) for owner, layout in layouts.items()}
         remove_unused_helpers()
-        with Rollback(scratch=False) as wiring:
+        with Rollback() as wiring:
             for layout in filter(None, layouts.values()):
                 wire(layout, spares[layout.owner], wiring)
             wiring.commit()
@@ -107,7 +107,7 @@ def drop_leftovers(owner: Movable) -> bool:
 def remove_rigs(owners: Sequence[Movable]) -> None:
     """Make rigs live stretchers, with the values and keys that they have now."""
     with rig_hooks.paused():
-        with Rollback(scratch=False) as rollback:
+        with Rollback() as rollback:
             for owner in owners:
                 drop_leftovers(owner)
             numbers.move_to_settings([owner for owner in owners if not settings_of(owner).override_rig], rollback)

@@ -29,7 +29,7 @@ def convert_to_rig(scene: Scene, owners: Sequence[Movable]) -> None:
         return
     baked = [owner for owner in owners if is_baked(owner)]
     bare = {owner.object for owner in owners if is_baked(owner) or not owner.object.animation_data}
-    with without_handlers(), rig_hooks.paused(), Rollback(scratch=False) as rollback:
+    with without_handlers(), rig_hooks.paused(), Rollback() as rollback:
         rollback.keep_scene(scene, rekeyed=baked)
         warnings = [text for owner in baked for text in remove_bake(owner, rollback)]
         if live := [owner for owner in owners if is_live(owner)]:

@@ -76,7 +76,7 @@ def convert(scene: Scene, owners: Sequence[Movable]) -> Conversion:
         offsets = probe_offsets(scene, {owner: plan.target for owner, plan in plans.items()})
         probed, played = probe(scene, plans, offsets), play(scene, plans)
         while plans:
-            with Rollback(scratch=False) as rollback:
+            with Rollback() as rollback:
                 # The probes are quick, and find most differences.
                 refused = (
                     _replace_all(plans, rollback)

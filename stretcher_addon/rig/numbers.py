@@ -175,7 +175,7 @@ def _take_setting_keys(owner: Movable, name: str) -> bool:
     """Move keys that a script has since put on a setting to its custom property, where the rig reads them."""
     data, path = cast(AnimData, owner.object.animation_data), owner.path(setting_path(name))
     users = [user for user in action_users(data) if find_curve(user, path)]
-    with Rollback(scratch=False) as rollback:
+    with Rollback() as rollback:
         for user in users:
             actions.make_private(owner.object, user, rollback)
         rollback.commit()

@@ -78,7 +78,7 @@ def add_rope(
     if mesh is not None and not isinstance(mesh, Object):
         raise StretcherError(f"{label}: mesh cannot be {mesh!r}. Give an object.")
     name = name or ("Chain" if repeat else "Rope")
-    with Rollback(scratch=False) as rollback:
+    with Rollback() as rollback:
         data = meshes.copy_along_y(mesh) if mesh else meshes.new_link(name) if repeat else bpy.data.meshes.new(name)
         rollback.callback(bpy.data.meshes.remove, data)
         joints = new_joints(name, size.length, size.segments)

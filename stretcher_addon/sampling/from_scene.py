@@ -16,8 +16,14 @@ from ..model.settings import scene_settings
 from ..model.state import is_attached, is_scene_asleep, is_sleep_keyed
 from ..scene.compat import current
 from ..scene.movables import Movable
-from ..scene.playback import force_evaluation, has_other_frame_handlers, play_simulations, time_scale
-from ..scene.playback import seconds_per_frame as seconds_per_frame
+from ..scene.playback import (
+    fill_scene,
+    force_evaluation,
+    has_other_frame_handlers,
+    play_simulations,
+    time_scale,
+    unseen,
+)
 from ..scene.rollback import Rollback
 
 
@@ -44,12 +50,14 @@ class SceneStepper:
             rollback.callback(bpy.data.scenes.remove, self._scene)
             self._scene.render.fps, self._scene.render.fps_base = scene.render.fps, scene.render.fps_base
             scene_settings(self._scene).mute = is_scene_asleep(scene)
-        force_evaluation(self._scene, movables, SETTINGS_PATHS, rollback)
         self._layer = current().view_layer if self._scene == current().scene else self._scene.view_layers[0]
         activity.everything = True
         if self.is_open_scene:
+            force_evaluation(scene, unseen(movables, self._layer), SETTINGS_PATHS, rollback)
             with posing():
                 play_simulations(scene, last)
+        else:
+            fill_scene(self._scene, movables, SETTINGS_PATHS, rollback)
 
     def at(self, time: float, *, posed: bool) -> Depsgraph:
         """With `posed`, or in the open scene, the live handlers pose every stretcher as in playback."""

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from typing import cast
 
 import numpy as np
-from bpy.types import Depsgraph, Mesh, Object, Scene, ViewLayer
+from bpy.types import Depsgraph, Mesh, Scene
 
 from ..core.arrays import Floats
 from ..core.steps import Steps
@@ -19,11 +19,10 @@ from ..model.describe import SETTINGS_PATHS
 from ..model.owners import owners_in
 from ..model.pose import pose_store
 from ..model.state import is_attached
-from ..scene.animation import animated_paths
 from ..scene.clips import Take
 from ..scene.compat import current
 from ..scene.movables import Movable
-from ..scene.playback import force_evaluation, play_simulations
+from ..scene.playback import force_evaluation, play_simulations, unseen
 from ..scene.rollback import Rollback
 
 _HEAVY_VERTICES = 100_000
@@ -58,16 +57,11 @@ def plain_playback(
         for owner in filter(is_attached, owners_in(scene)):
             pose_store(owner).keep(rollback)
         rollback.keep_scene(scene)
-        hidden = {obj for obj in {item.object for item in movables} if _may_be_hidden(obj, layer)}
-        force_evaluation(scene, [item for item in movables if item.object in hidden], SETTINGS_PATHS, rollback)
+        force_evaluation(scene, unseen(movables, layer), SETTINGS_PATHS, rollback)
         activity.everything = True
         with posing():
             play_simulations(scene, take.last)
         yield go
-
-
-def _may_be_hidden(obj: Object, layer: ViewLayer) -> bool:
-    return not obj.visible_get(view_layer=layer) or "hide_viewport" in animated_paths(Movable(obj))
 
 
 def witnessed_worlds(

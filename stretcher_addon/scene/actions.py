@@ -167,7 +167,7 @@ def move_curves(movable: Movable, moves: Mapping[str, str], rollback: Rollback |
     if data is None:
         return
     paths = {movable.path(old): movable.path(new) for old, new in moves.items()}
-    with Rollback(scratch=False) as own:
+    with Rollback() as own:
         rollback = rollback or own
         users = [user for user in action_users(data) if own_curves(movable, user, moves)]
         for user in users:

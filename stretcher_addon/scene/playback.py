@@ -1,10 +1,10 @@
 """What Blender needs before a change of frame shows everything: hidden objects, simulations, other handlers."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import cast
 
 import bpy
-from bpy.types import CopyLocationConstraint, NodesModifier, NodeTree, Object, Scene
+from bpy.types import CopyLocationConstraint, NodesModifier, NodeTree, Object, Scene, ViewLayer
 
 from .animation import add_driver, animated_paths
 from .index import indexed
@@ -48,6 +48,31 @@ def force_evaluation(scene: Scene, movables: Iterable[Movable], paths: tuple[str
                 driver = add_driver(reader, "location", 0)
                 driver.type, source = "SUM", driver.variables.new().targets[0]
                 source.id, source.data_path = movable.object, movable.path(path)
+
+
+@indexed()
+def fill_scene(scene: Scene, movables: Collection[Movable], paths: tuple[str, ...], rollback: Rollback) -> None:
+    """Do what `force_evaluation` does for a temporary scene, with no driver unless an object is disabled.
+
+    After an edit to any driver, a window sets its frame again, which loses the artist's unkeyed moves.
+    """
+    keyed = {item for item in movables if any(path.startswith(paths) for path in animated_paths(item))}
+    linked = {item.object for item in keyed if not is_disabled(item.object)}
+    for obj in linked:
+        scene.collection.objects.link(obj)
+    force_evaluation(scene, [item for item in movables if item.object not in linked], paths, rollback)
+
+
+def is_disabled(obj: Object) -> bool:
+    """Tell whether an object is switched off in viewports, on this frame or any other."""
+    return obj.hide_viewport or "hide_viewport" in animated_paths(Movable(obj))
+
+
+def unseen(movables: Collection[Movable], layer: ViewLayer) -> list[Movable]:
+    """Give those that a view layer may not evaluate by itself."""
+    objects = {item.object for item in movables}
+    hidden = {obj for obj in objects if not obj.visible_get(view_layer=layer) or is_disabled(obj)}
+    return [item for item in movables if item.object in hidden]
 
 
 def play_simulations(scene: Scene, last: int) -> None:

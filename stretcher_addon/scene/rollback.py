@@ -17,10 +17,8 @@ T = TypeVar("T")
 class Rollback(ExitStack):
     """Records changes, and undoes them all when its `with` block ends, unless `commit` came first."""
 
-    def __init__(self, *, scratch: bool = True) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self.scratch = scratch
-        """It will never be committed."""
         self._finishers: list[Callable[[], object]] = []
         self._last_finishers: list[Callable[[], object]] = []
 
