@@ -18,7 +18,13 @@ def test_the_demo(tmp_path):
     done = command("demo", cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     folder = tmp_path / "stretcher-demo"
-    assert {path.name for path in folder.iterdir()} == {"demo.blend", "demo-baked.blend", "demo.glb", "report.html"}
+    assert {path.name for path in folder.iterdir()} == {
+        "demo.blend",
+        "demo-baked.blend",
+        "demo.glb",
+        "godot",
+        "report.html",
+    }
     gaps = [float(gap) for gap in re.findall(r"worst gap ([\d.]+)", done.stdout)]
     assert len(gaps) == 6
     assert max(gaps) < 1e-4

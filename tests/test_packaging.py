@@ -18,13 +18,14 @@ PIP = [sys.executable, "-m", "pip", "--quiet"]
 
 
 def shipped(names):
-    parts = ("operators/", "panels/", "presets/", "stretcher_addon/", "__")
-    return {name for name in names if name.startswith(parts) and name.endswith((".py", ".json", ".css"))}
+    parts = ("operators/", "panels/", "presets/", "runtimes/", "stretcher_addon/", "__")
+    endings = (".py", ".json", ".css", ".js", ".ts", ".gd", ".cfg", ".tscn", ".godot")
+    return {name for name in names if name.startswith(parts) and name.endswith(endings)}
 
 
 SOURCE = shipped(
     path.relative_to(ROOT).as_posix()
-    for pattern in ("*.py", "operators/*", "panels/*", "presets/*/*", "stretcher_addon/**/*")
+    for pattern in ("*.py", "operators/*", "panels/*", "presets/*/*", "runtimes/**/*", "stretcher_addon/**/*")
     for path in ROOT.glob(pattern)
 )
 
@@ -56,6 +57,7 @@ def test_a_wheel_from_a_git_url_runs_the_demo_elsewhere(tmp_path):
     environment = {**os.environ, "PYTHONPATH": str(tmp_path / "site")}
     subprocess.run([tmp_path / "site/bin/stretcher", "demo"], cwd=tmp_path, env=environment, check=True)
     assert (tmp_path / "stretcher-demo/demo.glb").is_file()
+    assert (tmp_path / "stretcher-demo/godot/addons/stretcher/plugin.cfg").is_file()
 
 
 BOTH = """
@@ -69,6 +71,7 @@ light.location = (0, 6, 0)
 stretcher.add(cube, light, resting_length=2)
 assert extension.bake().ok and cube.stretcher.state == "BAKED"
 stretcher.clear_bake()
+bpy.ops.stretcher.copy_runtime(directory=os.environ["BLENDER_USER_RESOURCES"], engine="THREE")
 try:
     cube.stretcher.set_resting_length(0)
 except stretcher.StretcherError:
@@ -82,6 +85,7 @@ print(round(cube.matrix_world.to_scale().x, 4))
 def test_the_extension_and_the_pip_package_together(extension, tmp_path, monkeypatch):
     monkeypatch.setenv("BLENDER_USER_RESOURCES", str(tmp_path))
     assert float(python(BOTH, extension)) == 4
+    assert (tmp_path / "stretcher.js").is_file()
 
 
 def test_the_manifest_credits_each_wheel(extension):

@@ -13,7 +13,7 @@ import tomllib
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-SOURCES = ("operators", "panels", "presets", "stretcher_addon")
+SOURCES = ("operators", "panels", "presets", "runtimes", "stretcher_addon")
 FILES = ("__init__.py", "__main__.py", "blender_manifest.toml", "LICENSE", "README.md")
 
 

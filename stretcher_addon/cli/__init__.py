@@ -12,10 +12,18 @@ from ..core.blender import IS_EXTENSION
 from ..core.errors import StretcherError
 from ..core.interrupts import take_from_blender
 from ..reports.wording import visible
-from . import bake, check, demo, export, rules, verify
+from . import bake, check, demo, export, rules, runtime, verify
 from .console import Console
 
-_COMMANDS = {"demo": demo, "bake": bake, "export": export, "verify": verify, "check": check, "rules": rules}
+_COMMANDS = {
+    "demo": demo,
+    "bake": bake,
+    "export": export,
+    "verify": verify,
+    "check": check,
+    "rules": rules,
+    "runtime": runtime,
+}
 _COULD_NOT_RUN, _INTERRUPTED = 2, 130
 _handles: list[Any] = []
 

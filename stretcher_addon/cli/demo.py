@@ -1,4 +1,4 @@
-"""Write a demo scene, then bake, export, verify and validate it."""
+"""Write a demo scene, then bake, export, verify and validate it, and make a Godot project of it."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -26,6 +26,7 @@ def run(arguments: Namespace, console: Console) -> int:
         check_writable(path)
     with blender():
         from ..bake.bake import bake
+        from ..demo.godot_project import write_godot_project
         from ..demo.stage import build
         from ..demo.summary import measure_tethers
         from ..export.export import export
@@ -57,4 +58,6 @@ def run(arguments: Namespace, console: Console) -> int:
             console.line(f"  {row}")
         for warning in result.warnings:
             console.warn(warning)
+    write_godot_project(arguments.folder / "godot", exported)
+    console.line(f"{arguments.folder / 'godot'}: a Godot project, in which the targets can be dragged")
     return int(faults > 0 or not all(result.ok for result in results.values()))

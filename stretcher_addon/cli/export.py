@@ -15,6 +15,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     scene_job.add_arguments(parser, writes="OUT.glb")
     scene_job.add_from_zero_argument(parser)
     parser.add_argument(
+        "--engine", choices=["godot"], help="write this engine's import settings, and measure what it will play"
+    )
+    parser.add_argument(
         "--option", action="append", default=[], metavar="KEY=VALUE", help="an option for Blender's exporter"
     )
 
@@ -30,7 +33,9 @@ def run(arguments: Namespace, console: Console) -> int:
         exporter = exporter_for(arguments.output)
         pairs = [option.partition("=") for option in arguments.option]
         extra = {name: _value(exporter.definition(name), text) for name, _, text in pairs}
-        steps = export(scene, arguments.output, options, extra=extra, from_zero=arguments.from_zero)
+        steps = export(
+            scene, arguments.output, options, extra=extra, from_zero=arguments.from_zero, engine=arguments.engine
+        )
         result = console.finish("Exporting", steps)
     return scene_job.report(result, arguments, console)
 

@@ -32,7 +32,7 @@ _RECORD = ".stretcher-runtime.json"
 def copy_runtime(engine: str, project: Path, *, overwrite: bool = False) -> Path:
     """Copy or update a runtime, and give its folder. Nothing is written unless all of it may be."""
     folder = project / RUNTIMES[engine].folder
-    shipped = {file.name: file.read_bytes() for file in sorted((_SOURCE / engine).iterdir())}
+    shipped = {file.name: file.read_bytes() for file in sorted((_SOURCE / engine).glob("[!.]*"))}
     digests = {name: _digest(content) for name, content in shipped.items()}
     present = {name: _digest(_read(folder / name)) for name in shipped if (folder / name).is_file()}
     record = _read_record(folder / _RECORD)
