@@ -47,6 +47,8 @@ class _Live:
         """Some such change came from no frame handler, so it may have changed other frames too."""
         self.unfinished: tuple[int, str] | None = None
         """The depsgraph for which other frame handlers are running after ours. An edit to it is part of the frame."""
+        self.steady = False
+        """The last run followed no change to the scene's structure, and made none."""
         self.marked = 0
         """How many of its datablocks were marked as updated before they ran."""
         self._reported: set[str] = set()
@@ -77,12 +79,13 @@ class _Live:
         if activity.everything or activity.touched or self.edited or not new_frame:
             may_edit = viewport and _on_main_thread() and not activity.pose_only
             edit = self._catch_up(depsgraph, may_edit)
-        poser = self.poser
+        poser = earlier = self.poser
         # A render makes a new depsgraph for each frame, often at the same address.
         if poser is None or poser.identity != identity_of(depsgraph) or not viewport:
             poser = self.poser = ScenePoser(registry.levels, depsgraph)
         elif edit and edit.regrouped:
             poser = self.poser = ScenePoser(registry.levels, depsgraph, poser)
+        self.steady = poser is earlier and not poser.sleepers
         if poser.is_still and not edit:
             return
         scene, retime = cast(Scene, depsgraph.scene), new_frame or self.unfinished == poser.identity
@@ -98,7 +101,14 @@ class _Live:
         moment = Moment(scene, poser, self.memory, frame, is_scene_asleep(shown), retime)
         moment.prepare(depsgraph)
         edited = edit.owners | poser.opaque if edit else set()
-        poser.pose(depsgraph, moment, lambda: update(depsgraph), edited=edited, new_frame=new_frame, retime=retime)
+        poser.pose(
+            depsgraph,
+            moment,
+            lambda: update(depsgraph, steady=self.steady),
+            edited=edited,
+            new_frame=new_frame,
+            retime=retime,
+        )
         if edit and may_edit and poser.levels and not retime and PATHS_SKIP_HANDLERS:
             self.paths.mend(edit.reported, moment)
 
@@ -107,7 +117,7 @@ class _Live:
         edit = registry.refresh(depsgraph, may_edit=may_edit)
         if may_edit and rig_hooks.follow(edit.objects, registry.deleted):
             self.forget()
-            depsgraph.update()
+            update(depsgraph)
             edit = registry.refresh(depsgraph, may_edit=may_edit)
         return edit
 
@@ -180,7 +190,7 @@ def _after_frame(_scene: Scene, depsgraph: Depsgraph) -> None:
         if engine_keeps_data(depsgraph):  # An update is costly there, so it waits until they have changed something.
             _live.marked = len(updated_blocks(depsgraph))
         else:
-            update(depsgraph)
+            update(depsgraph, steady=_live.steady)
         _live.unfinished = identity_of(depsgraph)
         _put(bpy.app.handlers.frame_change_post, _after_other_post, first=False)
 
