@@ -173,3 +173,10 @@ def test_where_order_still_matters(scene, keys, on_vertex, matters):
     owner = as_movable(band(target))
     key(owner.object.stretcher, "mute", keys)
     assert order_matters(scene, {owner: describe(owner)}, owner) is matters
+
+
+def test_a_bake_that_starts_asleep_holds_the_frame_before_its_range(scene):
+    owner = band(runner())
+    put_to_sleep(owner, "keyed")
+    assert stretcher.bake(frames=(8, 12)).ok
+    assert [go(time) or tip(owner).x for time in (9, 11)] == pytest.approx([5, 11], abs=0.001)
