@@ -152,6 +152,7 @@ def test_a_grapple_fires_holds_moves_on_and_comes_back(scene):
         assert joints(rope)[-1] == pytest.approx(world(held or gun).translation[:], abs=CLOSE)
         assert arc(rope) == pytest.approx(world(held or gun).translation.length, abs=0.001)
         assert held or np.abs(drawn(rope)).max() < 0.001
+    assert [finding.rule for finding in stretcher.validate() if finding.severity != "info"] == []
 
 
 def test_the_overlay_follows_a_rope_and_gives_its_slack(scene):

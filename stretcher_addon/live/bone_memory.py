@@ -224,14 +224,15 @@ def _put_back(obj: Object, known: _Armature, depsgraph: Depsgraph | None) -> Non
     for name, bone in known.bones.items():
         owner, keyed = MovableBone(obj, name), animated[name]
         if has_settings(owner):
-            settings = {key: value for key, value in bone.settings.items() if f"stretcher.{key}" not in keyed}
-            pasted = {key: value for key, value in _rig_values(owner.struct).items() if f'["{key}"]' in keyed}
-            _write(owner, _Bone(settings, bone.rig_values | pasted), depsgraph)
+            pasted = _bone(owner)
+            settings = {key: value for key, value in pasted.settings.items() if f"stretcher.{key}" in keyed}
+            rig_values = {key: value for key, value in pasted.rig_values.items() if f'["{key}"]' in keyed}
+            _write(owner, _Bone(bone.settings | settings, bone.rig_values | rig_values), depsgraph)
     touch(obj)
 
 
 def _write(owner: Movable, bone: _Bone, depsgraph: Depsgraph | None) -> None:
-    """Store fields with no callback. The evaluated copy gets the numbers too: it is about to be posed from them."""
+    """Store just these fields, with no callback. The evaluated copy, about to be posed, gets them too."""
     present = _bone(owner)
     copies = [owner, owner.evaluated(depsgraph)] if depsgraph else [owner]
     for name, value in bone.settings.items():
@@ -244,6 +245,8 @@ def _write(owner: Movable, bone: _Bone, depsgraph: Depsgraph | None) -> None:
             for copy in copies:
                 group_of(copy)[name] = value
     for copy in copies:
+        for name in present.settings.keys() - bone.settings.keys():  # From 5.3 on, a paste adds fields too.
+            group_of(copy).property_unset(name)
         for name in _rig_values(copy.struct).keys() - bone.rig_values.keys():
             del copy.struct[name]
         for name, value in bone.rig_values.items():
