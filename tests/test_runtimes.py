@@ -7,7 +7,7 @@ import jsonschema
 import numpy as np
 import pytest
 
-from support.engines import ENGINES, ROOT, Y_UP, Godot, Run, Three
+from support.engines import ENGINES, ROOT, SCRIPTS, Y_UP, Godot, Run, Three
 from support.runtime_cases import Cases, File
 
 CLOSE = 1e-4
@@ -183,3 +183,24 @@ def test_the_plugin_passes_godots_typed_warnings(tmp_path):
         file.write("\nvar untyped = 1\n")
     with pytest.raises(AssertionError, match="has no static type"):
         godot.script(script, frames=1)
+
+
+def test_godots_root_scale_option_scales_the_lengths_too(tmp_path):
+    godot, file = Godot(tmp_path), File()
+    goal = file.add("goal", translation=(1, 2, 2))
+    file.add("band", None, PLAIN | {"target": goal, "target_offset": [0, 1, 0]})
+    path = file.save(tmp_path / "scaled.glb")
+    settings = '[remap]\nimporter="scene"\nimporter_version=1\n[params]\nnodes/root_scale=3.0\n'
+    (tmp_path / "scaled.glb.import").write_text(settings)
+    (seen,) = godot.play(Run(path, ["band"], [FRAME]))
+    assert np.abs(3 * tips(seen, "band") - (3, 9, 6)).max() < CLOSE
+
+
+def test_godot_by_hand_on_bones_and_after_a_skeleton_modifier(tmp_path):
+    godot = Godot(tmp_path)
+    seen = dict(
+        line.split(maxsplit=1) for line in godot.script((SCRIPTS / "by_hand.gd").read_text()).splitlines() if line
+    )
+    assert {name: float(seen[name]) for name in ("bone", "rope", "modified") if not float(seen[name]) < CLOSE} == {}
+    assert seen["kept"] == "2.0 0.0"
+    assert godot.log.count("the resting length must be above 0") == godot.log.count('has no bone "nose"') == 1

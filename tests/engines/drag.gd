@@ -1,6 +1,7 @@
 extends SceneTree
 ## Plays the demo's project, drags the slingshot's pouch with the mouse, and prints what came of it.
 
+
 func _initialize():
 	root.size = Vector2i(1152, 648)
 	var main = load(ProjectSettings.get_setting("application/run/main_scene")).instantiate()
