@@ -13,7 +13,7 @@ _UP = np.array([0.0, 0.0, 1.0])
 
 def eased(distance: Floats, length: Floats) -> Floats:
     """Give the arc along which a rope of this length is drawn. It is never under the distance, and within 1%."""
-    slack = np.clip(1.0 - distance / length, 0.0, 1.0)
+    slack = np.maximum(1.0 - distance / length, 0.0)
     slack = np.where(slack < EASE, slack * slack * (2.0 * EASE - slack) / EASE**2, slack)
     arc: Floats = distance + slack * length
     return arc
@@ -32,7 +32,7 @@ def hang(end: Floats, down: Floats, arc: Floats, places: Floats) -> Floats:
     # With z = span / 2a, sinh(z) / z is this ratio.
     ratio = np.maximum(np.sqrt(np.maximum(arc * arc - rise * rise, 0.0)) / span, 1.0 + 1e-13)
     z = np.where(ratio < 3.0, np.sqrt(6.0 * (ratio - 1.0)), np.log(2.0 * ratio * np.log(2.0 * ratio)))
-    for _ in range(5):
+    for _ in range(4):
         step = np.log(np.sinh(z) / (z * ratio)) / (1.0 / np.tanh(z) - 1.0 / z)
         z = np.where(z > 1e-3, z - step, z)
     a = (span / (2.0 * z))[:, None]

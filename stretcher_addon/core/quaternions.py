@@ -23,6 +23,9 @@ _TABLE = _product_table()
 _PRODUCT, _CROSS = _TABLE.reshape(16, 4), _TABLE[1:, 1:, 1:].reshape(9, 3)
 # A matrix's column is q times an axis times the conjugate of q.
 _MATRIX: Floats = np.einsum("acm,mbr,b->abrc", _TABLE[:, 1:], _TABLE[:, :, 1:], _CONJUGATE).reshape(16, 9)
+# The other way round: four times each product of two components of q, from the matrix.
+_OUTER: Floats = (_MATRIX + _MATRIX.reshape(4, 4, 9).swapaxes(0, 1).reshape(16, 9)).T / 2.0
+_OUTER_START = np.eye(4).ravel()
 
 
 def dot(a: Floats, b: Floats) -> Floats:
@@ -89,16 +92,9 @@ def to_matrix(q: Floats) -> Floats:
 
 def from_matrix(m: Floats) -> Floats:
     """Convert rotation matrices, by way of whichever component is largest."""
-    (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = np.moveaxis(m, (-2, -1), (0, 1))
-    rows = [
-        [1 + xx + yy + zz, zy - yz, xz - zx, yx - xy],
-        [zy - yz, 1 + xx - yy - zz, xy + yx, xz + zx],
-        [xz - zx, xy + yx, 1 - xx + yy - zz, yz + zy],
-        [yx - xy, xz + zx, yz + zy, 1 - xx - yy + zz],
-    ]
-    products = np.moveaxis(np.array(rows), (0, 1), (-2, -1))
-    best = np.argmax(np.diagonal(products, axis1=-2, axis2=-1), axis=-1)
-    return unit(np.take_along_axis(products, best[..., None, None], axis=-2)[..., 0, :])
+    products = (m.reshape(-1, 9) @ _OUTER + _OUTER_START).reshape(-1, 4, 4)
+    best = products.diagonal(axis1=1, axis2=2).argmax(axis=1)
+    return unit(products[np.arange(len(best)), best]).reshape(*m.shape[:-2], 4)
 
 
 def continuous(q: Floats) -> Floats:

@@ -11,7 +11,7 @@ from . import quaternions as quat
 from .arrays import Floats
 from .catenary import eased, hang, lie
 from .inputs import Inputs
-from .solver import LAST_STRETCH, SCALE_FLOOR, Pose, rope_out, rope_unit
+from .solver import LAST_STRETCH, SCALE_FLOOR, Pose, invert, rope_out, rope_unit
 
 MAX_SEGMENTS = 256
 CORNER_SIGNALS = 6
@@ -34,7 +34,7 @@ class Joints(NamedTuple):
 
     def rows(self) -> Floats:
         """Give each rope's channels as one row, in the order that `from_rows` reads."""
-        return np.hstack([values.reshape(len(values), -1) for values in self])
+        return np.concatenate([values.reshape(len(values), -1) for values in self], axis=1)
 
     @classmethod
     def from_rows(cls, rows: Floats) -> "Joints":
@@ -64,15 +64,15 @@ def _solve_joints(inputs: Inputs, pose: Pose) -> Joints:
     shares = np.maximum(1.0 - (spacing / out)[:, None] * np.arange(count, -1, -1), 0.0)
     down = quat.unit(inputs.vector("gravity"))
     axes = _hanging_axes(frame, -down)
-    points = _points(inputs, end, down, axes[:, 0], arc, np.hstack([shares, np.full((len(end), 1), _START)]))
+    points = _points(inputs, end, down, axes[:, 0], arc, np.append(shares, 0.0 * shares[:, :1] + _START, axis=1))
     points, start = points[:, :-1], points[:, -1:]
     points[:, 0], points[:, -1] = 0.0, end
 
-    parts = np.diff(shares, axis=1)
-    chords = np.where((shares[:, 1:] < _START)[..., None], start, np.diff(points, axis=1))
+    parts = shares[:, 1:] - shares[:, :-1]
+    chords = np.where((shares[:, 1:] < _START)[..., None], start, points[:, 1:] - points[:, :-1])
     shortfall = np.maximum(_FOLDED * parts * arc[:, None] - quat.norm(chords), 0.0)
     forward = quat.unit(chords + axes[:, None, 1] * shortfall[..., None])
-    upward = _upward(forward @ np.swapaxes(axes, 1, 2)) @ axes
+    upward = _upward(forward @ axes.swapaxes(1, 2)) @ axes
     if not np.isnan(inputs.up).all():
         toward = (inputs.up - inputs.origin)[:, None] - points[:, :-1]
         toward = toward - forward * quat.dot(toward, forward)[..., None]
@@ -83,15 +83,17 @@ def _solve_joints(inputs: Inputs, pose: Pose) -> Joints:
     width = np.minimum(filled / LAST_STRETCH, 1.0) * (pose.width * unit)[:, None]
 
     # Into the armature's space. Under an uneven scale the joints' places are still exact.
-    inverse = np.swapaxes(_inverse(frame), 1, 2)
+    inverse = invert(frame)[0].swapaxes(1, 2)
     y = quat.unit(forward @ inverse)
     x = quat.unit(quat.cross(y, upward @ inverse))
-    rows = np.stack([x, y, quat.cross(x, y)], axis=2)
-    sizes = np.stack([width, length, width], axis=2) / quat.norm(rows @ np.swapaxes(frame, 1, 2)[:, None])
+    rows = np.concatenate([x, y, quat.cross(x, y)], axis=2).reshape(-1, count, 3, 3)
+    sizes = np.where(_Y != 0.0, length[..., None], width[..., None]) / quat.norm(
+        rows.reshape(len(frame), -1, 3) @ frame.swapaxes(1, 2)
+    ).reshape(-1, count, 3)
     location = points @ inverse
     location[..., 1] -= (whole / count)[:, None] * np.arange(count + 1)
     with_last = np.minimum(np.arange(count + 1), count - 1)  # The last joint goes on as the one before it.
-    rotation = quat.from_matrix(np.swapaxes(rows, 2, 3))[:, with_last]
+    rotation = quat.from_matrix(rows.swapaxes(2, 3))[:, with_last]
     return Joints(location, rotation, np.copysign(np.maximum(np.abs(sizes), SCALE_FLOOR), sizes)[:, with_last])
 
 
@@ -140,18 +142,12 @@ def _level(side: Floats) -> Floats:
     return np.where((quat.norm(level) > 1e-6)[:, None], quat.unit(level), _X)
 
 
-def _inverse(frame: Floats) -> Floats:
-    """A flattened frame gives NaN, where numpy would raise."""
-    flat = ~(np.abs(np.linalg.det(frame)) > 0.0)[:, None, None]
-    return np.where(flat, np.nan, np.linalg.inv(np.where(flat, np.eye(3), frame)))
-
-
 def _hanging_axes(frame: Floats, up: Floats) -> Floats:
     """Give the armature's axes as rows, swung the shortest way to stand upright: side, heading and up."""
     heading = quat.unit(frame[:, :, 1])
     own_up = quat.unit(frame[:, :, 2] - heading * quat.dot(frame[:, :, 2], heading)[:, None])
     heading = _swung(heading, own_up, up, heading)
-    return np.stack([quat.cross(heading, up), heading, up], axis=1)
+    return np.concatenate([quat.cross(heading, up), heading, up], axis=1).reshape(-1, 3, 3)
 
 
 def _swung(vector: Floats, start: Floats, end: Floats, otherwise: Floats) -> Floats:
@@ -169,7 +165,7 @@ def _upward(forward: Floats) -> Floats:
     steeply up and to the side.
     """
     upright = forward.copy()
-    upright[..., 0] -= np.clip(forward[..., 0], -_STEADY_BAND, _STEADY_BAND)
+    upright[..., 0] -= np.minimum(np.maximum(forward[..., 0], -_STEADY_BAND), _STEADY_BAND)
     upright = quat.unit(upright)
     side = _swung(_swung(_X, -_Z, upright, _X), upright, forward, _X)
     return quat.cross(side, forward)

@@ -50,7 +50,14 @@ class Pose:
 
 def solve(inputs: Inputs) -> Pose:
     with np.errstate(all="ignore"):
-        return _solve(inputs)
+        rope = inputs.flag("segments")
+        if not rope.any():
+            return _solve(inputs)
+        ropes = _solve_ropes(inputs)
+        if rope.all():
+            return ropes
+        both = zip(vars(ropes).values(), vars(_solve(inputs)).values(), strict=True)
+        return Pose(*(np.where(rope, a.T, b.T).T for a, b in both))
 
 
 def allowed(inputs: Inputs) -> Flags:
@@ -66,7 +73,10 @@ def allowed(inputs: Inputs) -> Flags:
 
 def rope_unit(inputs: Inputs) -> Floats:
     """Give the world length of one of a rope's own units."""
-    return np.where(inputs.flag("scale_with_parent"), np.cbrt(np.abs(np.linalg.det(inputs.frame))), 1.0)
+    in_parent = inputs.flag("scale_with_parent")
+    if not in_parent.any():
+        return np.ones(len(inputs))
+    return np.where(in_parent, np.cbrt(np.abs(np.linalg.det(inputs.frame))), 1.0)
 
 
 def rope_out(inputs: Inputs, distance: Floats) -> Floats:
@@ -74,6 +84,16 @@ def rope_out(inputs: Inputs, distance: Floats) -> Floats:
     unit, resting = rope_unit(inputs), inputs.number("resting_length")
     paid = np.maximum(unit * resting, np.minimum(distance, unit * inputs.number("rope_length")))
     return np.where(inputs.flag("pay_out"), paid, unit * resting)
+
+
+def _solve_ropes(inputs: Inputs) -> Pose:
+    """A rope's armature stays as it is. `rope.solve_joints` makes the joints' pose of this."""
+    distance = quat.norm(inputs.target - inputs.origin)
+    reach = np.maximum(distance / rope_out(inputs, distance), 1.0)
+    length, width = _length_and_width(reach, inputs)
+    size = distance + length + np.abs(width) + 1.0 / np.abs(np.linalg.det(inputs.frame))
+    valid = allowed(inputs) & (size < TOO_LARGE)
+    return Pose(inputs.lead_rotation, inputs.lead_scale, distance, reach, length, width, valid, valid)
 
 
 def _solve(inputs: Inputs) -> Pose:
@@ -89,7 +109,7 @@ def _solve(inputs: Inputs) -> Pose:
     offset = inputs.target - inputs.origin
     distance = quat.norm(offset)
     unparented = bool((frame == _EYE).all())
-    inverse, handedness = (frame, np.ones(len(frame))) if unparented else _invert(frame)
+    inverse, handedness = (frame, np.ones(len(frame))) if unparented else invert(frame)
     local = offset if unparented else apply(inverse, offset)
     local_distance = distance if unparented else quat.norm(local)
 
@@ -114,10 +134,6 @@ def _solve(inputs: Inputs) -> Pose:
 
     in_parent = inputs.flag("scale_with_parent")
     reach = np.where(in_parent, local_distance, distance) / inputs.number("resting_length")
-    rope = inputs.flag("segments")
-    if rope.any():
-        reach = np.where(rope, np.maximum(distance / rope_out(inputs, distance), 1.0), reach)
-        aimed = aimed | rope
     length, width = _length_and_width(reach, inputs)
     along = length
     if not (unparented or in_parent.all()):
@@ -134,10 +150,6 @@ def _solve(inputs: Inputs) -> Pose:
     scale = np.copysign(np.maximum(np.abs(factor), SCALE_FLOOR), factor) * inputs.lead_scale
 
     turned = quat.multiply(turn, inputs.lead_rotation) if (inputs.lead_rotation != quat.IDENTITY).any() else turn
-    if rope.any():  # Its joints are posed, and the armature stays as it is.
-        turned = np.where(rope[:, None], inputs.lead_rotation, turned)
-        scale = np.where(rope[:, None], inputs.lead_scale, scale)
-        distance = np.where(rope & ~np.isfinite(length * width * inverse.sum(axis=(1, 2))), np.nan, distance)
     valid = allowed(inputs) & (quat.dot(scale, scale) + quat.dot(turned, turned) + distance < TOO_LARGE**2)
     return Pose(turned, scale, distance, reach, length, width, aimed & valid, valid)
 
@@ -154,7 +166,7 @@ def _length_and_width(reach: Floats, inputs: Inputs) -> tuple[Floats, Floats]:
     return length, np.minimum(np.maximum(width, inputs.number("min_width")), inputs.number("max_width"))
 
 
-def _invert(matrices: Floats) -> tuple[Floats, Floats]:
+def invert(matrices: Floats) -> tuple[Floats, Floats]:
     """Give inverses and the signs of determinants. A flattened parent gives NaN, where numpy would raise."""
     columns = np.swapaxes(matrices, 1, 2)
     adjugate = quat.cross(columns[:, [1, 2, 0]], columns[:, [2, 0, 1]])

@@ -82,7 +82,7 @@ def grapple() -> None:
     launcher = shape.place("Launcher", (3.2, -3.4, 0.9))
     holds = [
         Shape().rod((0, 0, -z), (0, 0, 0), 0.07, _WOOD).ball((0, 0, 0), 0.13, _FLAME).place(name, (x, y, z))
-        for name, (x, y, z) in (("Tall Pole", (5.2, -1.9, 1.9)), ("Short Pole", (5.6, -3.2, 0.8)))
+        for name, (x, y, z) in (("Tall Pole", (5.2, -1.9, 1.9)), ("Short Pole", (5.6, -3.2, 1.2)))
     ]
     chain = add_rope(Movable(launcher), Movable(holds[0]), {}, length=3.2, repeat=True, name="Chain")
     _paint(skin_of(chain), _STONE)

@@ -200,7 +200,8 @@ class RopePoseStore(PoseStore):
             self.owner.object.update_tag(refresh={"DATA"})
 
     def _bones(self) -> Any:
-        return self.owner.object.pose.bones if self.owner.object.pose else ()
+        pose = self.owner.object.pose
+        return pose.bones if pose else ()
 
     @staticmethod
     def _parts(row: NDArray[np.float32]) -> Iterable[tuple[str, NDArray[np.float32]]]:
