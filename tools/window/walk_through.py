@@ -238,12 +238,12 @@ def bone_settings() -> Steps:
             return [curve.data_path for curve in bpy.context.visible_fcurves or ()]
 
     path = 'pose.bones["Arm.L"].stretcher.'
-    field = yield from find_button(f"{path}resting_length")
+    field = yield from find_button("stretcher.resting_length")
     yield from press("I", field)
     yield from until(lambda: listed() == [f"{path}resting_length"], "I keys a bone's setting", 10)
     yield from press("I", field, alt=True)
     yield from until(lambda: not listed(), "Alt+I takes the key away", 10)
-    yield from press("D", (yield from find_button(f"{path}width_ratio")), ctrl=True)
+    yield from press("D", (yield from find_button("stretcher.width_ratio")), ctrl=True)
     yield from until(lambda: rig.animation_data.drivers.find(f"{path}width_ratio"), "Ctrl+D drives one", 10)
     yield from press("ESC")
 
