@@ -68,4 +68,4 @@ def test_links_and_flags(page):
 
 
 def test_every_cause_is_explained():
-    assert [cause for cause in CURES if f"`{cause}`" not in (ROOT / "docs/baking.md").read_text(encoding="utf-8")] == []
+    assert [cause for cause in CURES if f"`{cause}`" not in (ROOT / "docs/export.md").read_text(encoding="utf-8")] == []

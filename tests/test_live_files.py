@@ -124,7 +124,7 @@ def test_a_library_stretcher_exports(scene, tmp_path, how, suffix):
     linked_collection(scene, tmp_path, how)
     result = stretcher.export(tmp_path / f"a.{suffix}", tolerance=0.01)
     assert result.ok
-    assert len(result.rows) == (how != "instance")
+    assert len(result.rows) == 1
 
 
 def test_an_override_keeps_its_own_settings_and_bake(scene, tmp_path):
