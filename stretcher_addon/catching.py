@@ -91,7 +91,7 @@ def _check(owner: Movable, target: Movable | None, frame: object, travel: object
     if not isinstance(travel, numbers.Real) or not (travel == 0 or 0.1 <= float(travel) <= LAST_FRAME):
         raise StretcherError(f"{owner.label}: travel cannot be {travel!r}. Give 0, or at least a tenth of a frame.")
     if has_rig(owner):
-        raise StretcherError(f"{owner.label} is a rig, which cannot be drawn in. Convert it to live first.")
+        raise StretcherError(f"{owner.label} is a rig. Convert it to live, key its catches, and convert it back.")
     action = owner.object.animation_data and owner.object.animation_data.action
     if action and action.library:
         raise StretcherError(f'{owner.label} plays the linked action "{action.name}". Make that local first.')

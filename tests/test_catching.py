@@ -144,3 +144,23 @@ def test_bad_input_changes_nothing(scene, bad):
     with pytest.raises(stretcher.StretcherError, match=given["owner"]):
         stretcher.attach(**given | {name: bpy.data.objects[given[name]] for name in ("owner", "target")})
     assert snapshot() == before
+
+
+@pytest.mark.parametrize("kind", ["object", "bone"])
+@pytest.mark.parametrize("flat", [False, True])
+def test_a_rig_catches_and_retracts_as_the_live_stretcher_did(scene, kind, flat):
+    owner, _, shape = grapple(kind)
+    owner.stretcher.flat = flat
+    stretcher.attach(owner, empty("A", A), 6)
+    stretcher.attach(owner, None, 16, travel=8)
+    times = (1, 4, 7, 12, 15.5, 16)
+    live = at(times, shape)
+    stretcher.convert_to_rig()
+    assert np.allclose(at(times, shape), live, atol=1e-3)
+
+
+def test_a_rig_follows_extended(scene):
+    owner = band(empty("A", A))
+    stretcher.convert_to_rig()
+    stretcher.add(owner, extended=0.5)
+    assert tip(owner)[:] == pytest.approx(np.array(A) / 2, abs=1e-4)

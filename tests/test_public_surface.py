@@ -52,9 +52,19 @@ def surface():
         yield from properties(f"operator {name}", getattr(bpy.ops.stretcher, name).get_rna_type())
     for name, command in parser()._subparsers._group_actions[0].choices.items():
         for action in command._actions:
-            yield " ".join(["stretcher", name, *(action.option_strings or [action.metavar or action.dest]), *(action.choices or ())])
+            yield " ".join(
+                [
+                    "stretcher",
+                    name,
+                    *(action.option_strings or [action.metavar or action.dest]),
+                    *(action.choices or ()),
+                ]
+            )
     yield from (f"rule {rule.name} {rule.severity}" for rule in RULES.values())
-    for path in (*HERE.parent.glob("stretcher_addon/reports/*.schema.json"), *HERE.parent.glob("runtimes/*.schema.json")):
+    for path in (
+        *HERE.parent.glob("stretcher_addon/reports/*.schema.json"),
+        *HERE.parent.glob("runtimes/*.schema.json"),
+    ):
         yield from schema_lines(json.loads(path.read_text()), path.name.partition(".")[0])
 
 

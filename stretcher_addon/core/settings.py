@@ -168,7 +168,7 @@ class SettingValues(Generic[T]):
     extended: Annotated[
         float,
         replace(
-            _share("Extended", "How far it is out. At 0 it is drawn into its own origin, unseen", 1.0, ""), since=2
+            _share("Extended", "How far it is out. At 0 it is drawn into its own origin, unseen", 1.0, "e"), since=2
         ),
     ]
     gravity: Annotated[

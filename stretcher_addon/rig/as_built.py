@@ -30,7 +30,7 @@ def settings_as_built(owner: Movable) -> dict[str, object]:
     found: dict[str, object] = {
         "axis": face.track_axis.removeprefix("TRACK_").replace("NEGATIVE_", "-"),
         "facing": "GROUND" if face.type == "LOCKED_TRACK" else "FREE",
-        "flat": len(parts.drivers) == 2,
+        "flat": sum("r" in driver.variables for driver in parts.drivers.values()) == 2,
         "width_mode": "VOLUME" if "pow(max(" in width else "LINEAR",
         "up_target": getattr(parts.constraints.get(ROLL), "target", None),
     }

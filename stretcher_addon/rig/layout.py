@@ -7,7 +7,7 @@ from bpy.types import Constraint, PoseBone
 from mathutils import Matrix
 
 from ..core.settings import AXES, SETTINGS
-from ..core.solver import SCALE_FLOOR
+from ..core.solver import LAST_STRETCH, SCALE_FLOOR
 from ..model.dependencies import KEEP_ORIGIN, active_constraints
 from ..model.rig_values import RIG_NUMBERS, RIG_PREFIX, axis_of
 from ..model.settings import settings_of
@@ -81,7 +81,11 @@ class Layout:
         """Give each axis's scale factor, if it has one, as a simple expression, which Blender runs without Python."""
         along = "XYZ".index(self.along)
         across = [axis for axis in range(3) if axis != along][: 1 if settings_of(self.owner).flat else 2]
-        return {along: f"max({self._length()},{SCALE_FLOOR})", **dict.fromkeys(across, self._width())}
+        if "extended" not in self.numbers:
+            return {along: f"max({self._length()},{SCALE_FLOOR})", **dict.fromkeys(across, self._width(""))}
+        thinning = f"min(e/{LAST_STRETCH},1)"
+        found = dict.fromkeys(range(3), f"max({thinning},{SCALE_FLOOR})") | dict.fromkeys(across, self._width(thinning))
+        return found | {along: f"max(({self._length()})*e,{SCALE_FLOOR})"}
 
     def _length(self) -> str:
         conversion = "" if not self.has_unit else "/max(abs(u),1e-9)" if self.loose else "*abs(u)"
@@ -89,13 +93,14 @@ class Layout:
         reach = self._limited(f"sqrt(pow(a-x,2)+pow(b-y,2)+pow(c-z,2)){conversion}/max(r,1e-9)", "stretch")
         return f"1+i*({reach}-1)" if "influence" in self.numbers else reach
 
-    def _width(self) -> str:
+    def _width(self, factor: str) -> str:
         settings, length = settings_of(self.owner), self._length()
         if settings.width_mode == "VOLUME":
             width = f"pow(max({length},{SCALE_FLOOR}),-k{'' if settings.flat else '/2'})"
         else:
             width = f"1+k*({length}-1)"
         width = self._limited(width, "width")
+        width = f"({width})*{factor}" if factor else width
         floored = f"{width} if abs({width})>{SCALE_FLOOR} else {SCALE_FLOOR}"
         return floored if len(floored) <= _LONGEST_EXPRESSION else width
 
