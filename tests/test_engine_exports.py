@@ -224,3 +224,17 @@ def test_extras_that_came_in_with_an_import_are_not_written_again(scene, tmp_pat
     assert [node["extras"] for node in Document(tmp_path / "second.glb").json["nodes"] if "extras" in node] == [
         {"note": "mine"}
     ]
+
+
+def test_an_export_leaves_no_address_of_an_earlier_scene_in_the_context(scene, tmp_path):
+    """Blender 4.2 crashes on one only when its memory has been used again, so look at the address itself."""
+    earlier = bpy.data.scenes.new("Earlier")
+    with bpy.context.temp_override(scene=earlier):
+        assert bpy.context.tool_settings.id_data == earlier
+    owners = []
+    bpy.app.handlers.frame_change_post.append(note := lambda *_: owners.append(bpy.context.window.id_data))
+    try:
+        stretcher.export(tmp_path / "a.glb", frames=(1, 2))
+    finally:
+        bpy.app.handlers.frame_change_post.remove(note)
+    assert owners[-1] != earlier
