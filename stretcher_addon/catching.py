@@ -22,6 +22,7 @@ from .model.rig_values import values_of
 from .model.settings import configured, settings_of
 from .model.state import has_rig, is_stretcher
 from .scene.compat import assign_action, curves_of, has_custom, remove_curve, slot_name
+from .scene.keying import insert_key
 from .scene.movables import Movable, add_constraint
 from .scene.placing import new_object
 from .scene.rollback import Rollback
@@ -191,7 +192,7 @@ def _write(owner: Movable, tip: Object | None, event: _Event, *, was_in: bool) -
 
 
 def _key(obj: Object, path: str, frame: float, value: float, *, constant: bool = False) -> None:
-    obj.keyframe_insert(path, frame=frame, group=_GROUP)
+    insert_key(obj, path, frame=frame, group=_GROUP)
     curve = cast(FCurve, _curve(obj, path))
     key = min(curve.keyframe_points, key=lambda key: abs(key.co.x - frame))
     key.co.y, key.interpolation = value, "CONSTANT" if constant else "LINEAR"

@@ -18,6 +18,7 @@ from .model.state import State, stored_state
 from .model.upkeep import reconcile
 from .rig import hooks
 from .scene.compat import Context
+from .scene.keying import insert_key
 from .scene.movables import find_movable
 
 _STATES = {
@@ -74,7 +75,7 @@ class _BoneSettings(StretcherSettings):
 
     def keyframe_insert(self, data_path: str | None, *arguments: Any, **options: Any) -> bool:
         options.setdefault("group", owner_of(self).bone)
-        return _armature(self).keyframe_insert(self._path(data_path), *arguments, **options)
+        return insert_key(_armature(self), self._path(data_path), *arguments, **options)
 
     def keyframe_delete(self, data_path: str | None, *arguments: Any, **options: Any) -> bool:
         return _armature(self).keyframe_delete(self._path(data_path), *arguments, **options)

@@ -243,6 +243,8 @@ def bone_settings() -> Steps:
     yield from until(lambda: listed() == [f"{path}resting_length"], "I keys a bone's setting", 10)
     yield from press("I", field, alt=True)
     yield from until(lambda: not listed(), "Alt+I takes the key away", 10)
+    rig.pose.bones[0].stretcher.keyframe_insert("mute", frame=9)
+    yield from until(lambda: listed() == [f"{path}mute"], "Python keys one too", 10)
     yield from press("D", (yield from find_button("stretcher.width_ratio")), ctrl=True)
     yield from until(lambda: rig.animation_data.drivers.find(f"{path}width_ratio"), "Ctrl+D drives one", 10)
     yield from press("ESC")
