@@ -95,6 +95,7 @@ def blank():
     import bpy
 
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    _ = bpy.context.tool_settings  # See compat.renew_context.
     return bpy.context.scene
 
 

@@ -11,7 +11,7 @@ import bpy
 from ..core.errors import StretcherError
 from ..model.activity import activity, posing
 from ..scene.clips import playing
-from ..scene.compat import animation_of, current
+from ..scene.compat import animation_of, current, renew_context
 from ..scene.movables import Movable, find_movable, scene_objects
 from ..scene.rollback import Rollback
 from .passes import ExportPass, patch, set_range
@@ -32,9 +32,7 @@ def prepare_gltf(job: ExportPass) -> dict[str, Any]:
             raise StretcherError(f"Cannot export {job.draft.final} with {option}: {reason}.")
     if job.by_clip and job.extra.get("export_animation_mode", "SCENE") not in _CLIP_MODES:
         raise StretcherError("That export_animation_mode does not go with clips. Leave one of the two out.")
-    # Reading this stores the scene's address in bpy.context. One from an earlier file may be there, and Blender 4.2
-    # would crash on it when the exporter writes to the context's window.
-    _ = bpy.context.tool_settings
+    renew_context()
     # The exporter multiplies by the base where it should divide.
     job.rollback.set(job.scene.render, "fps_base", 1.0 / job.scene.render.fps_base)
     # It samples the live stretchers, for whatever follows them and gets no keys of ours.

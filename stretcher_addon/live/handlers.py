@@ -20,7 +20,7 @@ from ..model.settings import DATA_VERSION, scene_settings
 from ..model.state import is_scene_asleep, is_sleep_keyed
 from ..model.upkeep import keep_overrides
 from ..scene.animation import animated_paths
-from ..scene.compat import PATHS_SKIP_HANDLERS, current
+from ..scene.compat import PATHS_SKIP_HANDLERS, current, renew_context
 from ..scene.index import indexed
 from ..scene.playback import has_other_frame_handlers
 from .motion_paths import MotionPaths
@@ -228,6 +228,7 @@ def _before_render(*_arguments: object) -> None:
 
 
 def _after_load(*_arguments: object) -> None:
+    renew_context()
     _forget()
     registry.deleted.trust_all()
     last_results.clear()

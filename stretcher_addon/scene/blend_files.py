@@ -13,7 +13,7 @@ from bpy.types import Scene
 from ..core.errors import StretcherError
 from ..core.files import Draft
 from .blend_header import too_new, why_unreadable
-from .compat import current
+from .compat import current, renew_context
 
 
 def open_blend(path: Path, *, trust_scripts: bool) -> str:
@@ -61,6 +61,7 @@ def _reason(error: RuntimeError) -> str:
 @contextmanager
 def in_scene(scene: Scene) -> Iterator[None]:
     """Make a scene the current one."""
+    renew_context()
     window = current().window or next(iter(current().window_manager.windows), None)
     if window is None:
         with current().temp_override(scene=scene, view_layer=scene.view_layers[0]):

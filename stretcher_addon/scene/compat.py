@@ -44,6 +44,15 @@ def current() -> Context:
     return cast(Context, bpy.context)
 
 
+def renew_context() -> None:
+    """Call this after a load, and before anything is written through `bpy.context.window`.
+
+    Reading `tool_settings` or `layer_collection` stores the scene's address in `bpy.context` itself. Blender 4.2 then
+    writes to that address even if the scene is gone. Reading one again replaces it.
+    """
+    _ = bpy.context.tool_settings
+
+
 def has_custom(struct: Struct, name: str) -> bool:
     return name in struct  # type: ignore[operator]
 

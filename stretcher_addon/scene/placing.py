@@ -16,7 +16,7 @@ def new_object(name: str, data: ID | None, rollback: Rollback) -> Object:
     obj = bpy.data.objects.new(name, data)
     rollback.callback(bpy.data.objects.remove, obj)
     context = current()
-    collection, shown = context.collection, context.layer_collection
+    collection, shown = context.collection, context.view_layer.active_layer_collection
     usable = collection.is_editable and not collection.override_library and (shown is None or shown.is_visible)
     (collection if usable else context.scene.collection).objects.link(obj)
     return obj
