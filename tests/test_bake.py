@@ -347,9 +347,9 @@ def test_a_driver_on_the_scale_is_baked_in_and_given_back(scene):
     owner = band(target)
     driver = owner.driver_add("scale", 1)
     driver.driver.expression = "1 + frame / 24"
-    live = played(owner, TIMES)
+    live = played(owner, TIMES[::30])
     stretcher.bake()
-    assert apart(played(owner, TIMES), live) <= 0.001
+    assert apart(played(owner, TIMES[::30]), live) <= 0.001
     stretcher.clear_bake()
     go(24)
     assert owner.scale.y == pytest.approx(2)

@@ -64,7 +64,7 @@ def record_preview(
             with Sampler(scene, take, wanted, shortcuts=shortcuts) as sampler:
                 found = yield from span(sampler.worlds(wanted), 0.0, 0.8)
             sampled |= {follower: (wanted[follower], world) for follower, (world, _) in found.items()}
-        witnessed = yield from span(witnessed_worlds(scene, take, [*owners, *leaders], glances), 0.8, 1.0)
+        witnessed = yield from span(witnessed_worlds(scene, take, [*owners, *leaders], glances, rewind=False), 0.8, 1.0)
     return Preview(take, sampled, glances, witnessed)
 
 
@@ -78,7 +78,9 @@ def measure_bake(
             with Sampler(scene, take, preview.sampled, shortcuts=shortcuts) as sampler:
                 times = {movable: times for movable, (times, _) in preview.sampled.items()}
                 sampled = yield from span(sampler.worlds(times), 0.0, 0.8)
-        witnessed = yield from span(witnessed_worlds(scene, take, preview.witnessed, preview.times), 0.8, 1.0)
+        witnessed = yield from span(
+            witnessed_worlds(scene, take, preview.witnessed, preview.times, rewind=False), 0.8, 1.0
+        )
 
     found = {}
     for movable, live in preview.witnessed.items():

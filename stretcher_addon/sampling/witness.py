@@ -6,7 +6,7 @@ and reads what Blender evaluated.
 
 import math
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import cast
 
 import numpy as np
@@ -24,6 +24,7 @@ from ..scene.compat import current
 from ..scene.movables import Movable
 from ..scene.playback import force_evaluation, play_simulations, unseen
 from ..scene.rollback import Rollback
+from ..scene.unkeyed import animated_blocks
 
 _HEAVY_VERTICES = 100_000
 _GOLDEN = (math.sqrt(5.0) - 1.0) / 2.0
@@ -40,23 +41,29 @@ def witness_times(scene: Scene, take: Take, *, subframes: bool) -> Floats:
 
 @contextmanager
 def plain_playback(
-    scene: Scene, take: Take, movables: Collection[Movable] = ()
+    scene: Scene, take: Take, movables: Collection[Movable] = (), *, rewind: bool = True
 ) -> Iterator[Callable[[float], Depsgraph]]:
     """Give a function that goes to a time. Use it inside `without_handlers()` and `playing()`.
 
     `movables` are evaluated even if hidden. The frame, unkeyed values and held poses are put back afterwards.
+    Without `rewind` that frame is not evaluated again, which a caller's own `Rollback.keep_scene` must then do.
     """
     layer = current().view_layer if scene == current().scene else scene.view_layers[0]
+    live = list(filter(is_attached, owners_in(scene)))
 
     def go(time: float) -> Depsgraph:
-        with posing():
+        with posing() if live else nullcontext():
             scene.frame_set(math.floor(time), subframe=time % 1.0)
         return cast(Depsgraph, layer.depsgraph)
 
     with Rollback() as rollback:
-        for owner in filter(is_attached, owners_in(scene)):
+        for owner in live:
             pose_store(owner).keep(rollback)
-        rollback.keep_scene(scene)
+        if rewind:
+            rollback.keep_scene(scene)
+        else:
+            rollback.keep_animated(animated_blocks())
+            rollback.keep(scene, "frame_subframe", "frame_current")
         force_evaluation(scene, unseen(movables, layer), SETTINGS_PATHS, rollback)
         activity.everything = True
         with posing():
@@ -65,11 +72,11 @@ def plain_playback(
 
 
 def witnessed_worlds(
-    scene: Scene, take: Take, movables: Collection[Movable], times: Floats
+    scene: Scene, take: Take, movables: Collection[Movable], times: Floats, *, rewind: bool = True
 ) -> Steps[dict[Movable, Floats]]:
     """Give the world matrices that plain playback shows, shape (T, 4, 4)."""
     worlds = {movable: np.empty((len(times), 4, 4)) for movable in movables}
-    with plain_playback(scene, take, movables) as go:
+    with plain_playback(scene, take, movables, rewind=rewind) as go:
         for row, time in enumerate(times.tolist()):
             depsgraph = go(time)
             for movable, found in worlds.items():
