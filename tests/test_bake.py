@@ -360,6 +360,7 @@ def test_a_muted_curve_of_the_target_does_not_play(scene, muted):
     target = mover()
     go(1)
     curve = curves(target)[0]
+    curve.group = curve.group or curve.id_data.groups.new("Moves")
     (curve if muted == "curve" else curve.group).mute = True
     owner = band(target)
     stretcher.bake()
