@@ -4,7 +4,9 @@ import bpy
 import numpy as np
 
 import stretcher
-from support.scenes import empty, mover
+from support.scenes import empty, go, mover
+
+TIMES = np.arange(1, 24, 0.237)
 
 
 def hanging(target=(2, 0, 0), **options):
@@ -30,3 +32,7 @@ def drawn(rope):
     shown.data.vertices.foreach_get("co", points)
     matrix = np.array(shown.matrix_world)
     return points.reshape(-1, 3) @ matrix[:3, :3].T + matrix[:3, 3]
+
+
+def played(rope, times=TIMES):
+    return np.array([go(time) or drawn(rope) for time in times])
