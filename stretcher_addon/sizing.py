@@ -11,7 +11,7 @@ from .core import problems
 from .core.errors import StretcherError
 from .core.inputs import Inputs
 from .core.settings import AXES
-from .core.solver import DIRECTIONS, NO_DIRECTION, rope_unit, solve
+from .core.solver import DIRECTIONS, NO_DIRECTION, RopeSizes, solve
 from .live.changes import add, show
 from .model.describe import describe
 from .model.pose import pose_store
@@ -70,7 +70,7 @@ def _distance(owner: Movable) -> float:
         raise (stretcher.problem or problems.NO_TARGET).error(owner.label)
     inputs = _inputs(owner)
     if is_rope(owner):
-        return float(solve(inputs).distance[0] / rope_unit(inputs)[0])
+        return float(solve(inputs).distance[0] / RopeSizes(inputs).unit[0])
     inputs.number("resting_length")[:] = 1.0
     return float(solve(inputs).reach[0])
 

@@ -9,38 +9,39 @@ EASE = 0.05
 """Below this share of slack, the sag is eased in. It grows with the root of the slack, so it would pop."""
 _THIN = 1e-9
 _UP = np.array([0.0, 0.0, 1.0])
+# No formula undoes sinh(z) / z. The root of its logarithm is nearly in step with z, so a table does, to 1 in 1e8.
+_TURNS = np.sinh(np.linspace(0.0, 4.0, 8192)[1:])
+_ROOTS = np.sqrt(np.log(np.sinh(_TURNS) / _TURNS))
+_TURNS_BY_ROOT = _TURNS / _ROOTS
 
 
 def eased(distance: Floats, length: Floats) -> Floats:
     """Give the arc along which a rope of this length is drawn. It is never under the distance, and within 1%."""
-    slack = np.maximum(1.0 - distance / length, 0.0)
-    slack = np.where(slack < EASE, slack * slack * (2.0 * EASE - slack) / EASE**2, slack)
-    arc: Floats = distance + slack * length
+    spare = np.maximum(length - distance, 0.0)
+    share = np.minimum(spare / (EASE * length), 1.0)
+    arc: Floats = distance + spare * share * (2.0 - share)
     return arc
 
 
 def hang(end: Floats, down: Floats, arc: Floats, places: Floats) -> Floats:
     """Give points, shape (N, K, 3), on catenaries from the origin to `end`. `places` are lengths along the arc."""
-    distance = quat.norm(end)
-    line = end[:, None] * (places / np.maximum(arc, 1e-300)[:, None])[..., None]
-    slack = arc > distance * (1.0 + 1e-12)
-    if not slack.any():
-        return line
-    rise = -quat.dot(end, down)
-    level = end + down * rise[:, None]
-    span = np.maximum(quat.norm(level), _THIN * arc)
-    # With z = span / 2a, sinh(z) / z is this ratio.
-    ratio = np.maximum(np.sqrt(np.maximum(arc * arc - rise * rise, 0.0)) / span, 1.0 + 1e-13)
-    z = np.where(ratio < 3.0, np.sqrt(6.0 * (ratio - 1.0)), np.log(2.0 * ratio * np.log(2.0 * ratio)))
-    for _ in range(4):
-        step = np.log(np.sinh(z) / (z * ratio)) / (1.0 / np.tanh(z) - 1.0 / z)
-        z = np.where(z > 1e-3, z - step, z)
-    a = (span / (2.0 * z))[:, None]
-    start = ((rise / np.tanh(z) - arc) / 2.0)[:, None]  # The arc from the lowest point to the origin.
-    across = (np.arcsinh((start + places) / a) - np.arcsinh(start / a)) / (2.0 * z[:, None])
-    upward = places * (2.0 * start + places) / (np.hypot(a, start + places) + np.hypot(a, start))
-    curve = level[:, None] * across[..., None] - down[:, None] * upward[..., None]
-    return np.where(slack[:, None, None], curve, line)
+    ways = np.empty((len(end), 2, 3))
+    drop = quat.dot(end, down)[:, None]
+    ways[:, 0], ways[:, 1] = end - down * drop, down
+    arc, span_squared = np.maximum(arc, 1e-150)[:, None], quat.dot(ways[:, 0], ways[:, 0])[:, None]
+    room = arc * arc - drop * drop
+    taut = room <= span_squared + 2e-12 * arc * arc
+    span = np.maximum(np.sqrt(span_squared), _THIN * arc)
+    # With z = span / 2a, sinh(z) / z is the root of the room over the span.
+    root = np.sqrt(0.5 * np.log(np.maximum(room / span / span, 1.0 + 2e-13)))
+    z = root * np.interp(root, _ROOTS, _TURNS_BY_ROOT)
+    a = 0.5 * span / z
+    start = -0.5 * (drop / np.tanh(z) + arc)  # The arc from the lowest point to the origin.
+    here, shares = start + places, places / arc
+    along = np.empty((*places.shape, 2))
+    along[..., 0] = np.where(taut, shares, (np.arcsinh(here / a) - np.arcsinh(start / a)) / (z + z))
+    along[..., 1] = np.where(taut, shares * drop, places * (start + here) / -(np.hypot(a, here) + np.hypot(a, start)))
+    return along @ ways
 
 
 def lie(end: Floats, floor: Floats, side: Floats, arc: Floats, places: Floats) -> Floats:

@@ -11,7 +11,7 @@ from . import quaternions as quat
 from .arrays import Floats
 from .catenary import eased, hang, lie
 from .inputs import Inputs
-from .solver import LAST_STRETCH, SCALE_FLOOR, Pose, invert, rope_out, rope_unit
+from .solver import LAST_STRETCH, SCALE_FLOOR, Pose, RopeSizes, invert
 
 MAX_SEGMENTS = 256
 CORNER_SIGNALS = 6
@@ -22,7 +22,12 @@ _FOLDED = 0.8
 """A segment whose ends are nearer than this share of its length lies across a fold."""
 _STEADY_BAND = 0.25
 """A segment that leans less than this to the side keeps its side axis, so passing under the anchor spins nothing."""
-_X, _Y, _Z = np.eye(3)
+_EVEN = 1e-5
+"""An armature whose axes differ in size, or lean, by less than this has an even scale."""
+_X, _Y, _Z = _EYE = np.eye(3)
+_POINTING_DOWN = quat.about(_X, np.array(-np.pi / 2.0))
+_BETWEEN = quat.multiply(quat.multiply(np.eye(4)[:, None], np.eye(4)), _POINTING_DOWN).reshape(4, 16)
+"""A turn times this is a matrix. That makes a swing from straight down into a joint's rotation, and then turns it."""
 
 
 class Joints(NamedTuple):
@@ -50,51 +55,89 @@ class Joints(NamedTuple):
 def solve_joints(inputs: Inputs, pose: Pose) -> Joints:
     """Pose ropes with the same number of segments. For a rope, the inputs' frame is its armature's own."""
     with np.errstate(all="ignore"):
-        return _solve_joints(inputs, pose)
+        return RopeSolver(inputs).joints(pose)
 
 
-def _solve_joints(inputs: Inputs, pose: Pose) -> Joints:
-    count, frame, unit = int(inputs.number("segments")[0]), inputs.frame, rope_unit(inputs)
-    whole, extended = inputs.number("rope_length"), np.maximum(inputs.number("extended"), _LEAST_EXTENDED)
-    end = (inputs.target - inputs.origin) * extended[:, None]
-    out = rope_out(inputs, pose.distance) * extended
-    arc = eased(pose.distance * extended, out)
-    # Joints keep their spacing, counted from the target. Those that do not fit wait at the anchor.
-    spacing = np.maximum(whole * unit, out) / count
-    shares = np.maximum(1.0 - (spacing / out)[:, None] * np.arange(count, -1, -1), 0.0)
-    down = quat.unit(inputs.vector("gravity"))
-    axes = _hanging_axes(frame, -down)
-    points = _points(inputs, end, down, axes[:, 0], arc, np.append(shares, 0.0 * shares[:, :1] + _START, axis=1))
-    points, start = points[:, :-1], points[:, -1:]
-    points[:, 0], points[:, -1] = 0.0, end
+class RopeSolver:
+    """Works out once all that follows from the frames and settings. Only the ends may change in `inputs` after that."""
 
-    parts = shares[:, 1:] - shares[:, :-1]
-    chords = np.where((shares[:, 1:] < _START)[..., None], start, points[:, 1:] - points[:, :-1])
-    shortfall = np.maximum(_FOLDED * parts * arc[:, None] - quat.norm(chords), 0.0)
-    forward = quat.unit(chords + axes[:, None, 1] * shortfall[..., None])
-    upward = _upward(forward @ axes.swapaxes(1, 2)) @ axes
-    if not np.isnan(inputs.up).all():
-        toward = (inputs.up - inputs.origin)[:, None] - points[:, :-1]
+    def __init__(self, inputs: Inputs) -> None:
+        self._inputs, self.sizes = inputs, RopeSizes(inputs)
+        self._count = count = int(inputs.number("segments")[0])
+        self._extended = np.maximum(inputs.number("extended"), _LEAST_EXTENDED)
+        self._floored = np.flatnonzero(inputs.flag("use_floor"))
+        self._to_target = np.arange(count, -1.0, -1.0) / count
+        self._at_rest = inputs.number("rope_length")[:, None] * self._to_target[::-1]
+        self._down = quat.unit(inputs.vector("gravity"))
+        self._axes = _hanging_axes(inputs.frame, -self._down)
+        inverse, handedness = invert(inputs.frame)
+        self._inverse = inverse.swapaxes(1, 2)
+        self._scale = quat.norm(inputs.frame[:, 0])
+        turn = inputs.frame.swapaxes(1, 2) @ self._axes.swapaxes(1, 2) / self._scale[:, None, None]
+        even = (np.abs(turn @ turn.swapaxes(1, 2) - _EYE) < _EVEN).all() and (handedness > 0.0).all()
+        self._turn = (quat.from_matrix(turn) @ _BETWEEN).reshape(-1, 4, 4) if even else None
+        """From the hanging axes into the armatures' space, if that only turns and scales evenly."""
+
+    def joints(self, pose: Pose) -> Joints:
+        inputs, count, sizes = self._inputs, self._count, self.sizes
+        end = (inputs.target - inputs.origin) * self._extended[:, None]
+        out = sizes.out(pose.distance) * self._extended
+        arc = eased(pose.distance * self._extended, out)
+        # Joints keep their spacing, counted from the target. Those that do not fit wait at the anchor.
+        spread = np.maximum(sizes.whole, out)
+        reeled = (spread / out)[:, None]
+        shares = np.full((len(end), count + 2), _START)
+        np.maximum(1.0 - reeled * self._to_target, 0.0, out=shares[:, :-1])
+        points = self._points(end, arc, shares * arc[:, None])
+        points, start = points[:, :-1], points[:, -1:]
+        points[:, 0], points[:, -1] = 0.0, end
+
+        parts, chords = shares[:, 1:-1] - shares[:, :-2], points[:, 1:] - points[:, :-1]
+        if (waiting := shares[:, 1:-1] < _START).any():
+            chords = np.where(waiting[..., None], start, chords)
+        forward = self._axes @ chords.swapaxes(1, 2)
+        forward[:, 1] += np.maximum(parts * (_FOLDED * arc)[:, None] - quat.norm(chords), 0.0)
+        swing = _swing_from_down(*forward.swapaxes(0, 1))
+
+        filled, scale = parts * (count / reeled), np.empty((len(end), count, 3))
+        scale[..., 1] = filled * (pose.length * spread / inputs.number("rope_length"))[:, None]
+        scale[..., 0] = scale[..., 2] = np.minimum(filled / LAST_STRETCH, 1.0) * (pose.width * sizes.unit)[:, None]
+        if self._turn is not None and np.isnan(inputs.up).all():
+            rotation, scale = swing @ self._turn, scale / self._scale[:, None, None]
+        else:
+            rotation, scale = self._by_axes(swing, scale, points)
+        location = points @ self._inverse
+        location[..., 1] -= self._at_rest
+        scale = np.copysign(np.maximum(np.abs(scale), SCALE_FLOOR), scale)
+        # The last joint goes on as the one before it.
+        return Joints(location, *(np.concatenate([values, values[:, -1:]], axis=1) for values in (rotation, scale)))
+
+    def _by_axes(self, swing: Floats, scale: Floats, points: Floats) -> tuple[Floats, Floats]:
+        """Give rotations and scales the long way, which an up target or an uneven or mirrored armature needs."""
+        inputs = self._inputs
+        world = quat.to_matrix(quat.multiply(swing, _POINTING_DOWN)).swapaxes(2, 3) @ self._axes[:, None]
+        forward, toward = world[:, :, 1], (inputs.up - inputs.origin)[:, None] - points[:, :-1]
         toward = toward - forward * quat.dot(toward, forward)[..., None]
-        upward = np.where((quat.norm(toward) > 1e-6)[..., None], quat.unit(toward), upward)
+        upward = np.where((quat.norm(toward) > 1e-6)[..., None], quat.unit(toward), world[:, :, 2])
+        y = quat.unit(forward @ self._inverse)
+        x = quat.unit(quat.cross(y, upward @ self._inverse))
+        rows = np.stack([x, y, quat.cross(x, y)], axis=2)
+        return quat.from_matrix(rows.swapaxes(2, 3)), scale / quat.norm(rows @ inputs.frame.swapaxes(1, 2)[:, None])
 
-    filled = parts * (out / spacing)[:, None]
-    length = filled * (pose.length * spacing * count / whole)[:, None]
-    width = np.minimum(filled / LAST_STRETCH, 1.0) * (pose.width * unit)[:, None]
-
-    # Into the armature's space. Under an uneven scale the joints' places are still exact.
-    inverse = invert(frame)[0].swapaxes(1, 2)
-    y = quat.unit(forward @ inverse)
-    x = quat.unit(quat.cross(y, upward @ inverse))
-    rows = np.concatenate([x, y, quat.cross(x, y)], axis=2).reshape(-1, count, 3, 3)
-    sizes = np.where(_Y != 0.0, length[..., None], width[..., None]) / quat.norm(
-        rows.reshape(len(frame), -1, 3) @ frame.swapaxes(1, 2)
-    ).reshape(-1, count, 3)
-    location = points @ inverse
-    location[..., 1] -= (whole / count)[:, None] * np.arange(count + 1)
-    with_last = np.minimum(np.arange(count + 1), count - 1)  # The last joint goes on as the one before it.
-    rotation = quat.from_matrix(rows.swapaxes(2, 3))[:, with_last]
-    return Joints(location, rotation, np.copysign(np.maximum(np.abs(sizes), SCALE_FLOOR), sizes)[:, with_last])
+    def _points(self, end: Floats, arc: Floats, places: Floats) -> Floats:
+        points, rows = hang(end, self._down, arc, places), self._floored
+        if len(rows):
+            end, arc, places, down = end[rows], arc[rows], places[rows], self._down[rows]
+            floor = (self._inputs.number("floor") - self._inputs.origin[:, 2])[rows]
+            lying = lie(end, floor, _level(self._axes[rows, 0]), arc, places)
+            if (down[:, :2] != 0.0).any() or (down[:, 2] > 0.0).any():
+                # Under a slanted gravity, the floor moves the rope by as much as it would move one that hung straight.
+                straight = hang(end, np.broadcast_to(-_Z, end.shape), arc, places)
+                lowest = np.minimum(lying[..., 2], floor[:, None])
+                lying = points[rows] + np.maximum(-down[:, 2], 0.0)[:, None, None] * (lying - straight)
+                lying[..., 2] = np.maximum(lying[..., 2], lowest)
+            points[rows] = lying
+        return points
 
 
 def corner_signals(inputs: Inputs, pose: Pose) -> Floats:
@@ -103,10 +146,10 @@ def corner_signals(inputs: Inputs, pose: Pose) -> Floats:
     That is where the rope goes taut or starts to pile up on the floor, and where the joint's segment starts to come
     out, has its width, and is all out.
     """
-    count, unit = int(inputs.number("segments")[0]), rope_unit(inputs)
-    whole, out = unit * inputs.number("rope_length"), rope_out(inputs, pose.distance)
+    count, sizes = int(inputs.number("segments")[0]), RopeSizes(inputs)
+    whole, out = sizes.whole, sizes.out(pose.distance)
     longest = np.where(inputs.flag("pay_out"), whole, np.inf)
-    taut = pose.distance[:, None] / np.stack([unit * inputs.number("resting_length"), longest], axis=1) - 1.0
+    taut = pose.distance[:, None] / np.stack([sizes.resting, longest], axis=1) - 1.0
     extended, floor = inputs.number("extended"), inputs.number("floor") - inputs.origin[:, 2]
     end = (inputs.target - inputs.origin) * extended[:, None]
     spare = eased(pose.distance, out) * extended - quat.norm(end[:, :2]) - np.abs(floor) - np.abs(end[:, 2] - floor)
@@ -119,24 +162,6 @@ def corner_signals(inputs: Inputs, pose: Pose) -> Floats:
     return signals
 
 
-def _points(inputs: Inputs, end: Floats, down: Floats, side: Floats, arc: Floats, shares: Floats) -> Floats:
-    places = shares * arc[:, None]
-    points = hang(end, down, arc, places)
-    rows = np.flatnonzero(inputs.flag("use_floor"))
-    if len(rows):
-        end, arc, places = end[rows], arc[rows], places[rows]
-        floor = (inputs.number("floor") - inputs.origin[:, 2])[rows]
-        lying = lie(end, floor, _level(side[rows]), arc, places)
-        if (down[rows, :2] != 0.0).any() or (down[rows, 2] > 0.0).any():
-            # Under a slanted gravity, the floor moves the rope by as much as it would move one that hung straight.
-            straight = hang(end, np.broadcast_to(-_Z, end.shape), arc, places)
-            lowest = np.minimum(lying[..., 2], floor[:, None])
-            lying = points[rows] + np.maximum(-down[rows, 2], 0.0)[:, None, None] * (lying - straight)
-            lying[..., 2] = np.maximum(lying[..., 2], lowest)
-        points[rows] = lying
-    return points
-
-
 def _level(side: Floats) -> Floats:
     level = side * (1.0, 1.0, 0.0)
     return np.where((quat.norm(level) > 1e-6)[:, None], quat.unit(level), _X)
@@ -146,26 +171,31 @@ def _hanging_axes(frame: Floats, up: Floats) -> Floats:
     """Give the armature's axes as rows, swung the shortest way to stand upright: side, heading and up."""
     heading = quat.unit(frame[:, :, 1])
     own_up = quat.unit(frame[:, :, 2] - heading * quat.dot(frame[:, :, 2], heading)[:, None])
-    heading = _swung(heading, own_up, up, heading)
+    halfway = own_up + up
+    size = quat.dot(halfway, halfway)
+    heading -= halfway * np.where(size > 1e-12, 2.0 * quat.dot(heading, up) / size, 0.0)[:, None]
     return np.concatenate([quat.cross(heading, up), heading, up], axis=1).reshape(-1, 3, 3)
 
 
-def _swung(vector: Floats, start: Floats, end: Floats, otherwise: Floats) -> Floats:
-    """Carry a vector that is square to `start` along the shortest turn to `end`."""
-    halfway = start + end
-    size = quat.dot(halfway, halfway)[..., None]
-    return np.where(size > 1e-12, vector - halfway * (2.0 * quat.dot(vector, end)[..., None] / size), otherwise)
+def _swing_from_down(x: Floats, y: Floats, z: Floats) -> Floats:
+    """Give the turns that take a segment from straight down to these directions, in the hanging axes.
 
-
-def _upward(forward: Floats) -> Floats:
-    """Give each segment's Z axis from its Y axis, in the hanging axes.
-
-    No rule can be smooth for every direction. This one swings from straight down, which never twists a rope that
-    hangs in one plane, and treats a slight lean to the side as none. It turns quickly only in a segment that points
-    steeply up and to the side.
+    No rule can be smooth for every direction. This one never twists a rope that hangs in one plane, and treats a
+    slight lean to the side as none: it swings to the direction without that lean, and from there to the true one. It
+    turns quickly only in a segment that points steeply up and to the side.
     """
-    upright = forward.copy()
-    upright[..., 0] -= np.minimum(np.maximum(forward[..., 0], -_STEADY_BAND), _STEADY_BAND)
-    upright = quat.unit(upright)
-    side = _swung(_swung(_X, -_Z, upright, _X), upright, forward, _X)
-    return quat.cross(side, forward)
+    in_plane = y * y + z * z
+    size = np.sqrt(x * x + in_plane)
+    lean = np.minimum(np.maximum(x, -_STEADY_BAND * size), _STEADY_BAND * size)
+    x = x - lean
+    steady = np.sqrt(x * x + in_plane)
+    first = steady - z
+    around = y + steady * (first < 1e-12 * steady)  # Straight up, it has come round the side axis.
+    # The product of the two swings, each unscaled: (first, around, -x, 0), then (second, 0, z lean, -y lean).
+    second = steady * (size + steady) + x * lean
+    swing = np.empty((*x.shape, 4))
+    swing[..., 0] = second * first + z * lean * x
+    swing[..., 1] = second * around - y * lean * x
+    swing[..., 2] = lean * (z * first - y * around) - second * x
+    swing[..., 3] = -lean * (y * first + z * around)
+    return swing / quat.norm(swing)[..., None]

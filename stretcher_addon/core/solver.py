@@ -53,7 +53,7 @@ def solve(inputs: Inputs) -> Pose:
         rope = inputs.flag("segments")
         if not rope.any():
             return _solve(inputs)
-        ropes = _solve_ropes(inputs)
+        ropes = RopeSizes(inputs).pose(inputs)
         if rope.all():
             return ropes
         both = zip(vars(ropes).values(), vars(_solve(inputs)).values(), strict=True)
@@ -71,29 +71,32 @@ def allowed(inputs: Inputs) -> Flags:
     return sound
 
 
-def rope_unit(inputs: Inputs) -> Floats:
-    """Give the world length of one of a rope's own units."""
-    in_parent = inputs.flag("scale_with_parent")
-    if not in_parent.any():
-        return np.ones(len(inputs))
-    return np.where(in_parent, np.cbrt(np.abs(np.linalg.det(inputs.frame))), 1.0)
+class RopeSizes:
+    """What the pose of ropes needs, other than where their ends are. Lengths are in the world."""
 
+    def __init__(self, inputs: Inputs) -> None:
+        with np.errstate(all="ignore"):
+            volume = np.abs(np.linalg.det(inputs.frame))
+            self.unit: Floats = np.where(inputs.flag("scale_with_parent"), np.cbrt(volume), 1.0)
+            """One of a rope's own units."""
+            self.resting, self.whole = (
+                self.unit * inputs.number("resting_length"),
+                self.unit * inputs.number("rope_length"),
+            )
+            self._most_paid = self.whole * inputs.flag("pay_out")
+            self._sound = allowed(inputs) & (volume * TOO_LARGE > 1.0)
 
-def rope_out(inputs: Inputs, distance: Floats) -> Floats:
-    """Give how much of a rope is out, in the world."""
-    unit, resting = rope_unit(inputs), inputs.number("resting_length")
-    paid = np.maximum(unit * resting, np.minimum(distance, unit * inputs.number("rope_length")))
-    return np.where(inputs.flag("pay_out"), paid, unit * resting)
+    def out(self, distance: Floats) -> Floats:
+        """Give how much of each rope is out."""
+        return np.maximum(self.resting, np.minimum(distance, self._most_paid))
 
-
-def _solve_ropes(inputs: Inputs) -> Pose:
-    """A rope's armature stays as it is. `rope.solve_joints` makes the joints' pose of this."""
-    distance = quat.norm(inputs.target - inputs.origin)
-    reach = np.maximum(distance / rope_out(inputs, distance), 1.0)
-    length, width = _length_and_width(reach, inputs)
-    size = distance + length + np.abs(width) + 1.0 / np.abs(np.linalg.det(inputs.frame))
-    valid = allowed(inputs) & (size < TOO_LARGE)
-    return Pose(inputs.lead_rotation, inputs.lead_scale, distance, reach, length, width, valid, valid)
+    def pose(self, inputs: Inputs) -> Pose:
+        """A rope's armature stays as it is. `rope.RopeSolver` makes the joints' pose of this."""
+        distance = quat.norm(inputs.target - inputs.origin)
+        reach = np.maximum(distance / self.out(distance), 1.0)
+        length, width = _length_and_width(reach, inputs)
+        valid = self._sound & (distance + length + np.abs(width) < TOO_LARGE)
+        return Pose(inputs.lead_rotation, inputs.lead_scale, distance, reach, length, width, valid, valid)
 
 
 def _solve(inputs: Inputs) -> Pose:

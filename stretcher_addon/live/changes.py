@@ -20,7 +20,7 @@ from ..model.settings import has_settings, scene_settings, settings_of
 from ..model.state import is_live, is_rope
 from ..scene.compat import current
 from ..scene.movables import Movable, find_movable
-from .level_poser import alike, new_poser
+from .rope_poser import alike, new_poser
 
 _AIM = ("target", "subtarget", "head_tail", "up_target")
 

@@ -63,12 +63,25 @@ class _Live:
                 self.forget()
                 self._pose(depsgraph, new_frame)
         except Exception as error:
-            self.forget()
-            if repr(error) not in self._reported:
-                self._reported.add(repr(error))
-                _log.exception("Stretcher could not pose the scene")
+            self._report(error)
         finally:
             self.busy = self.edited = self.by_artist = False
+
+    def run_ahead(self, scene: Scene) -> None:
+        """Pose what can be foreseen of the frame that is being set, if nothing else has changed since the last."""
+        poser, graph = self.poser, _open_depsgraph(scene)
+        if not (poser and graph) or poser.is_still or poser.identity != identity_of(graph) or activity.pose_only:
+            return
+        try:
+            poser.pose_ahead(scene.frame_current + scene.frame_subframe)
+        except Exception as error:
+            self._report(error)
+
+    def _report(self, error: Exception) -> None:
+        self.forget()
+        if repr(error) not in self._reported:
+            self._reported.add(repr(error))
+            _log.exception("Stretcher could not pose the scene")
 
     def forget(self) -> None:
         self.poser = None
@@ -85,6 +98,8 @@ class _Live:
             poser = self.poser = ScenePoser(registry.levels, depsgraph)
         elif edit and edit.regrouped:
             poser = self.poser = ScenePoser(registry.levels, depsgraph, poser)
+        elif edit:
+            poser.forget_forecasts()
         self.steady = poser is earlier and not poser.sleepers
         if poser.is_still and not edit:
             return
@@ -150,12 +165,16 @@ def _lock_interface(scene: Scene) -> None:
         scene.render.use_lock_interface = True
 
 
+def _open_depsgraph(scene: Scene) -> Depsgraph | None:
+    if not _on_main_thread():
+        return None
+    context = current()
+    return (context.view_layer if context.scene == scene else scene.view_layers[0]).depsgraph
+
+
 def _notice_edits(scene: Scene) -> bool:
     """Notice edits made since the last evaluation: setting the frame reports them nowhere else."""
-    graph = None
-    if _on_main_thread():
-        context = current()
-        graph = (context.view_layer if context.scene == scene else scene.view_layers[0]).depsgraph
+    graph = _open_depsgraph(scene)
     if graph is None or any(map(graph.id_type_updated, _STRUCTURE)):
         activity.everything = _live.edited = True
     elif any(map(graph.id_type_updated, _VALUES)):
@@ -171,6 +190,8 @@ def _before_frame(scene: Scene, _depsgraph: None = None) -> None:
     if has_other_frame_handlers():
         _put(bpy.app.handlers.frame_change_post, _after_frame, first=True)
         _put(bpy.app.handlers.frame_change_pre, _after_other_pre, first=False)
+    elif not _live.by_artist:
+        _live.run_ahead(scene)
 
 
 def _after_other_pre(scene: Scene, _depsgraph: None = None) -> None:

@@ -8,7 +8,6 @@ import numpy as np
 from ..core.arrays import Flags, Floats
 from ..core.inputs import AIM_PART, OWNER_PART, SETTINGS_PART, TARGET, WIDTH, Inputs
 from ..core.one_row import stored_pose
-from ..core.rope import solve_joints
 from ..core.solver import solve
 from ..model.describe import Stretcher
 from ..model.pose import STORED_ROTATION, STORED_SCALE, PoseStore, as_held, pose_store, rotation_columns, stored_form
@@ -16,6 +15,7 @@ from ..model.reading import InputReader
 from ..model.settings import settings_of
 from ..model.shape import SCALED, TURNED, fingerprint
 from ..scene.movables import Movable
+from .forecast import Forecast
 
 _UNPOSED, _MARKS = np.array([0.0, 0.0, 0.0, 1.0, 1.0, 1.0]), np.array([TURNED, SCALED])
 # Beside a row's inputs are the pose on its owner, and the owner's `posed` setting.
@@ -68,6 +68,7 @@ class LevelPoser:
         plain = {row: item.target for row, item in active if item.aim_moves and item.aims_plainly}
         self._plain_rows = list(plain)
         self._plain_targets = [target.object for target in plain.values() if target]
+        self._forecast: Forecast | None = None
 
     @property
     def is_still(self) -> bool:
@@ -108,8 +109,23 @@ class LevelPoser:
             if values.tobytes() != before:
                 self._changed.add(row)
 
+    def pose_ahead(self, frame: int) -> None:
+        """Write the poses of a frame that Blender is about to evaluate, if they can be foreseen."""
+        if self.is_still or len(self._by_mode) > 1:
+            return
+        self._forecast = self._forecast or Forecast(self.stretchers, self._solve)
+        if (poses := self._forecast.poses(frame, self._inputs, self._written)) is not None:
+            self._write(poses, retime=False)
+
+    def forget_forecast(self) -> None:
+        if self._forecast and self._forecast.is_unchecked:
+            self._changed.update(range(len(self._table)))
+        self._forecast = None
+
     def pose(self, sleep: Sleep, *, retime: bool) -> list[int]:
         """Write each pose that has changed, and give those rows. `retime` is for a change of frame."""
+        if self._forecast and self._forecast.is_unchecked:
+            self._changed = set(range(len(self._table))) if self._forecast.was_wrong(self._inputs) else set()
         changed, self._changed = self._changed, set()
         if sleep.is_by_hand and len(changed) <= _FEW and (rows := self._pose_few(changed, retime)) is not None:
             return rows
@@ -152,6 +168,10 @@ class LevelPoser:
             self._retime(list(poses))
         return list(poses)
 
+    def _solve(self, inputs: Inputs) -> tuple[Floats, Flags]:
+        pose = solve(inputs)
+        return stored_form(pose.rotation, pose.scale, self._modes[0]), pose.aimed
+
     def _wanted(self, sleeping: Flags) -> Floats:
         pose = solve(self._inputs)
         if len(self._by_mode) == 1 and pose.aimed.all() and not sleeping.any():
@@ -189,37 +209,6 @@ class LevelPoser:
         """In a render, a write resets other animated values. While dragging, this tag would lose unkeyed moves."""
         for obj in {self._stores[row].owner.object for row in self._animated.intersection(rows)}:
             obj.update_tag(refresh={"TIME"})
-
-
-class _RopePoser(LevelPoser):
-    """Poses ropes that have the same number of segments."""
-
-    def _wanted(self, sleeping: Flags) -> Floats:
-        pose = solve(self._inputs)
-        with np.errstate(all="ignore"):
-            wanted = solve_joints(self._inputs, pose).rows().astype(np.float32)
-        return np.where((sleeping | ~pose.valid)[:, None], self._written, wanted)
-
-    def _write(self, wanted: Floats, *, retime: bool) -> list[int]:
-        rows: list[int] = np.flatnonzero((wanted != self._written).any(axis=1)).tolist()
-        for row in rows:
-            self._stores[row].write(wanted[row], ())
-        if retime:
-            self._retime(rows)
-        self._written[:] = wanted
-        return rows
-
-
-def alike(level: Sequence[Stretcher]) -> list[list[Stretcher]]:
-    """Split a level into those that one poser can take: the straight ones, and ropes by their number of segments."""
-    groups: dict[int, list[Stretcher]] = {}
-    for item in level:
-        groups.setdefault(item.segments, []).append(item)
-    return list(groups.values())
-
-
-def new_poser(stretchers: Sequence[Stretcher], reader: InputReader, known: Known | None = None) -> LevelPoser:
-    return (_RopePoser if stretchers[0].segments else LevelPoser)(stretchers, reader, known)
 
 
 def _first_read(stretcher: Stretcher, reader: InputReader) -> tuple[Floats, PoseStore, str, bool]:

@@ -13,7 +13,7 @@ from ..core.findings import Finding
 from ..core.inputs import Inputs
 from ..core.problems import Problem
 from ..core.results import Result
-from ..core.solver import Pose, allowed, rope_out, solve
+from ..core.solver import Pose, RopeSizes, allowed, solve
 from ..model.activity import activity
 from ..model.describe import Stretcher, arrange, describe
 from ..model.reading import InputReader
@@ -181,7 +181,7 @@ def _joints(rope: Movable) -> Floats:
 def _slack(inputs: Inputs, pose: Pose) -> Floats:
     """Give how much more of each rope is out than the distance needs. A straight stretcher has none."""
     with np.errstate(all="ignore"):
-        spare = np.maximum(rope_out(inputs, pose.distance) - pose.distance, 0.0) * inputs.number("extended")
+        spare = np.maximum(RopeSizes(inputs).out(pose.distance) - pose.distance, 0.0) * inputs.number("extended")
     return np.where(inputs.flag("segments"), spare, 0.0)
 
 

@@ -9,7 +9,9 @@ from ..model.describe import Stretcher
 from ..model.reading import InputReader
 from ..model.state import is_scene_asleep, is_sleep_keyed
 from ..scene.movables import Movable
-from .level_poser import Known, LevelPoser, Sleep, alike, new_poser
+from .forecast import Playhead
+from .level_poser import Known, LevelPoser, Sleep
+from .rope_poser import alike, new_poser
 
 Update = Callable[[], bool]
 """Has Blender evaluate the poses written so far, and tells whether it could."""
@@ -37,6 +39,7 @@ class ScenePoser:
             item: entry for poser in (earlier._posers if earlier else ()) for item, entry in poser.known().items()
         }
         self._posers: list[LevelPoser] = []
+        self._playhead = Playhead()
         self._followers: dict[Movable, set[Movable]] = {}
         self._after_update: list[set[Movable]] = []
         for level in self.levels:
@@ -56,6 +59,17 @@ class ScenePoser:
             found |= new
             waiting += new
         return found
+
+    def pose_ahead(self, frame: float) -> None:
+        """During playback, write the poses that can be foreseen for the frame that is being set."""
+        if self._playhead.plays_to(frame) and not self.sleepers:
+            for poser in self._posers:
+                poser.pose_ahead(int(frame))
+
+    def forget_forecasts(self) -> None:
+        self._playhead = Playhead()
+        for poser in self._posers:
+            poser.forget_forecast()
 
     def pose(
         self, depsgraph: Depsgraph, sleep: Sleep, update: Update, *, edited: set[Movable], new_frame: bool, retime: bool

@@ -195,18 +195,18 @@ class RopePoseStore(PoseStore):
     def write(self, rotation: Sequence[float], scale: Sequence[float]) -> None:
         bones = self._bones()
         if len(rotation) == 10 * len(bones):
-            for name, part in self._parts(np.asarray(rotation, dtype=np.float32)):
+            for name, part in self._parts(np.ascontiguousarray(rotation, dtype=np.float32)):
                 bones.foreach_set(name, part)
-            self.owner.object.update_tag(refresh={"DATA"})
+            self.owner.object.update_tag(refresh={"OBJECT"})  # "DATA" would have the armature copied too.
 
     def _bones(self) -> Any:
         pose = self.owner.object.pose
         return pose.bones if pose else ()
 
     @staticmethod
-    def _parts(row: NDArray[np.float32]) -> Iterable[tuple[str, NDArray[np.float32]]]:
-        count = len(row) // 10
-        return zip(JOINT_CHANNELS, (row[: 3 * count], row[3 * count : 7 * count], row[7 * count :]), strict=True)
+    def _parts(row: NDArray[np.float32]) -> Iterable[tuple[str, memoryview]]:
+        view, count = row.data, len(row) // 10  # Blender takes a plain view faster than an array.
+        return zip(JOINT_CHANNELS, (view[: 3 * count], view[3 * count : 7 * count], view[7 * count :]), strict=True)
 
 
 def pose_store(movable: Movable) -> PoseStore:

@@ -179,17 +179,28 @@ class CurveReader:
         return world[:, :3, 3] + world[:, :3, :3] @ movable.local_point(head_tail)[:]
 
     def inputs(self, stretcher: Stretcher) -> Inputs:
+        settings = np.tile(settings_row(stretcher.owner), (len(self.times), 1))
+        return Inputs(np.hstack([self.owner(stretcher), self.aim(stretcher), settings]))
+
+    def owner(self, stretcher: Stretcher) -> Floats:
         owner = stretcher.owner
-        table = np.empty((len(self.times), columns.WIDTH))
-        frame, table[:, columns.ORIGIN] = self._placed(owner)
-        table[:, columns.FRAME] = frame.reshape(-1, 9)
-        parts = (columns.ROTATION, columns.SCALE, columns.LEAD_ROTATION, columns.LEAD_SCALE)
-        for part, values in zip(parts, self._base(owner), strict=True):
-            table[:, part] = values
+        table = np.empty((len(self.times), columns.OWNER_PART.stop))
         if stretcher.segments:
-            table[:, columns.FRAME] = self._unposed(owner)[0][:, :3, :3].reshape(-1, 9)
-            table[:, columns.ROTATION.start : columns.LEAD_SCALE.stop] = columns.UNPOSED_ROPE
-        table[:, columns.TARGET] = self._point(stretcher.target, values_of(owner).head_tail)
-        table[:, columns.UP] = self._point(stretcher.up, 0.0)
-        table[:, columns.SETTINGS_PART] = settings_row(owner)
-        return Inputs(table)
+            world = self._unposed(owner)[0]
+            frame, table[:, columns.ORIGIN] = world[:, :3, :3], world[:, :3, 3]
+            table[:, columns.ROTATION.start :] = columns.UNPOSED_ROPE
+        else:
+            frame, table[:, columns.ORIGIN] = self._placed(owner)
+            parts = (columns.ROTATION, columns.SCALE, columns.LEAD_ROTATION, columns.LEAD_SCALE)
+            for part, values in zip(parts, self._base(owner), strict=True):
+                table[:, part] = values
+        table[:, columns.FRAME] = frame.reshape(-1, 9)
+        return table
+
+    def aim(self, stretcher: Stretcher) -> Floats:
+        table = np.empty((len(self.times), 6))
+        table[:, :3] = self._point(
+            stretcher.target, values_of(stretcher.owner).head_tail if stretcher.along_bone else 0.0
+        )
+        table[:, 3:] = self._point(stretcher.up, 0.0)
+        return table
