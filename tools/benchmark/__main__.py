@@ -109,9 +109,9 @@ def play(count: int, *, ours: bool, others: int = 0, rig: bool = False, handler:
     return seconds
 
 
-def play_ropes(count: int = 20, segments: int = 16, *, ours: bool) -> float:
-    pairs = ropes.ropes(count, segments, ours=ours)
-    seconds = mean_time(set_frame)
+def play_ropes(count: int = 20, segments: int = 16, *, ours: bool, carried: bool = False, stride: int = 1) -> float:
+    pairs = ropes.ropes(count, segments, ours=ours, carried=carried)
+    seconds = mean_time(lambda step: set_frame(stride * step))
     require(ropes.worst_gap(pairs), 1e-4 if ours else 0.05)
     return seconds
 
@@ -169,6 +169,8 @@ ROWS: dict[str, tuple[str, Callable[..., float]]] = {
     "Play 100 rigs": ("Stretch To", partial(play, 100, rig=True)),
     **{f"Play 100 {how}": ("no add-on", partial(play_idle, how)) for how in ("asleep", "still", "baked")},
     "Play 20 ropes": ("Spline IK", play_ropes),
+    "Play 20 ropes from moving anchors": ("Spline IK", partial(play_ropes, carried=True)),
+    "Scrub 20 ropes": ("Spline IK", partial(play_ropes, stride=7)),
     "Bake every frame": ("Bake Action", bake),
     "Bake beside a heavy mesh": ("Bake Action", partial(bake, heavy=True)),
     "Bake to 1 mm": ("Bake Action", partial(bake, tolerance=0.001, reach=0.5)),
@@ -225,11 +227,25 @@ def edit_growth() -> str:
 
 
 def rope_growth() -> str:
-    def cost(count: int, segments: int) -> tuple[float, int]:
-        seconds = play_ropes(count, segments, ours=True)
-        return seconds, peak_memory(partial(set_frame, 100))
+    """Blender itself slows down once the scene outgrows the processor's cache, so the peer's growth is given too."""
+    sizes = {"": (32, 16), "ropes": (128, 16), "segments": (32, 64)}
+    turns = [
+        {(what, ours): play_ropes(*size, ours=ours) for what, size in sizes.items() for ours in (True, False)}
+        for _ in range(ARGUMENTS.turns)
+    ]
 
-    return compared(cost(8, 16), {"ropes": cost(64, 16), "segments": cost(8, 128)}, 8)
+    def growth(what: str, *, ours: bool) -> float:
+        return statistics.median(turn[what, ours] / turn["", ours] for turn in turns)
+
+    def memory(what: str) -> int:
+        ropes.ropes(*sizes[what], ours=True)
+        return peak_memory(lambda: [set_frame(count) for count in range(60)])
+
+    return "; ".join(
+        f"4 times the {what}: {growth(what, ours=True):.1f} times the time (Spline IK {growth(what, ours=False):.1f}),"
+        f" {memory(what) / memory(''):.1f} times the memory"
+        for what in ("ropes", "segments")
+    )
 
 
 def leak() -> str:

@@ -13,8 +13,11 @@ import stretcher
 LENGTH = 5.0
 
 
-def ropes(count: int, segments: int, *, ours: bool) -> list[tuple[Any, Any]]:
-    """Replace the open file with ropes to keyed targets, now slack and now taut. Give each with its target."""
+def ropes(count: int, segments: int, *, ours: bool, carried: bool = False) -> list[tuple[Any, Any]]:
+    """Replace the open file with ropes to keyed targets, now slack and now taut. Give each with its target.
+
+    A rope that is `carried` hangs from something that moves and turns.
+    """
     scenes.empty_file()
     stretcher.register()
     random, pairs = np.random.default_rng(1), []
@@ -24,6 +27,10 @@ def ropes(count: int, segments: int, *, ours: bool) -> list[tuple[Any, Any]]:
         for frame in (1, 125, 250):
             target.location = anchor.location + Vector((0, 4, 0)) + Vector(random.uniform(-2, 2, 3))
             target.keyframe_insert("location", frame=frame)
+        for frame, turn in ((250, 1.0), (1, 0.0)) if carried else ():
+            anchor.location.z, anchor.rotation_euler = turn, (0.3 * turn, 0.2 * turn, turn)
+            for channel in ("location", "rotation_euler"):
+                anchor.keyframe_insert(channel, frame=frame)
         rope = stretcher.add_rope(anchor, target, length=LENGTH, segments=segments)
         if not ours:
             stretcher.remove(rope)
