@@ -18,9 +18,9 @@ from .core.errors import StretcherError
 from .core.results import LAST_FRAME
 from .live.changes import add, check_aim
 from .model.describe import aims_of
-from .model.rig_values import values_of
+from .model.rig_values import custom_path, has_rig_value, values_of
 from .model.settings import configured, settings_of
-from .model.state import has_rig, is_stretcher
+from .model.state import is_stretcher
 from .scene.compat import assign_action, curves_of, has_custom, remove_curve, slot_name
 from .scene.keying import insert_key
 from .scene.movables import Movable, add_constraint
@@ -29,7 +29,6 @@ from .scene.rollback import Rollback
 
 _TIP = "stretcher_tip"
 """The custom property that marks a tip."""
-_EXTENDED = "stretcher.extended"
 _GROUP = "Catches"
 _NEAR = 0.01
 
@@ -54,7 +53,11 @@ def attach(owner: Movable, target: Movable | None, frame: float, travel: float, 
     had_target = settings_of(owner).target is not None
     tip = _own_tip(owner) if target else tip_of(owner)
     if tip and tip != tip_of(owner):
-        add(owner, {"target": tip, "subtarget": ""})
+        try:
+            add(owner, {"target": tip, "subtarget": ""})
+        except StretcherError:  # A rig refuses what its constraints cannot follow.
+            _delete(tip)
+            raise
     events = _events(owner, tip)
     starts_in = _starts_in(owner) if had_target else True
     new = _Event(frame - (travel or 1.0), frame, "", sudden=not travel)
@@ -91,8 +94,6 @@ def _check(owner: Movable, target: Movable | None, frame: object, travel: object
         raise StretcherError(f"{owner.label}: the frame cannot be {frame!r}. Give a frame number.")
     if not isinstance(travel, numbers.Real) or not (travel == 0 or 0.1 <= float(travel) <= LAST_FRAME):
         raise StretcherError(f"{owner.label}: travel cannot be {travel!r}. Give 0, or at least a tenth of a frame.")
-    if has_rig(owner):
-        raise StretcherError(f"{owner.label} is a rig. Convert it to live, key its catches, and convert it back.")
     action = owner.object.animation_data and owner.object.animation_data.action
     if action and action.library:
         raise StretcherError(f'{owner.label} plays the linked action "{action.name}". Make that local first.')
@@ -139,13 +140,18 @@ def _influence(catch: str) -> str:
     return f'constraints["{bpy.utils.escape_identifier(catch)}"].influence'
 
 
+def _extended(owner: Movable) -> str:
+    """Give the path at which `extended` is keyed. A rig keeps it in a custom property."""
+    return owner.path(custom_path("extended") if has_rig_value(owner, "extended") else "stretcher.extended")
+
+
 def _curve(obj: Object, path: str) -> FCurve | None:
     return next((curve for curve in curves_of(obj.animation_data) if curve.data_path == path), None)
 
 
 def _starts_in(owner: Movable) -> bool:
-    curve = _curve(owner.object, owner.path(_EXTENDED))
-    return (curve.keyframe_points[0].co.y if curve and curve.keyframe_points else settings_of(owner).extended) < 0.5
+    curve = _curve(owner.object, _extended(owner))
+    return (curve.keyframe_points[0].co.y if curve and curve.keyframe_points else values_of(owner).extended) < 0.5
 
 
 def _events(owner: Movable, tip: Object | None) -> list[_Event]:
@@ -154,7 +160,7 @@ def _events(owner: Movable, tip: Object | None) -> list[_Event]:
         if tip and (curve := _curve(tip, _influence(constraint.name))) and len(curve.keyframe_points) > 1:
             *_, start, end = curve.keyframe_points
             found.append(_Event(start.co.x, end.co.x, constraint.name, start.interpolation == "CONSTANT"))
-    curve = _curve(owner.object, owner.path(_EXTENDED))
+    curve = _curve(owner.object, _extended(owner))
     for start, end in pairwise(curve.keyframe_points if curve else ()):
         if end.co.y == 0.0 < start.co.y:
             found.append(_Event(start.co.x, end.co.x, "", start.interpolation == "CONSTANT"))
@@ -164,7 +170,7 @@ def _events(owner: Movable, tip: Object | None) -> list[_Event]:
 def _erase(owner: Movable, tip: Object | None, event: _Event, *, keep_end: bool) -> None:
     if tip and event.catch and (influence := _curve(tip, _influence(event.catch))):
         remove_curve(cast(AnimData, tip.animation_data), influence)
-    if curve := _curve(owner.object, owner.path(_EXTENDED)):
+    if curve := _curve(owner.object, _extended(owner)):
         # A key that ends the event before is that event's too.
         values = [key.co.y for key in curve.keyframe_points]
         for index in reversed(range(len(values))):
@@ -187,8 +193,8 @@ def _write(owner: Movable, tip: Object | None, event: _Event, *, was_in: bool) -
         _key(tip, path, event.start, float(was_in), constant=event.sudden)
         _key(tip, path, event.frame, 1.0)
     if was_in == bool(event.catch):
-        _key(owner.object, owner.path(_EXTENDED), event.start, float(not was_in), constant=event.sudden)
-        _key(owner.object, owner.path(_EXTENDED), event.frame, float(was_in))
+        _key(owner.object, _extended(owner), event.start, float(not was_in), constant=event.sudden)
+        _key(owner.object, _extended(owner), event.frame, float(was_in))
 
 
 def _key(obj: Object, path: str, frame: float, value: float, *, constant: bool = False) -> None:
@@ -208,7 +214,11 @@ def _sort(tip: Object, catches: list[str]) -> None:
 def remove_tip(owner: Movable) -> None:
     tip = tip_of(owner)
     if tip and not (tip.library or tip.override_library or _is_shared(tip, owner)):
-        action = tip.animation_data and tip.animation_data.action
-        bpy.data.objects.remove(tip)
-        if action and not action.users:
-            bpy.data.actions.remove(action)
+        _delete(tip)
+
+
+def _delete(tip: Object) -> None:
+    action = tip.animation_data and tip.animation_data.action
+    bpy.data.objects.remove(tip)
+    if action and not action.users:
+        bpy.data.actions.remove(action)

@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 
 import stretcher
+from support.libraries import local, override, publish
 from support.ropes import drawn, joints
-from support.scenes import band, curves, empty, go, mover, snapshot, tip, tongue, world
+from support.scenes import band, curves, empty, go, mover, save, snapshot, tip, tongue, world
 
 START, A, B = (2, 0, 1), (0, 4, 1), (-3, 1, 5)
 
@@ -157,6 +158,64 @@ def test_a_rig_catches_and_retracts_as_the_live_stretcher_did(scene, kind, flat)
     live = at(times, shape)
     stretcher.convert_to_rig()
     assert np.allclose(at(times, shape), live, atol=1e-3)
+
+
+@pytest.mark.parametrize("kind", ["object", "bone"])
+@pytest.mark.parametrize("baked", [False, True])
+def test_a_rig_takes_catches_and_stays_a_rig(scene, kind, baked):
+    owner, end, shape = grapple(kind)
+    stretcher.convert_to_rig()
+    if baked:
+        stretcher.bake(tolerance=None)
+    a, b = empty("A", A), empty("B", B)
+    for target, frame in ((None, 12), (a, 6), (None, 20), (b, 20), (None, 28)):
+        stretcher.attach(owner, target, frame)
+    stretcher.clear_bake()
+    assert owner.stretcher.state == "RIG"
+    stretcher.unregister()
+    try:
+        assert np.allclose(at((1, 4, 6, 20, 24), end), [START, np.mean([START, A], axis=0), A, B, B], atol=1e-3)
+        assert np.ptp(at((12, 16, 28), shape), axis=1).max() < 0.001
+    finally:
+        stretcher.register()
+
+
+@pytest.mark.parametrize("kind", ["rig", "rope"])
+def test_an_override_keeps_its_catches(scene, tmp_path, kind):
+    owner = grapple("object" if kind == "rig" else kind)[0]
+    name = owner.name
+    if kind == "rig":
+        stretcher.convert_to_rig()
+    override(publish(tmp_path / "kit.blend"))
+    stretcher.attach(local(name), empty("A", A), 6)
+    stretcher.attach(local(name), None, 12)
+    bpy.ops.wm.open_mainfile(filepath=str(save(tmp_path / "shot.blend")))
+    ends = at((1, 6, 12), lambda: np.array(tip(local(name))) if kind == "rig" else joints(local(name))[-1])
+    assert np.allclose(ends, [START, A, (0, 0, 0)], atol=1e-3)
+
+
+def test_remove_takes_a_rigs_catches_away(scene):
+    owner, _, _ = grapple("object")
+    a = empty("A", A)
+    before = sorted(bpy.data.objects.keys()), sorted(bpy.data.actions.keys())
+    stretcher.convert_to_rig()
+    stretcher.attach(owner, a, 6)
+    stretcher.attach(owner, None, 12)
+    stretcher.remove(owner)
+    assert (sorted(bpy.data.objects.keys()), sorted(bpy.data.actions.keys()), curves(owner)) == (*before, [])
+
+
+def test_a_rig_that_cannot_follow_a_catch_is_left_as_it_was(scene):
+    owner = band(empty("Ahead", (3, 0, 0)))
+    owner.parent = empty("Squashed")
+    stretcher.convert_to_rig()
+    owner.parent.scale.z = 0.3
+    a = empty("A", (3, 1, 3))
+    go(1)
+    before = snapshot()
+    with pytest.raises(stretcher.StretcherError, match="Band"):
+        stretcher.attach(owner, a, 6)
+    assert snapshot() == before
 
 
 def test_a_rig_follows_extended(scene):
