@@ -142,9 +142,12 @@ def test_fbx_samples_closely_only_what_needs_it_and_when(scene, tmp_path):
 
 
 @pytest.mark.skipif(not has_pxr(), reason="this bpy has no pxr: pip install usd-core")
-def test_a_format_that_samples_everything_is_bounded(scene, tmp_path, monkeypatch):
+@pytest.mark.parametrize(("suffix", "most"), [("usdc", 16), ("abc", 2)])
+def test_a_format_that_samples_everything_is_bounded(scene, tmp_path, monkeypatch, suffix, most):
     fast_move_beside_a_crowd(scene)
     monkeypatch.setattr(exporting, "_MOST_SAMPLES", 500)
-    result = stretcher.export(tmp_path / "a.usdc")
+    result = stretcher.export(tmp_path / f"a.{suffix}")
     assert [row.cause for row in result.rows] == ["between frames"]
-    assert ["at most 2 times a frame" in text and "Shorten the range" in text for text in result.warnings] == [True]
+    assert [f"at most {most} times a frame" in text and "Shorten the range" in text for text in result.warnings] == [
+        True
+    ]

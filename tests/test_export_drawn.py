@@ -234,7 +234,7 @@ def test_another_add_ons_handler_moves_the_target(scene, tmp_path, suffix):
         result = export(tmp_path / f"a.{suffix}", tolerance=0.002)
         if suffix == "glb":
             assert_right(tmp_path / "a.glb", result)
-        assert [row.cause for row in result.rows] == ["between frames" if suffix == "usdc" else None]
+        assert [row.cause for row in result.rows] == [None]
         assert stretcher.verify(tmp_path / f"a.{suffix}", tolerance=0.002, subframes=False).ok
     finally:
         bpy.app.handlers.frame_change_pre.remove(move)

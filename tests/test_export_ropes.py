@@ -9,6 +9,7 @@ from stretcher.stretcher_addon.players import open_players
 from stretcher.stretcher_addon.players.usd import has_pxr
 from support import three
 from support.drawing import misses
+from support.ropes import played
 from support.scenes import band, empty, go, key, mover, push_down, snapshot, strip
 
 USD = pytest.param("usdc", marks=pytest.mark.skipif(not has_pxr(), reason="this bpy has no pxr: pip install usd-core"))
@@ -37,6 +38,35 @@ def test_a_chain_goes_from_slack_to_taut(target, tmp_path, suffix):
     if suffix != "abc":
         key(target, "location", {1: (1, 0, 1)})
         assert [row.cause for row in stretcher.verify(path, tolerance=0.01, subframes=False).rows] == ["out of date"]
+
+
+def drawn_in_file(path, frames):
+    with open_players(path) as (player, *_):
+        node = player.find("Rope Mesh")
+        parts = [node, *(child for child, parent in enumerate(player.parents) if parent == node)]
+        return [np.vstack([player.drawn(part, 0, frame / 24) for part in parts]) for frame in frames]
+
+
+@pytest.mark.parametrize("suffix", ["fbx", USD, "abc"])
+@pytest.mark.parametrize("from_zero", [False, True])
+def test_the_instant_of_going_taut_holds_1_mm(scene, tmp_path, suffix, from_zero):
+    scene.frame_start, scene.frame_end = 3, 6
+    target = mover(keys={3: (3.7, 0, 0), 6: (5.2, 0, 0)}, interpolation="LINEAR")
+    owner = stretcher.add_rope(empty("Post"), target, length=4.9, segments=6)
+    frames = 5.4 + np.array([-0.02, -0.004, 0, 0.002, 0.02])
+    live = played(owner, frames)
+    assert stretcher.export(tmp_path / f"a.{suffix}", from_zero=from_zero).ok
+    for wanted, found in zip(live, drawn_in_file(tmp_path / f"a.{suffix}", frames - 3 * from_zero), strict=True):
+        assert np.linalg.norm(wanted[:, None] - found, axis=2).min(axis=1).max() <= 0.001
+
+
+@pytest.mark.parametrize("name", ["Rope Tip", "Rope_Tip", "Rope.Tip"])
+def test_alembic_tells_a_bone_from_an_object_of_the_same_name(target, tmp_path, name):
+    owner = rope(target)
+    target.name = name
+    stretcher.attach(owner, None, 4, travel=2)
+    assert stretcher.export(tmp_path / "a.abc", subframes=False, tolerance=0.02).ok
+    assert np.ptp(drawn_in_file(tmp_path / "a.abc", [5])[0], axis=0).max() < 0.002
 
 
 def test_a_rope_in_clips(target, tmp_path):

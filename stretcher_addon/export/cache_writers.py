@@ -1,6 +1,5 @@
-"""Running Blender's USD and Alembic exporters, which sample the whole scene at one rate."""
+"""Running Blender's USD and Alembic exporters, which sample the whole scene together."""
 
-from fractions import Fraction
 from typing import Any, cast
 
 import numpy as np
@@ -8,7 +7,8 @@ from bpy.types import PoseBone
 
 from ..core.arrays import Floats
 from ..core.results import LAST_FRAME
-from ..players import alembic_edit, open_players, usd_edit
+from ..core.timing import grid
+from ..players import alembic_times, open_players, usd_edit
 from ..players.usd import has_pxr
 from ..scene.compat import current
 from ..scene.movables import Movable, movables_of, scene_objects
@@ -19,29 +19,26 @@ from .passes import ExportPass, set_range
 from .placements import Placement
 from .stand_ins import keep_shown, mark_animated, mark_bones
 from .subjects import subjects_in
+from .time_warp import warp_time
 
-_MOST_FRAME_MAP, _MOST_FPS = 900, 32_767
 _FLAT = 1e-6
 """Where a joint's volume is under this, the USD exporter may have left out the pose of its whole skeleton."""
 
 
 def prepare_usd(job: ExportPass) -> dict[str, Any]:
-    """The exporter samples whole frames only, so time is slowed down and the rate raised to match."""
-    scene, render = job.scene, job.scene.render
     _make_ready(job)
-    density = job.density
-    while density > 1:
-        stretch = Fraction(render.frame_map_new * density, render.frame_map_old)
-        fits = render.fps * density <= _MOST_FPS and scene.frame_end * density <= LAST_FRAME
-        if fits and stretch.numerator <= _MOST_FRAME_MAP:
-            job.rollback.set(render, "frame_map_old", stretch.denominator)
-            job.rollback.set(render, "frame_map_new", stretch.numerator)
-            job.rollback.set(render, "fps", render.fps * density)
-            set_range(scene, scene.frame_start * density, scene.frame_end * density, job.rollback)
-            break
-        density //= 2
+    take, times = job.takes[0], _usd_times(job)
+    if len(times) > take.last - take.first + 1:
+        set_range(job.scene, take.first, take.first + len(times) - 1, job.rollback)
+        warp_time(job.scene, take.first, times, job.rollback)
     # Euler angles would spin the long way round wherever they wrap.
     return {"export_animation": True, "selected_objects_only": job.selected, "xform_op_mode": "TOS"}
+
+
+def _usd_times(job: ExportPass) -> Floats:
+    """The exporter samples whole frames only, so it is given one for each time, as far as Blender counts frames."""
+    take, times = job.takes[0], job.times(job.takes[0])
+    return times if take.first + len(times) <= LAST_FRAME else grid(take.first, take.last)
 
 
 def correct_usd(job: ExportPass) -> None:
@@ -75,8 +72,8 @@ def correct_usd(job: ExportPass) -> None:
             return poses
 
         usd_edit.set_poses(path, range(scene.frame_start, scene.frame_end + 1), poses_at)
-    if job.from_zero:
-        usd_edit.start_at_zero(path)
+    if job.from_zero or job.density > 1:
+        usd_edit.set_times(path, _usd_times(job) - job.takes[0].first * job.from_zero)
 
 
 def prepare_alembic(job: ExportPass) -> dict[str, Any]:
@@ -86,13 +83,26 @@ def prepare_alembic(job: ExportPass) -> dict[str, Any]:
     bends = any(
         mesh.shaped or skins_of(mesh.object) or getattr(mesh.object.data, "shape_keys", None) for mesh in meshes
     )
-    samples = {"xsamples": job.density, "gsamples": job.density if bends else 1, "sh_open": 0.0, "sh_close": 1.0}
-    return {"start": take.first, "end": take.last, **samples, "selected": job.selected, "as_background_job": False}
+    samples = {"xsamples": job.density, "gsamples": job.density if bends else 1, "end": take.last}
+    if (times := _uneven_times(job)) is not None:
+        samples = {"xsamples": 1, "gsamples": 1, "end": take.first + len(times) - 1}
+        warp_time(job.scene, take.first, times, job.rollback)
+    fixed = {"sh_open": 0.0, "sh_close": 1.0, "as_background_job": False}
+    return {"start": take.first, "selected": job.selected, **samples, **fixed}
+
+
+def _uneven_times(job: ExportPass) -> Floats | None:
+    """Even samples are what programs expect of Alembic, so it gets others only where those would miss a corner."""
+    take, times = job.takes[0], job.times(job.takes[0])
+    return times if len(job.needed_corners(take)) and take.first + len(times) <= LAST_FRAME else None
 
 
 def correct_alembic(job: ExportPass) -> None:
+    rate = seconds_per_frame(job.scene)
+    if (times := _uneven_times(job)) is not None:
+        alembic_times.set_times(job.draft.path, times * rate)
     if job.from_zero:
-        alembic_edit.move_earlier(job.draft.path, job.takes[0].first * seconds_per_frame(job.scene))
+        alembic_times.move_earlier(job.draft.path, job.takes[0].first * rate)
 
 
 def _make_ready(job: ExportPass) -> None:

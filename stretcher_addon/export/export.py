@@ -10,11 +10,12 @@ import numpy as np
 from bpy.types import FloatProperty, Mesh, Scene
 
 from ..bake.bake import Plan, fit_keys, write_plan
-from ..core.arrays import Indices
+from ..core.arrays import Floats, Indices
 from ..core.errors import StretcherError
 from ..core.files import Draft, check_writable
 from ..core.results import Options, Result, Row
 from ..core.steps import Steps, part, span
+from ..core.timing import FINEST
 from ..model.owners import owners_in
 from ..players import keeps_skins
 from ..players.damage import DamagedFile
@@ -23,7 +24,7 @@ from ..sampling.sampler import Sampler
 from ..scene.clips import Take, playing, takes_of
 from ..scene.compat import current
 from ..scene.movables import movables_of
-from ..scene.playback import play_simulations
+from ..scene.playback import play_simulations, time_scale
 from ..scene.rollback import Rollback
 from .exporters import FBX, GLTF, USD, Exporter, exporter_for
 from .for_godot import ForGodot
@@ -115,6 +116,12 @@ def _global_scale(exporter: Exporter, extra: Mapping[str, Any]) -> float:
     return float(size)
 
 
+def _corners(plan: Plan, take: Take, scale: float) -> Floats:
+    """Give the keys that lie off the usual places, as where a rope goes taut. Even samples would cut those corners."""
+    times = np.unique(np.concatenate([np.empty(0), *(takes[take].keys.times / scale for takes in plan.values())]))
+    return times[(np.abs(times - np.rint(times / FINEST) * FINEST) > 1e-6) & (times > take.first) & (times < take.last)]
+
+
 def _worst(report: Report) -> float:
     return max((row.max_error or 0.0 for row in report.rows.values() if row.cause != "missing"), default=0.0)
 
@@ -178,7 +185,7 @@ class _Export:
                 coarser = None
                 plan = yield from span(self._plan(), done, done)
             elif coarser and _worst(report) > 2.0 * coarser[1]:
-                # USD's closer samples slow time down, which another add-on's handler may not follow.
+                # USD's closer samples lengthen the scene's range, which a driver or a simulation may read.
                 self._densities, coarser, may_refine = coarser[0], None, False
             else:
                 coarser = (self._densities, _worst(report)) if may_refine else None
@@ -218,6 +225,7 @@ class _Export:
                     check.from_zero,
                     self._extra,
                     self._densities,
+                    {take: _corners(plan, take, time_scale(scene)) for take in takes},
                     self._shape_curves,
                     rollback,
                     self._earlier,
@@ -259,7 +267,7 @@ class _Export:
         return False
 
     def _sample_count(self, densities: Mapping[Take, Indices], most: int) -> int:
-        """FBX samples tethers closely where they need it. The others sample everything, on every frame."""
+        """FBX samples tethers closely where they need it. USD samples all there, and Alembic may on every frame."""
         capped = [np.minimum(frames, most) for frames in densities.values()]
         if self._exporter is FBX:
             return sum(int(frames.sum()) for frames in capped) * len(movables_in(subjects_in(self._check.tethers)))
@@ -272,7 +280,8 @@ class _Export:
             vertices = len(obj.data.vertices) if bends and isinstance(obj.data, Mesh) else 0
             moving = obj.animation_data or obj.constraints or obj.pose
             things += len(movables_of(obj)) * bool(moving) + math.ceil(vertices / _VERTICES_A_SAMPLE)
-        return sum(len(frames) * int(frames.max(initial=1)) for frames in capped) * max(things, 1)
+        times = [frames.sum() if self._exporter is USD else len(frames) * frames.max(initial=1) for frames in capped]
+        return int(sum(times)) * max(things, 2)
 
     def _blame_switches(self, report: Report) -> None:
         """Name the option where the user has switched off what a tether needs."""

@@ -74,8 +74,7 @@ class _Takes:
         job, densities = self._job, self._job.densities[take]
         if densities.max(initial=1) == 1 and scene_data.settings.bake_anim_step == 1.0:
             return
-        inner = [take.first + frame + np.arange(count) / count for frame, count in enumerate(densities.tolist())]
-        frames = np.concatenate([*inner, [take.last]])
+        frames = job.times(take)
         models = [item for item in _models(scene_data, set(job.movables)) if item.key in elements]
         values = np.empty((len(models), 3, 3, len(frames)))
         angles: dict[Any, Any] = dict.fromkeys(models)

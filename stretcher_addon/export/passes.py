@@ -4,9 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 from bpy.types import Scene
 
-from ..core.arrays import Indices
+from ..core.arrays import Floats, Indices
 from ..core.files import Draft
 from ..scene.clips import Take
 from ..scene.movables import Movable
@@ -28,6 +29,8 @@ class ExportPass:
     """The user's options for Blender's exporter."""
     densities: Mapping[Take, Indices]
     """How many samples each frame needs, up to the next."""
+    corners: Mapping[Take, Floats]
+    """The frames, between any evenly spaced samples, at which a tether's motion changes suddenly."""
     shape_curves: Mapping[Take, ShapeCurves]
     rollback: Rollback
     earlier: dict[Take, Any]
@@ -50,6 +53,20 @@ class ExportPass:
     def density(self) -> int:
         """Give the most samples that any frame needs."""
         return max(int(frames.max(initial=1)) for frames in self.densities.values())
+
+    def needed_corners(self, take: Take) -> Floats:
+        """Give the corners in those frames that need closer samples at all."""
+        corners = self.corners[take]
+        return corners[self.densities[take][corners.astype(np.intp) - take.first] > 1]
+
+    def times(self, take: Take) -> Floats:
+        """Give the frames at which to sample, rounded as Blender rounds them."""
+        even = [
+            take.first + frame + np.arange(count) / count for frame, count in enumerate(self.densities[take].tolist())
+        ]
+        return np.unique(np.concatenate([*even, [take.last], self.needed_corners(take)]).astype(np.float32)).astype(
+            np.float64
+        )
 
 
 def set_range(scene: Scene, first: int, last: int, rollback: Rollback) -> None:

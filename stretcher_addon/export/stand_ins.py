@@ -7,6 +7,7 @@ import numpy as np
 from bpy.types import Object, Scene
 from mathutils import Euler, Matrix
 
+from ..players.alembic import MARKER_SUFFIX, plain_name
 from ..scene.actions import ensure_animation
 from ..scene.movables import Movable, add_constraint
 from ..scene.playback import has_other_frame_handlers
@@ -80,7 +81,11 @@ def keep_shown(movables: Iterable[Movable], rollback: Rollback) -> None:
 
 def mark_bones(scene: Scene, movables: Iterable[Movable], rollback: Rollback) -> None:
     """Alembic has no bones, so an empty follows each one that matters."""
+    taken = set(map(plain_name, bpy.data.objects.keys()))
     for movable in movables:
         if movable.bone:
-            marker = _empty(scene, f"{movable.object.name}_{movable.bone}", movable.object, rollback)
-            add_constraint(marker, "COPY_TRANSFORMS", "Follow", movable)
+            name = f"{movable.object.name}_{movable.bone}"
+            while plain_name(name) in taken:
+                name += MARKER_SUFFIX
+            taken.add(plain_name(name))
+            add_constraint(_empty(scene, name, movable.object, rollback), "COPY_TRANSFORMS", "Follow", movable)

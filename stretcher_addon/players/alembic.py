@@ -2,8 +2,9 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from numpy.typing import NDArray
 from ..core.arrays import Floats
 from ..core.transforms import place
 from .alembic_checks import check
+from .alembic_times import uneven_times
 from .base import Clip, Player
 from .damage import Unplayable, reading, require
 from .tracks import differ
@@ -23,7 +25,16 @@ _FPS, _FPS_BASE = 30_000, 0.25
 _PLAYING_FPS = 24
 _CACHE_BYTES = 256 * 2**20
 _PROBES = 98
+_HOLD = 1.1e-4
+"""The importer holds each sample for almost this many seconds before it blends to the next."""
 _INSTANCE_NUMBER = re.compile(r"(-\d+)+$")
+MARKER_SUFFIX, _MOST_NAMESAKES = "_bone", 4
+"""The empty that stands for a bone is named for its armature and itself. This is added while that name is taken."""
+
+
+def plain_name(name: str) -> str:
+    """Give the name that an object has in a file."""
+    return re.sub(r"[ .:/]", "_", name)
 
 
 @contextmanager
@@ -68,7 +79,7 @@ def _import(path: Path) -> Any:
 
 class AlembicPlayer(Player):
     def __init__(self, path: Path, scene: Any) -> None:
-        self._path, self._scene = path, scene
+        self._path, self._scene, self._samples = path, scene, uneven_times(path)
         self._start, self._end = (frame * _FPS_BASE / _FPS for frame in (scene.frame_start, scene.frame_end))
         scene.render.fps, scene.render.fps_base = _PLAYING_FPS, 1.0
         self._objects = list(scene.objects)
@@ -98,8 +109,11 @@ class AlembicPlayer(Player):
         return []
 
     def find_all(self, name: str, bone: str = "") -> list[int]:
-        name = f"{name}_{bone}" if bone else name
-        return self._named.get(name) or self._named.get(re.sub(r"[ .:/]", "_", name), [])
+        if not bone:
+            return self._named.get(name) or self._named.get(plain_name(name), [])
+        marker = plain_name(f"{name}_{bone}")
+        names = [marker + MARKER_SUFFIX * count for count in range(_MOST_NAMESAKES)]
+        return [node for found in names for node in self._named.get(found, [])]
 
     def drawn(self, node: int, clip: int | None, second: float) -> Floats:
         thing = self._objects[node]
@@ -107,12 +121,24 @@ class AlembicPlayer(Player):
             return np.empty((0, 3))
         _read_mesh(thing, True)
         with reading(self._path):
-            shown = thing.evaluated_get(self._go(min(max(second, self._start), self._end)))
-            vertices = np.empty((len(shown.data.vertices), 3), np.float32)
-            shown.data.vertices.foreach_get("co", vertices.ravel())
-            placed = place(np.array(shown.matrix_world), vertices.astype(np.float64))
+            placed = self._blended(min(max(second, self._start), self._end), partial(self._vertices, thing))
         _read_mesh(thing, False)
         return placed
+
+    def _vertices(self, thing: Any, time: float) -> Floats:
+        shown = thing.evaluated_get(self._go(time))
+        vertices = np.empty((len(shown.data.vertices), 3), np.float32)
+        shown.data.vertices.foreach_get("co", vertices.ravel())
+        return place(np.array(shown.matrix_world), vertices.astype(np.float64))
+
+    def _blended(self, time: float, read: Callable[[float], Any]) -> Floats:
+        """Read a time as the file has it. Just after an uneven sample, the importer would not."""
+        after = int(self._samples.searchsorted(time))
+        if not 0 < after < len(self._samples) or time - (before := self._samples[after - 1]) > _HOLD:
+            return np.asarray(read(time), np.float64)
+        later = min(before + _HOLD, self._samples[after])
+        first, second = (np.asarray(read(float(end)), np.float64) for end in (before, later))
+        return first + (second - first) * ((time - before) / (later - before)) if first.shape == second.shape else first
 
     def key_times(self, node: int, clip: int) -> Floats:
         link: int | None = node
@@ -134,7 +160,8 @@ class AlembicPlayer(Player):
         # Alembic has no rest pose, so its first sample stands in.
         times = np.clip(seconds, self._start, self._start if clip is None else self._end)
         with reading(self._path):
-            matrices = np.array([self._pose(time)[node] for time in times.tolist()], np.float64).reshape(-1, 4, 4)
+            found = [self._blended(time, lambda at: self._pose(at)[node]) for time in times.tolist()]
+            matrices = np.array(found).reshape(-1, 4, 4)
             require(np.isfinite(matrices).all(), "a node's transform is not finite")
         return matrices
 

@@ -1,4 +1,4 @@
-"""Corrects joints' poses, and the start, in a USD file that Blender has just written."""
+"""Corrects joints' poses, and the times, in a USD file that Blender has just written."""
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -58,19 +58,20 @@ def _turn_and_scale(matrix: Floats, last_turn: Floats) -> tuple[Floats, Floats]:
     return quat.from_matrix((left @ right)[None])[0], scale
 
 
-def start_at_zero(path: Path) -> None:
-    """Move every time sample, so that the range begins at 0."""
+def set_times(path: Path, codes: Floats) -> None:
+    """Move the samples at the file's whole time codes, counted from its start, to these."""
     from pxr import Sdf
 
     layer = Sdf.Layer.FindOrOpen(str(path))
-    start, places = layer.startTimeCode, list[Any]()
+    written, places = layer.startTimeCode + np.arange(len(codes)), list[Any]()
     layer.Traverse(Sdf.Path.absoluteRootPath, places.append)
     with Sdf.ChangeBlock():
         for place in places:
-            for code in layer.ListTimeSamplesForPath(place) if place.IsPropertyPath() else ():
-                value = layer.QueryTimeSample(place, code)
-                layer.SetTimeSample(place, code - start, value)
-                if start:
-                    layer.EraseTimeSample(place, code)
-    layer.startTimeCode, layer.endTimeCode = 0.0, layer.endTimeCode - start
+            old = layer.ListTimeSamplesForPath(place) if place.IsPropertyPath() else []
+            values = [layer.QueryTimeSample(place, code) for code in old]
+            for code in reversed(old):
+                layer.EraseTimeSample(place, code)
+            for code, value in zip(np.interp(old, written, codes).tolist(), values, strict=True):
+                layer.SetTimeSample(place, code, value)
+    layer.startTimeCode, layer.endTimeCode = codes[[0, -1]].tolist()
     layer.Save()
