@@ -120,6 +120,25 @@ def test_nothing_spins_as_the_target_passes_under_or_over(aside, height, out):
     assert quat.unit(axes[..., 0])[..., 0].min() > 0.95
 
 
+def circle(radius, height):
+    angles = np.linspace(0, 2 * np.pi, 1441)
+    return np.stack([radius * np.sin(angles), radius * np.cos(angles), np.full_like(angles, height)], axis=1)
+
+
+@pytest.mark.parametrize(
+    ("radius", "height", "floor"), [(0.8, 0, None), (1, 1.5, None), (1.5, 0, None), (1, 4, None), (1.8, 0.2, -0.55)]
+)
+def test_nothing_spins_or_twists_as_the_target_goes_round(radius, height, floor):
+    _, axes = joints(circle(radius, height), 3, use_floor=floor is not None, floor=floor or 0.0)
+    side, forward, upward = np.moveaxis(quat.unit(axes.swapaxes(2, 3)), 2, 0)
+    spin = np.abs(quat.dot(side[1:], upward[:-1])).max() / np.radians(0.25)
+    assert spin < 3  # Going round once takes an upright segment round twice.
+    # How far each side axis is from the one before it, carried round the bend between them.
+    bisector = quat.unit(forward[:, 1:] + forward[:, :-1])
+    carried = side[:, :-1] - 2 * bisector * quat.dot(side[:, :-1], bisector)[..., None]
+    assert quat.dot(carried, side[:, 1:]).min() > np.cos(np.radians(45))
+
+
 @given(vectors, vectors, st.tuples(*[st.sampled_from([-2, 0.01, 1, 3])] * 3))
 def test_the_armatures_own_transform_does_not_move_the_joints(target, angles, scale):
     frame = quat.to_matrix(quat.from_euler(angles)) * scale

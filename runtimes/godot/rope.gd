@@ -10,8 +10,10 @@ const Settings := preload("settings.gd")
 const START := 1e-3
 ## A segment whose ends are nearer than this share of its length lies across a fold.
 const FOLDED := 0.8
-## A segment that leans less than this to the side keeps its side axis.
-const STEADY_BAND := 0.25
+## An end that is less than this share of the arc to the side counts as straight ahead or behind.
+const STEADY_BAND := 0.06
+const STEADY_LEAN := 0.25
+const PULL := 8.0
 const X := Vector3(1, 0, 0)
 
 
@@ -62,7 +64,7 @@ static func solve(settings: Settings, aim: Aim) -> Array[Pose]:
 		var upward := aim.up - points[index]
 		upward -= forward * upward.dot(forward)
 		if not (aim.has_up and upward.length() > Settings.NO_DIRECTION):
-			upward = hanging * _upward(forward * hanging)
+			upward = hanging * _upward(forward * hanging, end * hanging / arc)
 		var y := (inverse * forward).normalized()
 		var x := y.cross(inverse * upward).normalized()
 		var axes := Basis(x, y, x.cross(y))
@@ -97,7 +99,12 @@ static func _swung(vector: Vector3, start: Vector3, end: Vector3, otherwise: Vec
 	return vector - halfway * (2.0 * vector.dot(halfway) / size) if size > 1e-12 else otherwise
 
 
-## Gives a segment's Z axis, swung from straight down. A slight lean to the side counts as none.
-static func _upward(forward: Vector3) -> Vector3:
-	var upright := (forward - X * clampf(forward.x, -STEADY_BAND, STEADY_BAND)).normalized()
-	return _swung(_swung(X, Catenary.DOWN, upright, X), upright, forward, X).cross(forward)
+## Gives a segment's Z axis, swung from straight down by way of a direction that is pulled toward
+## the rope's end. That is given as a share of the arc.
+static func _upward(forward: Vector3, end: Vector3) -> Vector3:
+	var ignored := STEADY_BAND / maxf(absf(end.x), STEADY_BAND)
+	var lean := clampf(ignored * forward.x, -STEADY_LEAN, STEADY_LEAN)
+	var pull := Vector3(PULL * (1.0 - ignored) * end.x - lean, PULL * end.y, 0.0)
+	var steady := (forward + pull).normalized()
+	var side := _swung(X, Catenary.DOWN, steady, X)
+	return _swung(side, steady, forward, Vector3(-side.x, -side.y, side.z)).cross(forward)

@@ -536,7 +536,7 @@ const EASE = 0.05;
 const THIN = 1e-9;
 const START = 1e-3;
 const FOLDED = 0.8;
-const STEADY_BAND = 0.25;
+const [STEADY_BAND, STEADY_LEAN, PULL] = [0.06, 0.25, 8];
 
 /** @type {(settings: Settings, aim: Aim, down: Vector3, height: number) => Pose[]} */
 function solveRope(settings, { frame, offset, up }, down, height) {
@@ -568,7 +568,7 @@ function solveRope(settings, { frame, offset, up }, down, height) {
     const chord = shares[index + 1] < START ? curve(START * arc) : points[index + 1].clone().sub(point);
     const forward = chord.addScaledVector(ahead, Math.max(FOLDED * part * arc - chord.length(), 0)).normalize();
     const toward = up ? across(up.clone().sub(point), forward) : ZERO;
-    const upward = toward.length() > NO_DIRECTION ? toward : upwardOf(forward, hanging);
+    const upward = toward.length() > NO_DIRECTION ? toward : upwardOf(forward, times(end, 1 / arc), hanging);
     const y = apply(inverse, forward).normalize();
     const x = cross(y, apply(inverse, upward)).normalize();
     const z = cross(x, y);
@@ -592,14 +592,17 @@ function swung(vector, start, end, otherwise) {
 }
 
 /**
- * Give a segment's Z axis, swung from straight down. A slight lean to the side counts as none.
- * @type {(direction: Vector3, hanging: Quaternion) => Vector3}
+ * Give a segment's Z axis, swung from straight down by way of a direction that is pulled toward the rope's end.
+ * An end that is only a little to the side counts as straight ahead or behind. It is given as a share of the arc.
+ * @type {(direction: Vector3, reach: Vector3, hanging: Quaternion) => Vector3}
  */
-function upwardOf(direction, hanging) {
-  const forward = direction.clone().applyQuaternion(hanging.clone().invert());
-  const upright = forward.clone().setX(forward.x - MathUtils.clamp(forward.x, -STEADY_BAND, STEADY_BAND));
-  upright.normalize();
-  return cross(swung(swung(X, DOWN, upright, X), upright, forward, X), forward).applyQuaternion(hanging);
+function upwardOf(direction, reach, hanging) {
+  const [forward, end] = [direction, reach].map((own) => own.clone().applyQuaternion(hanging.clone().invert()));
+  const ignored = STEADY_BAND / Math.max(Math.abs(end.x), STEADY_BAND);
+  const lean = MathUtils.clamp(ignored * forward.x, -STEADY_LEAN, STEADY_LEAN);
+  const steady = new Vector3(PULL * (1 - ignored) * end.x - lean, PULL * end.y, 0).add(forward).normalize();
+  const side = swung(X, DOWN, steady, X);
+  return cross(swung(side, steady, forward, new Vector3(-side.x, -side.y, side.z)), forward).applyQuaternion(hanging);
 }
 
 /** @typedef {(place: number) => Vector3} Curve Gives the point at a length along the rope. */

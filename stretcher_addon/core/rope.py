@@ -20,8 +20,9 @@ _START = 1e-3
 """The share of the rope over which the direction in which it leaves its anchor is measured."""
 _FOLDED = 0.8
 """A segment whose ends are nearer than this share of its length lies across a fold."""
-_STEADY_BAND = 0.25
-"""A segment that leans less than this to the side keeps its side axis, so passing under the anchor spins nothing."""
+_STEADY_BAND, _STEADY_LEAN, _PULL = 0.06, 0.25, 8.0
+"""See `_swing_from_down`."""
+_OPPOSITE = 5e-13
 _EVEN = 1e-5
 """An armature whose axes differ in size, or lean, by less than this has an even scale."""
 _X, _Y, _Z = _EYE = np.eye(3)
@@ -95,9 +96,10 @@ class RopeSolver:
         parts, chords = shares[:, 1:-1] - shares[:, :-2], points[:, 1:] - points[:, :-1]
         if (waiting := shares[:, 1:-1] < _START).any():
             chords = np.where(waiting[..., None], start, chords)
-        forward = self._axes @ chords.swapaxes(1, 2)
-        forward[:, 1] += np.maximum(parts * (_FOLDED * arc)[:, None] - quat.norm(chords), 0.0)
-        swing = _swing_from_down(*forward.swapaxes(0, 1))
+        into_hanging = self._axes.swapaxes(1, 2)
+        forward = chords @ into_hanging
+        forward[..., 1] += np.maximum(parts * (_FOLDED * arc)[:, None] - quat.norm(chords), 0.0)
+        swing = _swing_from_down(quat.unit(forward), (end / arc[:, None])[:, None] @ into_hanging)
 
         filled, scale = parts * (count / reeled), np.empty((len(end), count, 3))
         scale[..., 1] = filled * (pose.length * spread / inputs.number("rope_length"))[:, None]
@@ -177,25 +179,22 @@ def _hanging_axes(frame: Floats, up: Floats) -> Floats:
     return np.concatenate([quat.cross(heading, up), heading, up], axis=1).reshape(-1, 3, 3)
 
 
-def _swing_from_down(x: Floats, y: Floats, z: Floats) -> Floats:
-    """Give the turns that take a segment from straight down to these directions, in the hanging axes.
+def _swing_from_down(forward: Floats, end: Floats) -> Floats:
+    """Give the turns that take segments from straight down to their directions. All is in the hanging axes.
 
-    No rule can be smooth for every direction. This one never twists a rope that hangs in one plane, and treats a
-    slight lean to the side as none: it swings to the direction without that lean, and from there to the true one. It
-    turns quickly only in a segment that points steeply up and to the side.
+    `end` is the rope's far end, as a share of its arc. Each segment swings by way of a direction that is pulled toward
+    that end, so all keep to one plane and the rope has no twist. No rule can be smooth for every end: an upright
+    segment would spin as the end passed under or over the anchor. So an end that is within a band to either side
+    counts as straight ahead or behind, and the quick turn is at that band's edge, far from where ropes usually go.
     """
-    in_plane = y * y + z * z
-    size = np.sqrt(x * x + in_plane)
-    lean = np.minimum(np.maximum(x, -_STEADY_BAND * size), _STEADY_BAND * size)
-    x = x - lean
-    steady = np.sqrt(x * x + in_plane)
-    first = steady - z
-    around = y + steady * (first < 1e-12 * steady)  # Straight up, it has come round the side axis.
-    # The product of the two swings, each unscaled: (first, around, -x, 0), then (second, 0, z lean, -y lean).
-    second = steady * (size + steady) + x * lean
-    swing = np.empty((*x.shape, 4))
-    swing[..., 0] = second * first + z * lean * x
-    swing[..., 1] = second * around - y * lean * x
-    swing[..., 2] = lean * (z * first - y * around) - second * x
-    swing[..., 3] = -lean * (y * first + z * around)
-    return swing / quat.norm(swing)[..., None]
+    ignored = _STEADY_BAND / np.maximum(np.abs(end[..., 0]), _STEADY_BAND)
+    steady = forward + end * (_PULL, _PULL, 0.0)
+    steady[..., 0] -= _PULL * ignored * end[..., 0] + np.clip(ignored * forward[..., 0], -_STEADY_LEAN, _STEADY_LEAN)
+    steady = quat.unit(steady)
+    first, second = np.zeros((2, *forward.shape[:-1], 4))
+    first[..., 0], first[..., 1], first[..., 2] = 1.0 - steady[..., 2], steady[..., 1], -steady[..., 0]
+    second[..., 0], second[..., 1:] = 1.0 + quat.dot(steady, forward), quat.cross(steady, forward)
+    # Half a circle has no one axis. Straight up is reached round the side axis, and straight back round the upright.
+    first[..., 1] += first[..., 0] < _OPPOSITE
+    second[..., 3] += second[..., 0] < _OPPOSITE
+    return quat.unit(quat.multiply(second, first))
