@@ -84,3 +84,11 @@ def test_a_slow_leash_needs_few_keys(scene):
     owner = band(mover(keys={1: (3, 0, 0), 250: (3.5, 1.5, 0.3)}))
     result = stretcher.bake()
     assert result.rows[0].keys == sum(len(curve.keyframe_points) for curve in curves(owner)) <= 2250 / 8
+
+
+@pytest.mark.parametrize("frame", [5 + 1 / 128, 5 + 1 / 128 + 5e-5, 5.3])
+def test_a_sharp_turn_gets_a_key_wherever_it_lies(scene, frame):
+    owner = band(mover(keys={1: (2, 0, 0), frame: (6, 0, 0), 9: (2, 0, 0)}, interpolation="LINEAR"))
+    stretcher.bake()
+    go(frame)
+    assert tip(owner).x == pytest.approx(6, abs=0.001)

@@ -88,6 +88,14 @@ def test_it_lies_on_the_floor_and_leaves_it_only_to_reach_an_end():
     assert points[:-1, 2].min() >= -1 - 1e-6
 
 
+@pytest.mark.parametrize("out", [4, 5, 8])
+def test_spare_rope_meets_the_floor_in_a_curve(out):
+    (points,), _ = joints((0.5, 2, 0), out, segments=256, use_floor=True, floor=-1.0)
+    ways = quat.unit(np.diff(points, axis=0))
+    assert np.degrees(np.arccos(quat.dot(ways[1:], ways[:-1]).min())) < 20
+    assert (np.abs(points[:, 2] + 1) < 1e-9).mean() > 0.4
+
+
 def test_a_floor_out_of_reach_changes_nothing():
     for gravity in ((0, 0, -1), (0.4, 0.2, -1)):
         free, over = (joints((2, 0, 0), 3, gravity=gravity, use_floor=use, floor=-1.1)[0] for use in (False, True))
@@ -126,7 +134,7 @@ def circle(radius, height):
 
 
 @pytest.mark.parametrize(
-    ("radius", "height", "floor"), [(0.8, 0, None), (1, 1.5, None), (1.5, 0, None), (1, 4, None), (1.8, 0.2, -0.55)]
+    ("radius", "height", "floor"), [(0.8, 0, None), (1, 1.5, None), (1.5, 0, None), (1, 4, None), (2.1, 0.2, -0.55)]
 )
 def test_nothing_spins_or_twists_as_the_target_goes_round(radius, height, floor):
     _, axes = joints(circle(radius, height), 3, use_floor=floor is not None, floor=floor or 0.0)

@@ -6,6 +6,8 @@ extends RefCounted
 
 const EASE := 0.05
 const THIN := 1e-9
+## With plenty to spare, a rope meets the floor with a radius of about this share of its length.
+const BEND := 0.03
 const TINY := 1e-30
 const DOWN := Vector3(0, 0, -1)
 
@@ -73,7 +75,7 @@ static func lie(
 	return points
 
 
-## Each end hangs to the floor in half a catenary. What is left over lies in a bow to the side.
+## Each end hangs to the floor in half a catenary. If those would bend too tightly, it bows aside.
 static func _lie_above(
 	level: Vector3, rise: float, height: float, side: Vector3, arc: float, places: Array[float]
 ) -> Array[Vector3]:
@@ -81,7 +83,9 @@ static func _lie_above(
 	var drops: Array[float] = [maxf(-height, 1e-12 * arc), maxf(rise - height, 1e-12 * arc)]
 	var lengths: Array[float] = [0.0, 0.0]
 	var runs: Array[float] = [0.0, 0.0]
-	var a := THIN * arc
+	var room := maxf(arc - drops[0] - drops[1], 0.0) / 4.0
+	var least := maxf(room * BEND * arc / (room + BEND * arc), THIN * arc)
+	var a := least
 	var excess := 0.0
 	var between := 0.0
 	# Newton's method for the a at which the halves take up all the slack. It never overshoots.
@@ -96,22 +100,23 @@ static func _lie_above(
 		if not (excess > 1e-10 * arc and between >= 0.0):
 			break
 		a += excess / maxf(slope, TINY)
-	if not (between >= 0.0 or (a == THIN * arc and excess <= 0.0)):
+	if not (between >= 0.0 or (a == least and excess <= 0.0)):
 		return hang(level - DOWN * rise, DOWN, arc - _hypot(span, rise), places)
 
-	var heading := level.normalized()
-	var middle := maxf(arc - lengths[0] - lengths[1], TINY)
-	between = maxf(between, 0.0)
-	var spare := spare_of(between, middle)
+	var middle := maxf(arc - lengths[0] - lengths[1], 0.0)
+	var from_above := runs[0] + middle + runs[1]
+	var spare := spare_of(span, from_above)
 	var along: Array[float] = []
+	var rises: Array[float] = []
 	for place in places:
-		along.append(clampf(place - lengths[0], 0.0, middle) * (between + spare) / middle)
-	var points := hang(heading * between, side, spare, along)
+		var before := maxf(lengths[0] - place, 0.0)
+		var after := maxf(place - (arc - lengths[1]), 0.0)
+		var run := runs[0] + a * (asinh(after / a) - asinh(before / a))
+		along.append((run + clampf(place - lengths[0], 0.0, middle)) * (span + spare) / from_above)
+		rises.append(_hypot(a, before + after) - a)
+	var points := hang(level, side, spare, along)
 	for index in places.size():
-		var before := maxf(lengths[0] - places[index], 0.0)
-		var after := maxf(places[index] - (arc - lengths[1]), 0.0)
-		points[index] += heading * (runs[0] + a * (asinh(after / a) - asinh(before / a)))
-		points[index].z = height + _hypot(a, before + after) - a
+		points[index].z = height + rises[index]
 	return points
 
 

@@ -534,6 +534,7 @@ function swing(start, end, otherwise, share) {
 
 const EASE = 0.05;
 const THIN = 1e-9;
+const BEND = 0.03;
 const START = 1e-3;
 const FOLDED = 0.8;
 const [STEADY_BAND, STEADY_LEAN, PULL] = [0.06, 0.25, 8];
@@ -672,14 +673,16 @@ function lie(end, floor, side, spare) {
 }
 
 /**
- * Each end hangs to the floor in half a catenary. What is left over between them lies in a bow toward `side`.
+ * Each end hangs to the floor in half a catenary. If those would bend too tightly, all of it bows toward `side`.
  * @type {(end: Vector3, floor: number, side: Vector3, arc: number) => Curve}
  */
 function lieAbove(end, floor, side, arc) {
   const level = across(end, Z);
   const span = level.length();
   const heights = [-floor, end.z - floor].map((height) => Math.max(height, 1e-12 * arc));
-  let [a, excess, flat, lengths, runs] = [THIN * arc, 0, 0, [0, 0], [0, 0]];
+  const room = Math.max(arc - heights[0] - heights[1], 0) / 4;
+  const least = Math.max((room * BEND * arc) / (room + BEND * arc), THIN * arc);
+  let [a, excess, flat, lengths, runs] = [least, 0, 0, [0, 0], [0, 0]];
   // Newton's method for the `a` at which the two halves take up all the slack. From below it never overshoots.
   for (let step = 0; step < 40; step++) {
     lengths = heights.map((height) => Math.sqrt(height * (height + 2 * a)));
@@ -689,17 +692,16 @@ function lieAbove(end, floor, side, arc) {
     if (!(excess > 1e-10 * arc && flat >= 0)) break;
     a += excess / Math.max((runs[0] + runs[1]) / a - 2 * (heights[0] / lengths[0] + heights[1] / lengths[1]), 1e-30);
   }
-  if (!(flat >= 0 || (a === THIN * arc && excess <= 0))) return hang(end, DOWN, arc - end.length());
+  if (!(flat >= 0 || (a === least && excess <= 0))) return hang(end, DOWN, arc - end.length());
 
-  const heading = level.normalize();
-  const middle = Math.max(arc - lengths[0] - lengths[1], 1e-300);
-  flat = Math.max(flat, 0);
-  const spare = spareOf(flat, middle);
-  const bow = hang(times(heading, flat), side, spare);
+  const middle = Math.max(arc - lengths[0] - lengths[1], 0);
+  const fromAbove = runs[0] + middle + runs[1];
+  const spare = spareOf(span, fromAbove);
+  const bow = hang(level, side, spare);
   return (place) => {
     const [before, after] = [Math.max(lengths[0] - place, 0), Math.max(place - (arc - lengths[1]), 0)];
     const run = runs[0] + a * (Math.asinh(after / a) - Math.asinh(before / a));
-    const point = bow((MathUtils.clamp(place - lengths[0], 0, middle) * (flat + spare)) / middle);
-    return point.addScaledVector(heading, run).setZ(floor + Math.hypot(a, before + after) - a);
+    const along = run + MathUtils.clamp(place - lengths[0], 0, middle);
+    return bow((along * (span + spare)) / fromAbove).setZ(floor + Math.hypot(a, before + after) - a);
   };
 }

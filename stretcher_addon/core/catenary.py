@@ -8,6 +8,8 @@ from .arrays import Floats
 EASE = 0.05
 """Below this share of slack, the sag is eased in. It grows with the root of the slack, so it would pop."""
 _THIN = 1e-9
+_BEND = 0.03
+"""Where a rope has plenty to spare, it meets the floor with a radius of about this share of its length."""
 _UP = np.array([0.0, 0.0, 1.0])
 # No formula undoes sinh(z) / z. The root of its logarithm is nearly in step with z, so a table does, to 1 in 1e8.
 _TURNS = np.sinh(np.linspace(0.0, 4.0, 8192)[1:])
@@ -47,8 +49,8 @@ def hang(end: Floats, down: Floats, arc: Floats, places: Floats) -> Floats:
 def lie(end: Floats, floor: Floats, side: Floats, arc: Floats, places: Floats) -> Floats:
     """Do what `hang` does straight down, over a floor at a height from the origin.
 
-    Each end hangs to the floor in half a catenary. What is left over after a straight line between them lies in a
-    bow toward `side`. An end under the floor is reached straight down, as far as there is slack for that.
+    Each end hangs to the floor in half a catenary. If those would have to bend too tightly to take up the slack, the
+    whole rope bows toward `side`. An end under the floor is reached straight down, as far as there is slack for that.
     """
     depths = np.maximum(floor[:, None] - np.stack([np.zeros(len(end)), end[:, 2]], axis=1), 0.0)
     spare = np.maximum(arc - quat.norm(end), 0.0)
@@ -62,16 +64,33 @@ def lie(end: Floats, floor: Floats, side: Floats, arc: Floats, places: Floats) -
     return points
 
 
+def left_over(span: Floats, heights: Floats, arc: Floats) -> Floats:
+    """Give a number that is above 0 where a rope on a floor bows to the side. `heights` are of its two ends."""
+    lengths, runs = _halves(heights, _tightest(heights, arc))
+    spare: Floats = arc - span - (lengths - runs).sum(axis=1)
+    return spare
+
+
+def _tightest(heights: Floats, arc: Floats) -> Floats:
+    """Give the least radius at the floor. It shrinks to nothing where the rope only just reaches."""
+    room, usual = np.maximum(arc - heights.sum(axis=1), 0.0) / 4.0, _BEND * arc
+    return np.maximum(room * usual / (room + usual), _THIN * arc)[:, None]
+
+
+def _halves(heights: Floats, a: Floats) -> tuple[Floats, Floats]:
+    """Give the lengths of half catenaries that hang this far, and the level distances that they cover."""
+    lengths = np.sqrt(heights * (heights + 2.0 * a))
+    return lengths, a * np.arcsinh(lengths / a)
+
+
 def _lie_above(end: Floats, floor: Floats, side: Floats, arc: Floats, places: Floats) -> Floats:
     level = end * (1.0, 1.0, 0.0)
     span = quat.norm(level)
     heights = np.maximum(np.stack([-floor, end[:, 2] - floor], axis=1), 1e-12 * arc[:, None])
     # Newton's method for the `a` at which the two halves take up all the slack. From below it never overshoots.
-    least = _THIN * arc[:, None]
-    a = least
+    a = least = _tightest(heights, arc)
     for _ in range(40):
-        lengths = np.sqrt(heights * (heights + 2.0 * a))
-        runs = a * np.arcsinh(lengths / a)
+        lengths, runs = _halves(heights, a)
         excess = (lengths - runs).sum(axis=1) - (arc - span)
         flat = span - runs.sum(axis=1)
         going = (excess > 1e-10 * arc) & (flat >= 0.0)
@@ -81,15 +100,14 @@ def _lie_above(end: Floats, floor: Floats, side: Floats, arc: Floats, places: Fl
         a = np.where(going[:, None], a + (excess / slope)[:, None], a)
     touches = (flat >= 0.0) | ((a == least)[:, 0] & (excess <= 0.0))
 
-    heading = quat.unit(level)
-    middle = np.maximum(arc - lengths.sum(axis=1), 1e-300)
-    flat = np.maximum(flat, 0.0)
-    bow = eased(flat, middle)
-    along = np.clip(places - lengths[:, :1], 0.0, middle[:, None]) * (bow / middle)[:, None]
+    middle = np.maximum(arc - lengths.sum(axis=1), 0.0)
     before = np.maximum(lengths[:, :1] - places, 0.0)
     after = np.maximum(places - (arc - lengths[:, 1])[:, None], 0.0)
-    run = runs[:, :1] + a * (np.arcsinh(after / a) - np.arcsinh(before / a))
-    points: Floats = hang(heading * flat[:, None], side, bow, along) + heading[:, None] * run[..., None]
+    along = np.clip(places - lengths[:, :1], 0.0, middle[:, None])
+    along += runs[:, :1] + a * (np.arcsinh(after / a) - np.arcsinh(before / a))
+    seen_from_above = runs.sum(axis=1) + middle
+    bow = eased(span, seen_from_above)
+    points = hang(level, side, bow, along * (bow / seen_from_above)[:, None])
     points[..., 2] = floor[:, None] + np.hypot(a, before + after) - a
     if touches.all():
         return points

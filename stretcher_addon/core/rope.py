@@ -9,7 +9,7 @@ import numpy as np
 
 from . import quaternions as quat
 from .arrays import Floats
-from .catenary import eased, hang, lie
+from .catenary import eased, hang, left_over, lie
 from .inputs import Inputs
 from .solver import LAST_STRETCH, SCALE_FLOOR, Pose, RopeSizes, invert
 
@@ -154,7 +154,8 @@ def corner_signals(inputs: Inputs, pose: Pose) -> Floats:
     taut = pose.distance[:, None] / np.stack([sizes.resting, longest], axis=1) - 1.0
     extended, floor = inputs.number("extended"), inputs.number("floor") - inputs.origin[:, 2]
     end = (inputs.target - inputs.origin) * extended[:, None]
-    spare = eased(pose.distance, out) * extended - quat.norm(end[:, :2]) - np.abs(floor) - np.abs(end[:, 2] - floor)
+    heights = np.abs(np.stack([floor, end[:, 2] - floor], axis=1))
+    spare = left_over(quat.norm(end[:, :2]), heights, eased(pose.distance, out) * extended)
     shared = np.hstack([taut, np.where(inputs.flag("use_floor"), spare, np.nan)[:, None]])
     reeled = count * out * extended / np.maximum(whole, out * extended)
     filled = reeled[:, None] - np.maximum(np.arange(count - 1, -2, -1), 0)

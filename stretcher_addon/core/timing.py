@@ -24,7 +24,10 @@ def grid(first: int, last: int, step: float = 1.0, hints: Floats | None = None) 
         return times
     hints = hints[(hints > first) & (hints < last)]
     places = hints / KEY_SPACING
-    odd = hints[np.abs(hints - np.rint(hints / FINEST) * FINEST) > _SAME_TIME]
+    odd = hints[np.abs(hints - np.rint(places) * KEY_SPACING) > _SAME_TIME]
+    # A hint must not pass for the sample between two keys, which may hold no key.
+    middles = np.rint(odd / FINEST) * FINEST
+    odd = np.where(np.abs(odd - middles) < _SAME_TIME, middles + np.copysign(_SAME_TIME, odd - middles), odd)
     return np.unique(np.concatenate([times, odd, np.floor(places) * KEY_SPACING, np.ceil(places) * KEY_SPACING]))
 
 
