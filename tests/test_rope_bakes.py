@@ -5,6 +5,7 @@ import pytest
 
 import stretcher
 from stretcher.stretcher_addon.bake.staleness import is_stale
+from stretcher.stretcher_addon.core.timing import crossings
 from stretcher.stretcher_addon.scene.movables import as_movable
 from support.ropes import TIMES, drawn, joints, leash, played
 from support.scenes import (
@@ -101,3 +102,11 @@ def test_keys_go_exactly_where_a_rope_goes_taut_and_where_links_leave_the_reel(s
     live = played(rope, times)
     assert stretcher.bake(tolerance=0.0015).ok
     assert apart(played(rope, times), live) <= 0.0015
+
+
+def test_a_corner_is_found_where_its_signal_was_flat_just_before():
+    def signals(times):
+        return np.stack([np.maximum(times, 0.7) - 0.72, 0.25 - times**2], axis=1)
+
+    columns, times = crossings(signals, np.array([0.0, 1.0]))
+    assert (columns.tolist(), times.tolist()) == ([0, 1], pytest.approx([0.72, 0.5], abs=1e-4))

@@ -9,7 +9,7 @@ from .arrays import Flags, Floats, Indices
 KEY_SPACING = 1 / 64
 """The time between the places for keys, in frames. Blender merges keys that are within 0.01 of each other."""
 _LEAST_ROOM = 0.75
-_CROSSING_STEPS = 3
+_CROSSING_STEPS = 10
 _SAME_TIME = 1e-4
 FINEST = KEY_SPACING / 2
 """The least time between samples, so that there is one between any two keys."""
@@ -92,11 +92,18 @@ def crossings(signals_at: Callable[[Floats], Floats], times: Floats) -> tuple[In
     values = signals_at(times)
     rows, columns = np.nonzero(values[:-1] * values[1:] < -1e-14)
     low, high, at_low, at_high = times[rows], times[rows + 1], values[rows, columns], values[rows + 1, columns]
-    for _ in range(_CROSSING_STEPS if len(rows) else 0):
-        guess = low + (high - low) * at_low / (at_low - at_high)
+    found = low + (high - low) * at_low / (at_low - at_high)
+    # False position, in which an end that stays counts half each time. Otherwise a bent signal would hold it up.
+    going = np.arange(len(rows))
+    for _ in range(_CROSSING_STEPS):
+        if not len(going):
+            break
+        guess = found[going]
         asked, places = np.unique(guess, return_inverse=True)
-        value = signals_at(asked)[places, columns]
-        before = value * at_low > 0.0
-        low, at_low = np.where(before, guess, low), np.where(before, value, at_low)
-        high, at_high = np.where(before, high, guess), np.where(before, at_high, value)
-    return columns, low + (high - low) * at_low / (at_low - at_high)
+        value = signals_at(asked)[places, columns[going]]
+        crossed = value * at_high < 0.0
+        low, at_low = np.where(crossed, high, low), np.where(crossed, at_high, at_low / 2.0)
+        better = np.where(np.isfinite(value), guess + (low - guess) * value / (value - at_low), guess)
+        found[going], far = better, np.abs(better - guess) > _SAME_TIME / 2.0
+        going, low, at_low, high, at_high = (values[far] for values in (going, low, at_low, guess, value))
+    return columns, found
