@@ -105,5 +105,5 @@ def crossings(signals_at: Callable[[Floats], Floats], times: Floats) -> tuple[In
         low, at_low = np.where(crossed, high, low), np.where(crossed, at_high, at_low / 2.0)
         better = np.where(np.isfinite(value), guess + (low - guess) * value / (value - at_low), guess)
         found[going], far = better, np.abs(better - guess) > _SAME_TIME / 2.0
-        going, low, at_low, high, at_high = (values[far] for values in (going, low, at_low, guess, value))
+        going, low, at_low, high, at_high = going[far], low[far], at_low[far], guess[far], value[far]
     return columns, found

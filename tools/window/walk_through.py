@@ -201,6 +201,30 @@ def grapple() -> Steps:
     yield from draw_panels()
 
 
+def playback() -> Steps:
+    """Each frame that is drawn shows the ends on the target, though its keys are edited while it plays."""
+    yield from start_again()
+    ball, gaps = bpy.data.objects["Ball"], {}
+    for frame, place in ((1, (2, 0, 1)), (250, (-9, 9, 3))):
+        ball.location = place
+        ball.keyframe_insert("location", frame=frame)
+    rope = stretcher.add_rope(bpy.data.objects["Camera"], ball)
+
+    def look() -> None:
+        end = rope.matrix_world @ rope.pose.bones["Tip"].head
+        gaps[bpy.context.scene.frame_current] = (end - ball.matrix_world.translation).length
+
+    handle = bpy.types.SpaceView3D.draw_handler_add(look, (), "WINDOW", "POST_VIEW")
+    yield from press("SPACE")
+    yield from until(lambda: len(gaps) > 10, "it plays")
+    ball.location.z += 3
+    ball.keyframe_insert("location")
+    yield from until(lambda: len(gaps) > 25, "it plays on after an edit")
+    yield from press("SPACE")
+    bpy.types.SpaceView3D.draw_handler_remove(handle, "WINDOW")
+    assert max(gaps.values()) < 1e-4, gaps
+
+
 def stock_cylinder() -> Steps:
     yield from start_again()
     run_in_view(bpy.ops.mesh.primitive_cylinder_add)
@@ -307,7 +331,8 @@ def command_line() -> None:
 
 
 def walk_through() -> Steps:
-    for part in (preview, render, bake, export_and_validate, every_panel, stock_cylinder, bone_settings, grapple):
+    first_hour = (preview, render, bake, export_and_validate, every_panel)
+    for part in (*first_hour, stock_cylinder, bone_settings, grapple, playback):
         yield from part()
     command_line()
 
