@@ -1,5 +1,6 @@
 """A baked rope plays as it was previewed, and clears without trace."""
 
+import bpy
 import numpy as np
 import pytest
 
@@ -7,6 +8,8 @@ import stretcher
 from stretcher.stretcher_addon.bake.staleness import is_stale
 from stretcher.stretcher_addon.core.timing import crossings
 from stretcher.stretcher_addon.scene.movables import as_movable
+from support.human import human
+from support.libraries import local, override, publish
 from support.ropes import TIMES, drawn, joints, leash, played
 from support.scenes import (
     apart,
@@ -19,6 +22,7 @@ from support.scenes import (
     python,
     save,
     snapshot,
+    world,
 )
 
 
@@ -110,3 +114,25 @@ def test_a_corner_is_found_where_its_signal_was_flat_just_before():
 
     columns, times = crossings(signals, np.array([0.0, 1.0]))
     assert (columns.tolist(), times.tolist()) == ([0, 1], pytest.approx([0.72, 0.5], abs=1e-4))
+
+
+def test_a_leash_in_the_hand_of_an_overridden_rigify_human(scene, tmp_path):
+    rig = human()
+    stretcher.add_rope(
+        rig.pose.bones["DEF-hand.L"], mover("Dog", {1: (1, 0, 0), 24: (2.5, 1, 0)}), length=2, segments=4
+    )
+    override(publish(tmp_path / "walker.blend"))
+    times = TIMES[::9]
+
+    def reopened():
+        bpy.ops.wm.open_mainfile(filepath=str(save(tmp_path / "shot.blend")))
+        go(7)
+        hand = world(local("rig").pose.bones["DEF-hand.L"]).translation
+        assert np.allclose(joints(local("Rope"))[[0, -1]], [hand, world(local("Dog")).translation], atol=0.002)
+        return played(local("Rope"), times)
+
+    live = reopened()
+    assert stretcher.bake(tolerance=0.002).ok
+    assert apart(reopened(), live) <= 0.002
+    stretcher.clear_bake()
+    assert apart(reopened(), live) <= 1e-5
