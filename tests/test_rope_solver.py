@@ -96,6 +96,13 @@ def test_spare_rope_meets_the_floor_in_a_curve(out):
     assert (np.abs(points[:, 2] + 1) < 1e-9).mean() > 0.4
 
 
+def test_spare_rope_starts_to_bow_aside_gently():
+    points, _ = joints(np.linspace((0, 3.4, 0), (0, 1.5, 0), 1901), 4, use_floor=True, floor=-1.0)
+    speeds = np.diff(points[:, 8, 0]) / 0.001
+    assert (abs(points[0, 8, 0]) < 1e-9, abs(points[-1, 8, 0]) > 0.4) == (True, True)
+    assert np.abs(np.diff(speeds)).max() < 0.1
+
+
 def test_a_floor_out_of_reach_changes_nothing():
     for gravity in ((0, 0, -1), (0.4, 0.2, -1)):
         free, over = (joints((2, 0, 0), 3, gravity=gravity, use_floor=use, floor=-1.1)[0] for use in (False, True))

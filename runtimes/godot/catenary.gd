@@ -83,24 +83,23 @@ static func _lie_above(
 	var drops: Array[float] = [maxf(-height, 1e-12 * arc), maxf(rise - height, 1e-12 * arc)]
 	var lengths: Array[float] = [0.0, 0.0]
 	var runs: Array[float] = [0.0, 0.0]
-	var room := maxf(arc - drops[0] - drops[1], 0.0) / 4.0
-	var least := maxf(room * BEND * arc / (room + BEND * arc), THIN * arc)
-	var a := least
+	var reach := span + _bow(span, drops, arc)
+	var a := THIN * arc
 	var excess := 0.0
 	var between := 0.0
-	# Newton's method for the a at which the halves take up all the slack. It never overshoots.
+	# Newton's method for the a at which the halves take up the rest. It never overshoots.
 	for _step in 40:
 		var slope := 0.0
 		for half in 2:
 			lengths[half] = sqrt(drops[half] * (drops[half] + 2.0 * a))
 			runs[half] = a * asinh(lengths[half] / a)
 			slope += runs[half] / a - 2.0 * drops[half] / lengths[half]
-		excess = lengths[0] - runs[0] + lengths[1] - runs[1] - (arc - span)
-		between = span - runs[0] - runs[1]
+		excess = lengths[0] - runs[0] + lengths[1] - runs[1] - (arc - reach)
+		between = reach - runs[0] - runs[1]
 		if not (excess > 1e-10 * arc and between >= 0.0):
 			break
 		a += excess / maxf(slope, TINY)
-	if not (between >= 0.0 or (a == least and excess <= 0.0)):
+	if not (between >= 0.0 or (a == THIN * arc and excess <= 0.0)):
 		return hang(level - DOWN * rise, DOWN, arc - _hypot(span, rise), places)
 
 	var middle := maxf(arc - lengths[0] - lengths[1], 0.0)
@@ -118,6 +117,20 @@ static func _lie_above(
 	for index in places.size():
 		points[index].z = height + rises[index]
 	return points
+
+
+## Gives how much rope goes into the bow. The halves take the first of what is left over by bending
+## tighter for a while, so it starts gently.
+static func _bow(span: float, drops: Array[float], arc: float) -> float:
+	var room := maxf(arc - drops[0] - drops[1], 0.0) / 4.0
+	var a := maxf(room * BEND * arc / (room + BEND * arc), THIN * arc)
+	var taken := 0.0
+	for drop in drops:
+		var length := sqrt(drop * (drop + 2.0 * a))
+		taken += length - a * asinh(length / a)
+	var left := maxf(arc - span - taken, 0.0)
+	var give := (drops[0] + drops[1] - taken) / 2.0
+	return left * left * left / maxf(left * left + give * give, TINY)
 
 
 static func _hypot(a: float, b: float) -> float:

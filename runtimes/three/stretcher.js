@@ -681,18 +681,23 @@ function lieAbove(end, floor, side, arc) {
   const span = level.length();
   const heights = [-floor, end.z - floor].map((height) => Math.max(height, 1e-12 * arc));
   const room = Math.max(arc - heights[0] - heights[1], 0) / 4;
-  const least = Math.max((room * BEND * arc) / (room + BEND * arc), THIN * arc);
-  let [a, excess, flat, lengths, runs] = [least, 0, 0, [0, 0], [0, 0]];
-  // Newton's method for the `a` at which the two halves take up all the slack. From below it never overshoots.
+  const usual = Math.max((room * BEND * arc) / (room + BEND * arc), THIN * arc);
+  const [first, last] = heights.map((height) => Math.sqrt(height * (height + 2 * usual)));
+  const taken = first + last - usual * (Math.asinh(first / usual) + Math.asinh(last / usual));
+  // The halves take the first of what is left over by bending tighter for a while, so the bow starts gently.
+  const [left, give] = [Math.max(arc - span - taken, 0), (heights[0] + heights[1] - taken) / 2];
+  const reach = span + left ** 3 / Math.max(left * left + give * give, 1e-300);
+  let [a, excess, flat, lengths, runs] = [THIN * arc, 0, 0, [0, 0], [0, 0]];
+  // Newton's method for the `a` at which the two halves take up the rest. From below it never overshoots.
   for (let step = 0; step < 40; step++) {
     lengths = heights.map((height) => Math.sqrt(height * (height + 2 * a)));
     runs = lengths.map((length) => a * Math.asinh(length / a));
-    excess = lengths[0] - runs[0] + lengths[1] - runs[1] - (arc - span);
-    flat = span - runs[0] - runs[1];
+    excess = lengths[0] - runs[0] + lengths[1] - runs[1] - (arc - reach);
+    flat = reach - runs[0] - runs[1];
     if (!(excess > 1e-10 * arc && flat >= 0)) break;
     a += excess / Math.max((runs[0] + runs[1]) / a - 2 * (heights[0] / lengths[0] + heights[1] / lengths[1]), 1e-30);
   }
-  if (!(flat >= 0 || (a === least && excess <= 0))) return hang(end, DOWN, arc - end.length());
+  if (!(flat >= 0 || (a === THIN * arc && excess <= 0))) return hang(end, DOWN, arc - end.length());
 
   const middle = Math.max(arc - lengths[0] - lengths[1], 0);
   const fromAbove = runs[0] + middle + runs[1];

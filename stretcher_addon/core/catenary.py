@@ -87,12 +87,16 @@ def _lie_above(end: Floats, floor: Floats, side: Floats, arc: Floats, places: Fl
     level = end * (1.0, 1.0, 0.0)
     span = quat.norm(level)
     heights = np.maximum(np.stack([-floor, end[:, 2] - floor], axis=1), 1e-12 * arc[:, None])
-    # Newton's method for the `a` at which the two halves take up all the slack. From below it never overshoots.
-    a = least = _tightest(heights, arc)
+    # The halves take the first of what is left over by bending tighter for a while, so the bow starts gently.
+    left = left_over(span, heights, arc)
+    give, left = (left - (arc - span - heights.sum(axis=1))) / 2.0, np.maximum(left, 0.0)
+    reach = span + left**3 / np.maximum(left * left + give * give, 1e-300)
+    # Newton's method for the `a` at which the two halves take up the rest. From below it never overshoots.
+    a = least = _THIN * arc[:, None]
     for _ in range(40):
         lengths, runs = _halves(heights, a)
-        excess = (lengths - runs).sum(axis=1) - (arc - span)
-        flat = span - runs.sum(axis=1)
+        excess = (lengths - runs).sum(axis=1) - (arc - reach)
+        flat = reach - runs.sum(axis=1)
         going = (excess > 1e-10 * arc) & (flat >= 0.0)
         if not going.any():
             break
