@@ -66,13 +66,13 @@ def lie(end: Floats, floor: Floats, side: Floats, arc: Floats, places: Floats) -
 
 def left_over(span: Floats, heights: Floats, arc: Floats) -> Floats:
     """Give a number that is above 0 where a rope on a floor bows to the side. `heights` are of its two ends."""
-    lengths, runs = _halves(heights, _tightest(heights, arc))
+    lengths, runs = _halves(heights, _usual_radius(heights, arc))
     spare: Floats = arc - span - (lengths - runs).sum(axis=1)
     return spare
 
 
-def _tightest(heights: Floats, arc: Floats) -> Floats:
-    """Give the least radius at the floor. It shrinks to nothing where the rope only just reaches."""
+def _usual_radius(heights: Floats, arc: Floats) -> Floats:
+    """Give the radius at the floor of a rope that bows. It shrinks to nothing where the rope only just reaches."""
     room, usual = np.maximum(arc - heights.sum(axis=1), 0.0) / 4.0, _BEND * arc
     return np.maximum(room * usual / (room + usual), _THIN * arc)[:, None]
 

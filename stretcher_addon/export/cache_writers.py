@@ -21,6 +21,7 @@ from .stand_ins import keep_shown, mark_animated, mark_bones
 from .subjects import subjects_in
 from .time_warp import warp_time
 
+_ALEMBIC_TIMING = {"start", "end", "xsamples", "gsamples", "sh_open", "sh_close"}
 _FLAT = 1e-6
 """Where a joint's volume is under this, the USD exporter may have left out the pose of its whole skeleton."""
 
@@ -94,7 +95,8 @@ def prepare_alembic(job: ExportPass) -> dict[str, Any]:
 def _uneven_times(job: ExportPass) -> Floats | None:
     """Even samples are what programs expect of Alembic, so it gets others only where those would miss a corner."""
     take, times = job.takes[0], job.times(job.takes[0])
-    return times if len(job.needed_corners(take)) and take.first + len(times) <= LAST_FRAME else None
+    is_possible = _ALEMBIC_TIMING.isdisjoint(job.extra) and take.first + len(times) <= LAST_FRAME
+    return times if is_possible and len(job.needed_corners(take)) else None
 
 
 def correct_alembic(job: ExportPass) -> None:

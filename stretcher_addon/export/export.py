@@ -256,7 +256,7 @@ class _Export:
         while most > 1 and self._sample_count(wanted, most) > _MOST_SAMPLES:
             most //= 2
         limited = {take: np.maximum(np.minimum(wanted[take], most), self._densities[take]) for take in wanted}
-        if self._sample_count(limited, _MOST_DENSITY) > self._sample_count(self._densities, _MOST_DENSITY):
+        if any((limited[take] > self._densities[take]).any() for take in limited):
             self._densities = limited
             return True
         if any((wanted[take] > most).any() for take in wanted if take in report.coarse):

@@ -61,12 +61,10 @@ class ExportPass:
 
     def times(self, take: Take) -> Floats:
         """Give the frames at which to sample, rounded as Blender rounds them."""
-        even = [
-            take.first + frame + np.arange(count) / count for frame, count in enumerate(self.densities[take].tolist())
-        ]
-        return np.unique(np.concatenate([*even, [take.last], self.needed_corners(take)]).astype(np.float32)).astype(
-            np.float64
-        )
+        counts = self.densities[take].tolist()
+        even = [frame + np.arange(count) / count for frame, count in enumerate(counts, take.first)]
+        times = np.concatenate([*even, [take.last], self.needed_corners(take)])
+        return np.unique(times.astype(np.float32)).astype(np.float64)
 
 
 def set_range(scene: Scene, first: int, last: int, rollback: Rollback) -> None:

@@ -74,6 +74,8 @@ class _Live:
             return
         try:
             poser.pose_ahead(scene.frame_current + scene.frame_subframe)
+        except (ReferenceError, KeyError):
+            self.forget()
         except Exception as error:
             self._report(error)
 
