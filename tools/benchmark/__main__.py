@@ -111,7 +111,7 @@ def play(count: int, *, ours: bool, others: int = 0, rig: bool = False, handler:
 
 def play_ropes(count: int = 20, segments: int = 16, *, ours: bool, carried: bool = False, stride: int = 1) -> float:
     pairs = ropes.ropes(count, segments, ours=ours, carried=carried)
-    seconds = mean_time(lambda step: set_frame(stride * step))
+    seconds = mean_time(lambda step: set_frame(stride * step), seconds=1.0)
     require(ropes.worst_gap(pairs), 1e-4 if ours else 0.05)
     return seconds
 
@@ -228,7 +228,7 @@ def edit_growth() -> str:
 
 def rope_growth() -> str:
     """Blender itself slows down once the scene outgrows the processor's cache, so the peer's growth is given too."""
-    sizes = {"": (32, 16), "ropes": (128, 16), "segments": (32, 64)}
+    sizes = {"": (10, 16), "ropes": (40, 16), "segments": (10, 64)}
     turns = [
         {(what, ours): play_ropes(*size, ours=ours) for what, size in sizes.items() for ours in (True, False)}
         for _ in range(ARGUMENTS.turns)
