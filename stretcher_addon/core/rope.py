@@ -25,7 +25,7 @@ _STEADY_BAND, _STEADY_LEAN, _PULL = 0.06, 0.25, 8.0
 _OPPOSITE = 5e-13
 _EVEN = 1e-5
 """An armature whose axes differ in size, or lean, by less than this has an even scale."""
-_X, _Y, _Z = _EYE = np.eye(3)
+_X, _, _Z = _EYE = np.eye(3)
 _POINTING_DOWN = quat.about(_X, np.array(-np.pi / 2.0))
 _BETWEEN = quat.multiply(quat.multiply(np.eye(4)[:, None], np.eye(4)), _POINTING_DOWN).reshape(4, 16)
 """A turn times this is a matrix. That makes a swing from straight down into a joint's rotation, and then turns it."""

@@ -79,10 +79,8 @@ class RopeSizes:
             volume = np.abs(np.linalg.det(inputs.frame))
             self.unit: Floats = np.where(inputs.flag("scale_with_parent"), np.cbrt(volume), 1.0)
             """One of a rope's own units."""
-            self.resting, self.whole = (
-                self.unit * inputs.number("resting_length"),
-                self.unit * inputs.number("rope_length"),
-            )
+            self.resting = self.unit * inputs.number("resting_length")
+            self.whole = self.unit * inputs.number("rope_length")
             self._most_paid = self.whole * inputs.flag("pay_out")
             self._sound = allowed(inputs) & (volume * TOO_LARGE > 1.0)
 

@@ -69,8 +69,11 @@ class _Live:
 
     def run_ahead(self, scene: Scene) -> None:
         """Pose what can be foreseen of the frame that is being set, if nothing else has changed since the last."""
-        poser, graph = self.poser, _open_depsgraph(scene)
-        if not (poser and graph) or poser.is_still or poser.identity != identity_of(graph) or activity.pose_only:
+        poser = self.poser
+        if poser is None or poser.is_still or activity.pose_only:
+            return
+        graph = _open_depsgraph(scene)
+        if graph is None or poser.identity != identity_of(graph):
             return
         try:
             poser.pose_ahead(scene.frame_current + scene.frame_subframe)

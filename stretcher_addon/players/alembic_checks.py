@@ -11,7 +11,7 @@ import bpy
 
 from .damage import Unplayable, require
 
-_DATA_BIT = 1 << 63
+DATA_BIT = 1 << 63
 _SECONDS, _SECONDS_A_BYTE = 60.0, 1e-6
 _STARTED, _SURVIVED = b"<started>", b"<survived>"
 _REHEARSAL = f"""
@@ -46,20 +46,20 @@ def _walk(path: Path) -> None:
     with path.open("rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as content:
         require(content[:5] == b"Ogawa", "it is not an Alembic file in the Ogawa format")
         require(content[5] == 0xFF, "it was never finished")
-        waiting, seen = [struct.unpack_from("<Q", content, 8)[0]], {0, _DATA_BIT}
+        waiting, seen = [struct.unpack_from("<Q", content, 8)[0]], {0, DATA_BIT}
         while waiting:
             entry = waiting.pop()
             if entry in seen:
                 continue
             seen.add(entry)
-            start, is_data = entry % _DATA_BIT + 8, entry >= _DATA_BIT
+            start, is_data = entry % DATA_BIT + 8, entry >= DATA_BIT
             require(start <= len(content), "it is cut short")
             (count,) = struct.unpack_from("<Q", content, start - 8)
             require(start + count * (1 if is_data else 8) <= len(content), "it is cut short")
             if not is_data:
                 members = struct.unpack_from(f"<{count}Q", content, start)
                 # A group is written after its members, so this also rules out cycles.
-                require(all(member % _DATA_BIT < entry for member in members), "a group holds a bad offset")
+                require(all(member % DATA_BIT < entry for member in members), "a group holds a bad offset")
                 waiting += members
 
 

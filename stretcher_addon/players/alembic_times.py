@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from ..core.arrays import Floats
+from .alembic_checks import DATA_BIT
 
-_DATA_BIT = 1 << 63
 _TIME_SAMPLINGS = 4
 """Which member of the root group lists them."""
 _SAMPLING = struct.Struct("<IdI")
@@ -37,7 +37,7 @@ def set_times(path: Path, seconds: Floats) -> None:
             for times in others:
                 most = _header(content, times)[0]
                 table += _SAMPLING.pack(most, _NO_CYCLE, len(seconds)) + seconds.astype("<f8").tobytes()
-        members[_TIME_SAMPLINGS] = stream.seek(0, os.SEEK_END) + _DATA_BIT
+        members[_TIME_SAMPLINGS] = stream.seek(0, os.SEEK_END) + DATA_BIT
         stream.write(struct.pack("<Q", len(table)) + table)
         root = stream.tell()
         stream.write(struct.pack(f"<{count + 1}Q", count, *members))
@@ -58,7 +58,7 @@ def _header(content: mmap.mmap, times: slice) -> tuple[float, ...]:
 def _samplings(content: mmap.mmap) -> list[slice]:
     """Give where each sampling's times are. The first is the default, for what never moves."""
     (root,) = struct.unpack_from("<Q", content, 8)
-    position = struct.unpack_from("<Q", content, root + 8 * (1 + _TIME_SAMPLINGS))[0] % _DATA_BIT + 8
+    position = struct.unpack_from("<Q", content, root + 8 * (1 + _TIME_SAMPLINGS))[0] % DATA_BIT + 8
     end, found = position + struct.unpack_from("<Q", content, position - 8)[0], []
     while position < end:
         start = position + _SAMPLING.size
