@@ -1,6 +1,7 @@
 """Drives a real Blender window with simulated input. Steps are generators: each `yield` lets Blender redraw."""
 
 import ctypes
+import faulthandler
 import os
 import sys
 import time
@@ -65,9 +66,11 @@ def write(text: str) -> Steps:
 
 def until(condition: Callable[[], object], what: str, seconds: float = 60.0) -> Steps:
     deadline = time.monotonic() + seconds
+    faulthandler.dump_traceback_later(2 * seconds + 60, exit=True)  # A frozen window never comes back here.
     while not condition():
         assert time.monotonic() < deadline, f"timed out waiting until {what}"
         yield
+    faulthandler.cancel_dump_traceback_later()
     print("ok:", what, flush=True)
 
 
