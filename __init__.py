@@ -65,10 +65,10 @@ def register() -> None:
     from . import operators, panels
     from .stretcher_addon import cli, properties
     from .stretcher_addon.bake import recovery
-    from .stretcher_addon.live import handlers
+    from .stretcher_addon.live import handlers, window_thread, write_access
 
     try:
-        for module in (properties, recovery, handlers, operators, panels, cli):
+        for module in (properties, recovery, window_thread, write_access, handlers, operators, panels, cli):
             module.register()
             _registered.append(module)
     except BaseException:

@@ -34,6 +34,7 @@ ANY_BLENDER = (
     "test_config.py::*",
     "test_discovery.py::*",
     "test_files.py::*",
+    "test_gate.py::*",
     "test_reports.py::*",
     "test_commands.py::test_a_command_that_cannot_run_says_why*",
     "test_commands.py::test_progress_*",

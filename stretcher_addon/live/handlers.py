@@ -5,7 +5,6 @@ time a second handler is put last, which sees what the others did.
 """
 
 import logging
-import threading
 from typing import Any, cast
 
 import bpy
@@ -29,6 +28,8 @@ from .registry import Edit, registry
 from .scene_poser import ScenePoser, identity_of
 from .sleep import Moment, SleepMemory
 from .updating import engine_keeps_data, update, updated_blocks
+from .window_thread import held_for_posing, on_main_thread
+from .write_access import with_write_access
 
 _STRUCTURE: tuple[Any, ...] = ("ACTION", "COLLECTION", "SCENE")
 _VALUES: tuple[Any, ...] = ("OBJECT", "ARMATURE")
@@ -75,8 +76,9 @@ class _Live:
         graph = _open_depsgraph(scene)
         if graph is None or poser.identity != identity_of(graph):
             return
+        frame = scene.frame_current + scene.frame_subframe
         try:
-            poser.pose_ahead(scene.frame_current + scene.frame_subframe)
+            with_write_access(cast(Scene, graph.scene_eval), lambda: poser.pose_ahead(frame))
         except (ReferenceError, KeyError):
             self.forget()
         except Exception as error:
@@ -95,7 +97,7 @@ class _Live:
     def _pose(self, depsgraph: Depsgraph, new_frame: bool) -> None:
         edit, may_edit, viewport = None, False, depsgraph.mode == "VIEWPORT"
         if activity.everything or activity.touched or self.edited or not new_frame:
-            may_edit = viewport and _on_main_thread() and not activity.pose_only
+            may_edit = viewport and on_main_thread() and not activity.pose_only
             edit = self._catch_up(depsgraph, may_edit)
         poser = earlier = self.poser
         # A render makes a new depsgraph for each frame, often at the same address.
@@ -119,16 +121,21 @@ class _Live:
         shown = cast(Scene, depsgraph.scene_eval)
         frame = shown.frame_current + shown.frame_subframe
         moment = Moment(scene, poser, self.memory, frame, is_scene_asleep(shown), retime)
-        moment.prepare(depsgraph)
         edited = edit.owners | poser.opaque if edit else set()
-        poser.pose(
-            depsgraph,
-            moment,
-            lambda: update(depsgraph, steady=self.steady),
-            edited=edited,
-            new_frame=new_frame,
-            retime=retime,
-        )
+
+        def write() -> None:
+            moment.prepare(depsgraph)
+            poser.pose(
+                depsgraph,
+                moment,
+                lambda: update(depsgraph, steady=self.steady),
+                edited=edited,
+                new_frame=new_frame,
+                retime=retime,
+            )
+
+        with held_for_posing():
+            with_write_access(shown, write)
         if edit and may_edit and poser.levels and not retime and PATHS_SKIP_HANDLERS:
             self.paths.mend(edit.reported, moment)
 
@@ -143,10 +150,6 @@ class _Live:
 
 
 _live = _Live()
-
-
-def _on_main_thread() -> bool:
-    return threading.current_thread() is threading.main_thread()
 
 
 def _is_off() -> bool:
@@ -171,7 +174,7 @@ def _lock_interface(scene: Scene) -> None:
 
 
 def _open_depsgraph(scene: Scene) -> Depsgraph | None:
-    if not _on_main_thread():
+    if not on_main_thread():
         return None
     context = current()
     return (context.view_layer if context.scene == scene else scene.view_layers[0]).depsgraph

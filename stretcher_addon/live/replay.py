@@ -15,6 +15,7 @@ from ..scene.playback import fill_scene, has_other_frame_handlers
 from ..scene.rollback import Rollback
 from .level_poser import Sleep
 from .scene_poser import ScenePoser
+from .window_thread import held_for_editing
 
 
 class Replay(Rollback):
@@ -36,6 +37,7 @@ class Replay(Rollback):
 
     def __enter__(self) -> "Replay":
         try:
+            self.enter_context(held_for_editing())
             self._scene = scene = cast(Scene, self._open.copy())
             self.callback(bpy.data.batch_remove, [scene])  # `scenes.remove` crashes in a render's thread.
             scene.background_set = scene.camera = None
