@@ -48,14 +48,15 @@ def drawn_in_file(path, frames):
 
 
 @pytest.mark.parametrize("suffix", ["fbx", USD, "abc"])
-def test_the_instant_of_going_taut_holds_1_mm(scene, tmp_path, suffix):
+@pytest.mark.parametrize("from_zero", [False, True])
+def test_the_instant_of_going_taut_holds_1_mm(scene, tmp_path, suffix, from_zero):
     scene.frame_start, scene.frame_end = 3, 6
     target = mover(keys={3: (3.7, 0, 0), 6: (5.2, 0, 0)}, interpolation="LINEAR")
     owner = stretcher.add_rope(empty("Post"), target, length=4.9, segments=6)
     frames = 5.4 + np.array([-0.02, -0.004, 0, 0.002, 0.02])
     live = played(owner, frames)
-    assert stretcher.export(tmp_path / f"a.{suffix}", from_zero=True).ok
-    for wanted, found in zip(live, drawn_in_file(tmp_path / f"a.{suffix}", frames - 3), strict=True):
+    assert stretcher.export(tmp_path / f"a.{suffix}", from_zero=from_zero).ok
+    for wanted, found in zip(live, drawn_in_file(tmp_path / f"a.{suffix}", frames - 3 * from_zero), strict=True):
         assert np.linalg.norm(wanted[:, None] - found, axis=2).min(axis=1).max() <= 0.001
 
 
@@ -68,7 +69,7 @@ def test_alembic_keeps_the_sampling_that_the_user_asks_for(scene, tmp_path):
         assert np.linalg.norm(wanted[:, None] - found, axis=2).min(axis=1).max() <= 0.001
 
 
-@pytest.mark.parametrize("name", ["Rope Tip", "Rope_Tip"])
+@pytest.mark.parametrize("name", ["Rope Tip", "Rope_Tip", "Rope.Tip"])
 def test_alembic_tells_a_bone_from_an_object_of_the_same_name(target, tmp_path, name):
     owner = rope(target)
     target.name = name
