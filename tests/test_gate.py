@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from stretcher.stretcher_addon.core.gate import Gate
+from stretcher.stretcher_addon.core.threads import Gate
 
 LONG = 60.0
 

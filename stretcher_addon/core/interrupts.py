@@ -5,9 +5,10 @@ and between a change and its record in a rollback it would lose the change.
 """
 
 import signal
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+
+from .threads import on_main_thread
 
 _waiting: list[int] = []
 
@@ -23,8 +24,7 @@ def postponed(*others: int, first: Callable[[int], None] = lambda _number: None)
 
     `first` is called at once, with the signal's number. Where a program has its own handler, that stays in charge.
     """
-    is_main = threading.current_thread() is threading.main_thread()
-    if not is_main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+    if not on_main_thread() or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
         yield
         return
 
@@ -48,5 +48,5 @@ def postponed(*others: int, first: Callable[[int], None] = lambda _number: None)
 
 def take_from_blender() -> None:
     """Have Ctrl+C reach Python. The Blender program's own handler only sets a flag, which Python never sees."""
-    if threading.current_thread() is threading.main_thread() and signal.getsignal(signal.SIGINT) is not signal.SIG_IGN:
+    if on_main_thread() and signal.getsignal(signal.SIGINT) is not signal.SIG_IGN:
         signal.signal(signal.SIGINT, signal.default_int_handler)

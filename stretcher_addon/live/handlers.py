@@ -11,6 +11,7 @@ import bpy
 from bpy.app.handlers import persistent
 from bpy.types import Depsgraph, Scene
 
+from ..core.threads import on_main_thread
 from ..model.activity import activity, posing
 from ..model.describe import SLEEP_PATH
 from ..model.owners import owners_in
@@ -28,7 +29,7 @@ from .registry import Edit, registry
 from .scene_poser import ScenePoser, identity_of
 from .sleep import Moment, SleepMemory
 from .updating import engine_keeps_data, update, updated_blocks
-from .window_thread import held_for_posing, on_main_thread
+from .window_thread import held_for_posing
 from .write_access import with_write_access
 
 _STRUCTURE: tuple[Any, ...] = ("ACTION", "COLLECTION", "SCENE")

@@ -4,23 +4,18 @@ Each write to a property, and each edit of a scene, adds to a queue of redraws t
 every turn. Blender has no lock on that queue, not even with Lock Interface, and freezes or crashes when the two meet.
 """
 
-import threading
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 import bpy
 
-from ..core.gate import Gate
+from ..core.threads import Gate, on_main_thread
 
 _WAIT_TO_POSE, _WAIT_TO_EDIT, _WAIT_AT_GATE = 0.25, 3.0, 10.0
 _IDLE_SECONDS, _ALERT_SECONDS = 0.05, 2.0
 _gate = Gate()
 _alert_until = 0.0
-
-
-def on_main_thread() -> bool:
-    return threading.current_thread() is threading.main_thread()
 
 
 def _runs_beside_window() -> bool:

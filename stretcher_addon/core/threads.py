@@ -1,8 +1,12 @@
-"""Letting other threads work while a loop stands still."""
+"""Telling the main thread from others, and letting those work while its loop stands still."""
 
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+
+def on_main_thread() -> bool:
+    return threading.current_thread() is threading.main_thread()
 
 
 class Gate:
