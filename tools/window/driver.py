@@ -74,6 +74,12 @@ def until(condition: Callable[[], object], what: str, seconds: float = 60.0) -> 
     print("ok:", what, flush=True)
 
 
+def draw_cheaply() -> None:
+    """Do without smoothing, on which software OpenGL spends much of its time."""
+    system = bpy.context.preferences.system
+    system.viewport_aa, system.use_overlay_smooth_wire = "OFF", False
+
+
 def open_sidebar() -> Steps:
     area, sidebar = view3d("UI")
     area.spaces.active.show_region_ui = True

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import bpy
 from bl_ext.user_default import stretcher
-from driver import Steps, move, press, run, until, wait, window
+from driver import Steps, draw_cheaply, move, press, run, until, wait, window
 
 FOLDER = Path(tempfile.mkdtemp(dir=bpy.app.tempdir))
 SHOT = FOLDER / "shot.blend"
@@ -80,6 +80,7 @@ def edit_a_key() -> None:
 
 
 def steps() -> Steps:
+    draw_cheaply()
     yield from press("ESC")
     with bpy.context.temp_override(window=window()):
         build()

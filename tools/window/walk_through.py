@@ -15,6 +15,7 @@ from driver import (
     Steps,
     centre,
     click,
+    draw_cheaply,
     find_button,
     move,
     open_sidebar,
@@ -331,6 +332,7 @@ def command_line() -> None:
 
 
 def walk_through() -> Steps:
+    draw_cheaply()
     first_hour = (preview, render, bake, export_and_validate, every_panel)
     for part in (*first_hour, stock_cylinder, bone_settings, grapple, playback):
         yield from part()
