@@ -117,6 +117,17 @@ def test_a_rig_in_a_shot_follows_keys_on_its_numbers(scene, tmp_path, bone):
     assert_saved_whole(tmp_path, bone)
 
 
+@each_kind
+def test_a_rig_in_a_shot_never_uses_the_numbers_of_the_frame_before(scene, tmp_path, bone):
+    """Blender's threads make that happen now and then, on an object with drivers on custom and other properties."""
+    override(library(tmp_path, bone, prepare=lambda owner: key(owner.stretcher, "width_ratio", {1: 0, 24: 1})))
+    live = played(owner_in_shot(bone), TIMES * 250)
+    stretcher.convert_to_rig()
+    for data in filter(None, (thing.animation_data for thing in bpy.data.objects)):
+        assert len({curve.data_path.startswith("[") for curve in data.drivers}) < 2, data.id_data.name
+    assert apart(played(owner_in_shot(bone), TIMES * 250), live) < CLOSE
+
+
 def test_a_rig_in_a_shot_follows_its_owner_and_edited_keys(scene, tmp_path):
     band(empty("Target", (6, 0, 0)))
     override(publish(tmp_path / "kit.blend"))

@@ -1,5 +1,6 @@
 """Reading what a rig is made of now, and whether that still fits its settings and surroundings."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +13,7 @@ from ..scene.curves import plain_properties
 from ..scene.movables import Movable, find_movable
 from .copies import copy_location, copy_numbers, is_connected
 from .helpers import hangs_like, is_helper
-from .layout import FACE, ROLL, STRETCH, Layout
+from .layout import FACE, LETTERS, ROLL, STRETCH, Layout
 
 FACTORS = ("to_min_x_scale", "to_min_y_scale", "to_min_z_scale")
 """The properties of the Transformation constraint that multiply the owner's scale."""
@@ -25,8 +26,10 @@ class Parts:
     """By name, without the number that Blender adds where a library's rig has taken it."""
     drivers: dict[int, Driver]
     """Of each axis's scale factor."""
-    holder: Object | None
+    scaler: Object | None
     """The helper that has the drivers, if the owner does not."""
+    holder: Object | None
+    """The helper that then has the numbers."""
     origin: Movable | None
     aim: Movable | None
     unit: Movable | None
@@ -37,7 +40,7 @@ class Parts:
 
     @property
     def helpers(self) -> list[Object]:
-        found = [self.holder, *(movable.object for movable in (self.origin, self.aim) if movable)]
+        found = [self.scaler, self.holder, *(movable.object for movable in (self.origin, self.aim) if movable)]
         return [obj for obj in found if obj and is_helper(obj)]
 
 
@@ -59,10 +62,10 @@ def driver_curve(owner: Movable, constraint: Constraint, name: str) -> FCurve | 
 def parts_of(owner: Movable) -> Parts:
     constraints = {role_of(constraint): constraint for constraint in rig_constraints(owner)}
     stretch: Any = constraints.get(STRETCH)
-    holder = stretch.target if stretch and is_helper(stretch.target) else None
+    scaler = stretch.target if stretch and is_helper(stretch.target) else None
     curves: list[FCurve | None] = []
-    if holder and holder.animation_data:
-        curves = [holder.animation_data.drivers.find("location", index=axis) for axis in range(3)]
+    if scaler and scaler.animation_data:
+        curves = [scaler.animation_data.drivers.find("location", index=axis) for axis in range(3)]
     elif stretch:
         curves = [driver_curve(owner, stretch, name) for name in FACTORS]
     drivers = {axis: curve.driver for axis, curve in enumerate(curves) if curve and curve.driver}
@@ -71,7 +74,14 @@ def parts_of(owner: Movable) -> Parts:
         source = variable.targets[0]
         if variable.name in {"x", "a", "u"} and isinstance(source.id, Object):
             read[variable.name] = find_movable(source.id, source.bone_target)
-    return Parts(constraints, drivers, holder, read.get("x"), read.get("a"), read.get("u"))
+    holder = _holder_read_by(drivers.values()) if scaler else None
+    return Parts(constraints, drivers, scaler, holder, read.get("x"), read.get("a"), read.get("u"))
+
+
+def _holder_read_by(drivers: Iterable[Driver]) -> Object | None:
+    variables = (variable for driver in drivers for variable in driver.variables)
+    block = next((item.targets[0].id for item in variables if item.name == LETTERS["resting_length"]), None)
+    return block if isinstance(block, Object) and is_helper(block) else None
 
 
 def fits(owner: Movable, layout: Layout | None) -> bool:
@@ -89,9 +99,11 @@ def fits(owner: Movable, layout: Layout | None) -> bool:
 
 
 def _has_numbers(parts: Parts, layout: Layout) -> bool:
-    if layout.on_helper:
-        return parts.holder is not None and all(has_custom(parts.holder, custom_name(name)) for name in layout.numbers)
-    return parts.holder is None and all(has_rig_value(layout.owner, name) for name in layout.numbers)
+    if not layout.on_helper:
+        return parts.scaler is None and all(has_rig_value(layout.owner, name) for name in layout.numbers)
+    if parts.holder is None or parts.holder == parts.scaler:
+        return False
+    return all(has_custom(parts.holder, custom_name(name)) for name in layout.numbers)
 
 
 def _measures_right(parts: Parts, layout: Layout) -> bool:

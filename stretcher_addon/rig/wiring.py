@@ -59,7 +59,19 @@ def wire(layout: Layout, spare: Mapping[str, Constraint], rollback: Rollback) ->
         sources.drive(sources.aim.movable.struct.constraints[0], "head_tail", LETTERS["head_tail"])
         if not layout.on_helper:
             sources.drive(turns[FACE], "head_tail", LETTERS["head_tail"])
-    _stretch(layout, sources, place("TRANSFORM", STRETCH, sources.numbers if layout.on_helper else layout.target))
+    factors = _new_scaler(owner, rollback) if layout.on_helper else layout.target
+    _stretch(layout, sources, place("TRANSFORM", STRETCH, factors))
+
+
+def _new_scaler(owner: Movable, rollback: Rollback) -> Movable:
+    """Add the helper whose location is the scale factors.
+
+    It must not also hold the numbers. Where one object has drivers on custom and on other properties, newer Blenders
+    rewrite them all on another thread, and now and then put a custom property's last value back.
+    """
+    helper = new_helper(owner, "Scale", rollback)
+    helper.location = (1.0, 1.0, 1.0)
+    return Movable(helper)
 
 
 def _base_axes(owner: Movable) -> tuple[float, ...]:
@@ -82,7 +94,7 @@ def _stretch(layout: Layout, sources: Sources, stretch: Any) -> None:
             setattr(stretch, name, value)
     for index, expression in layout.expressions().items():
         if layout.on_helper:
-            sources.drive(sources.numbers.object, "location", expression, index)
+            sources.drive(stretch.target, "location", expression, index)
         else:
             sources.drive(stretch, FACTORS[index], expression)
 
@@ -108,8 +120,7 @@ def _sources(layout: Layout, rollback: Rollback) -> Sources:
         for mover in layout.movers:
             origin.movable.struct.constraints.copy(mover)
     if layout.on_helper:
-        numbers = Movable(new_helper(owner, "Scale", rollback))
-        numbers.object.location = (1.0, 1.0, 1.0)
+        numbers = Movable(new_helper(owner, "Numbers", rollback))
         copy_numbers(owner, layout.numbers, numbers.object)
     unit = None if not layout.has_unit else layout.loose_unit if layout.loose else aim.movable
     return Sources(numbers, origin, aim, unit)
