@@ -1,5 +1,6 @@
 """Looking at folders, and filling the disk."""
 
+import sys
 from contextlib import contextmanager
 
 import pytest
@@ -19,6 +20,10 @@ def size_limit(size):
     before = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
     try:
-        yield
+        with pytest.MonkeyPatch.context() as patch:
+            # Python would cache a module that is first imported now cut short, and fail on it ever after.
+            patch.setattr(sys, "dont_write_bytecode", True)
+            patch.setenv("PYTHONDONTWRITEBYTECODE", "1")
+            yield
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, before)
