@@ -1,6 +1,5 @@
 """Reading what a rig is made of now, and whether that still fits its settings and surroundings."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +12,7 @@ from ..scene.curves import plain_properties
 from ..scene.movables import Movable, find_movable
 from .copies import copy_location, copy_numbers, is_connected
 from .helpers import hangs_like, is_helper
-from .layout import FACE, LETTERS, ROLL, STRETCH, Layout
+from .layout import FACE, ROLL, STRETCH, Layout
 
 FACTORS = ("to_min_x_scale", "to_min_y_scale", "to_min_z_scale")
 """The properties of the Transformation constraint that multiply the owner's scale."""
@@ -72,16 +71,11 @@ def parts_of(owner: Movable) -> Parts:
     read: dict[str, Movable | None] = {}
     for variable in next(iter(drivers.values())).variables if drivers else ():
         source = variable.targets[0]
-        if variable.name in {"x", "a", "u"} and isinstance(source.id, Object):
+        if variable.name in {"r", "x", "a", "u"} and isinstance(source.id, Object):
             read[variable.name] = find_movable(source.id, source.bone_target)
-    holder = _holder_read_by(drivers.values()) if scaler else None
+    numbers = read.get("r")
+    holder = numbers.object if scaler and numbers and is_helper(numbers.object) else None
     return Parts(constraints, drivers, scaler, holder, read.get("x"), read.get("a"), read.get("u"))
-
-
-def _holder_read_by(drivers: Iterable[Driver]) -> Object | None:
-    variables = (variable for driver in drivers for variable in driver.variables)
-    block = next((item.targets[0].id for item in variables if item.name == LETTERS["resting_length"]), None)
-    return block if isinstance(block, Object) and is_helper(block) else None
 
 
 def fits(owner: Movable, layout: Layout | None) -> bool:
