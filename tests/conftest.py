@@ -51,6 +51,24 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+class QuickTestsStayInProcess:
+    """Fails a test that starts another process and is not marked `slow`."""
+
+    def __init__(self):
+        self.running = None
+        sys.addaudithook(self.audit)
+
+    def audit(self, event, _arguments):
+        if event == "subprocess.Popen" and self.running and not self.running.get_closest_marker("slow"):
+            pytest.fail("This test starts another process. Mark it with @pytest.mark.slow.")
+
+    def pytest_runtest_setup(self, item):
+        self.running = item
+
+    def pytest_runtest_logfinish(self):
+        self.running = None
+
+
 class RootIsNoPackage:
     """Stops pytest from importing the root `__init__.py` under the folder's own name."""
 
@@ -60,7 +78,7 @@ class RootIsNoPackage:
 
 def pytest_configure(config):
     config.pluginmanager.register(RootIsNoPackage())
-    config.addinivalue_line("markers", "any_blender: gives the same answer on every version of Blender")
+    config.pluginmanager.register(QuickTestsStayInProcess())
     if importlib.util.find_spec("bpy") is None:
         raise pytest.UsageError("The tests run in real Blender: pip install '.[bpy,test]'")
     expected, found = os.environ.get("STRETCHER_EXPECT_BLENDER", ""), importlib.metadata.version("bpy")
@@ -109,3 +127,23 @@ def scene(blank, caplog):
     blank.frame_start, blank.frame_end = 1, 24
     yield blank
     assert [record.exc_text for record in caplog.get_records("call") if record.name.startswith("stretcher")] == []
+
+
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory, worker_id):
+    """Runs `stretcher demo` once for all workers. Gives the folder that it ran in, and what it printed."""
+    import fcntl
+
+    from support.scenes import command
+
+    base = tmp_path_factory.getbasetemp()
+    folder = (base if worker_id == "master" else base.parent) / "demo"
+    folder.mkdir(exist_ok=True)
+    with (folder / "printed.txt").open("a+") as printed:
+        fcntl.flock(printed, fcntl.LOCK_EX)
+        if not (folder / "stretcher-demo").exists():
+            done = command("demo", cwd=folder)
+            assert done.returncode == 0, done.stderr
+            printed.write(done.stdout)
+        printed.seek(0)
+        return folder, printed.read()

@@ -208,6 +208,7 @@ def test_a_broken_stretcher_stops_the_bake_before_any_change(scene):
     assert snapshot() == before
 
 
+@pytest.mark.slow
 def test_a_bake_plays_without_the_add_on(scene, tmp_path):
     band(mover())
     stretcher.bake()

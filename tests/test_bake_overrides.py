@@ -82,6 +82,7 @@ def test_bake_rebake_and_clear(scene, tmp_path, kind, prepare, clips):
     assert [action.name for action in bpy.data.actions if not action.library] == own
 
 
+@pytest.mark.slow
 def test_two_overrides_are_independent_and_need_no_add_on(scene, tmp_path):
     _, path = library(tmp_path, "bone", keyed)
     override(path)

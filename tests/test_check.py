@@ -25,6 +25,7 @@ def library(tmp_path_factory):
     return planted, json.loads(done.stdout)
 
 
+@pytest.mark.slow
 def test_every_rule_fires_once_and_no_near_miss_does(library):
     planted, report = library
     assert blamed(report) == planted
@@ -85,6 +86,7 @@ def test_clicking_a_finding_and_fixing_it(scene):
     assert faults() == []
 
 
+@pytest.mark.slow
 def test_every_scene_is_checked_and_names_stay_text(scene, tmp_path):
     owner = band(None, "<u>&\x1b[2J")
     other = bpy.data.scenes.new("Other")
@@ -100,6 +102,7 @@ def test_every_scene_is_checked_and_names_stay_text(scene, tmp_path):
     assert "<u>" not in (tmp_path / "out/a.html").read_text()
 
 
+@pytest.mark.slow
 def test_scripts_run_only_when_trusted(scene, tmp_path):
     FAULTS["blocked-script"](True, tmp_path)
     text = bpy.data.texts.new("mark.py")
@@ -114,6 +117,7 @@ def test_scripts_run_only_when_trusted(scene, tmp_path):
     assert (tmp_path / "ran").exists()
 
 
+@pytest.mark.slow
 def test_a_file_from_a_newer_blender(scene, tmp_path):
     band(mover())
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "a.blend"), copy=True, compress=False)
@@ -124,6 +128,7 @@ def test_a_file_from_a_newer_blender(scene, tmp_path):
     assert (done.returncode, "unreadable-file" in done.stdout, "newer" in done.stdout) == (1, True, True)
 
 
+@pytest.mark.slow
 def test_the_configuration_sets_severities(scene, tmp_path):
     write_file(tmp_path / "a.blend", "collapsed-width", True)
     (tmp_path / "stretcher.toml").write_text('[rules]\ncollapsed-width = "warning"\n')
@@ -142,5 +147,6 @@ def test_too_many_frames_are_refused(scene):
         stretcher.validate()
 
 
+@pytest.mark.slow
 def test_the_rule_reference_is_made_from_the_rules():
     assert (ROOT / "docs/rules.md").read_text(encoding="utf-8") == reference() == command("rules").stdout

@@ -5,6 +5,7 @@ import math
 from pathlib import Path
 
 import jsonschema
+import pytest
 
 from stretcher.stretcher_addon.core.results import Result, Row
 from stretcher.stretcher_addon.reports.json_report import render_result
@@ -28,6 +29,7 @@ def test_json_holds_a_miss_that_has_no_number():
     assert (row["object"], row["cause"], "Export it too" in row["cure"]) == ("B\\xff", "missing", True)
 
 
+@pytest.mark.slow
 def test_actions_from_zero_as_json(scene, tmp_path):
     target = mover(keys={11: (3, 1, 0), 23: (5, -2, 1)})
     target.animation_data.action.name = "Swing"
@@ -42,6 +44,7 @@ def test_actions_from_zero_as_json(scene, tmp_path):
     assert {(*item["min"], round(item["max"][0], 4)) for item in times} == {(0, 0.5)}
 
 
+@pytest.mark.slow
 def test_a_warning_goes_to_standard_error_and_fails_only_when_strict(scene, tmp_path):
     mover()
     source = save(tmp_path / "in.blend")

@@ -13,11 +13,11 @@ import pytest
 from support import three
 from support.scenes import band, command, key, mover, save, slingshot
 
+pytestmark = pytest.mark.slow
 
-def test_the_demo(tmp_path):
-    done = command("demo", cwd=tmp_path)
-    assert done.returncode == 0, done.stderr
-    folder = tmp_path / "stretcher-demo"
+
+def test_the_demo(demo):
+    folder, printed = demo[0] / "stretcher-demo", demo[1]
     assert {path.name for path in folder.iterdir()} == {
         "demo.blend",
         "demo-baked.blend",
@@ -25,7 +25,7 @@ def test_the_demo(tmp_path):
         "godot",
         "report.html",
     }
-    gaps = [float(gap) for gap in re.findall(r"worst gap ([\d.]+)", done.stdout)]
+    gaps = [float(gap) for gap in re.findall(r"worst gap ([\d.]+)", printed)]
     assert len(gaps) == 6
     assert max(gaps) < 1e-4
     checked = command("check", folder, "--fail-on", "warning", "--format", "json")

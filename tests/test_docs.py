@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import shutil
 from pathlib import Path
 
 import bpy
@@ -50,8 +51,12 @@ def test_the_rope_example(scene):
         assert (world(objects["Rope"].pose.bones["Tip"]).translation - objects[held].location).length < 0.001
 
 
-def test_the_command_line_examples(tmp_path):
-    for arguments in commands("docs/python.md"):
+@pytest.mark.slow
+def test_the_command_line_examples(demo, tmp_path):
+    first, *others = commands("docs/python.md")
+    assert first == ["demo"]
+    shutil.copytree(demo[0], tmp_path, dirs_exist_ok=True)
+    for arguments in others:
         assert command(*arguments, cwd=tmp_path).returncode == 0, arguments
 
 

@@ -67,6 +67,7 @@ def every_kind(target):
     return owners | {"Arm Rig/Arm.L": arm, "Held": held, "Chained": chained}
 
 
+@pytest.mark.slow
 def test_a_target_that_a_script_moves_gives_blenders_pose(scene, engine):
     target = empty("Target", (3, 1, 0))
     owners, path = every_kind(target), engine.folder / "kinds.glb"
@@ -100,6 +101,7 @@ def two_clips():
     return bone, root
 
 
+@pytest.mark.slow
 def test_tips_stay_on_their_targets_through_a_cross_fade(scene, engine):
     bone, root = two_clips()
     path = engine.folder / "clips.glb"
@@ -119,6 +121,7 @@ def test_tips_stay_on_their_targets_through_a_cross_fade(scene, engine):
     assert keys.min() > 0.01
 
 
+@pytest.mark.slow
 def test_keyed_settings_are_left_to_the_keys_until_a_script_wakes_them(scene, engine):
     owner = band(mover(keys={1: (4, 0, 0), 24: (4, 0, 0)}))
     key(owner.stretcher, "resting_length", {1: 2, 7: 4}, "LINEAR")
@@ -130,6 +133,7 @@ def test_keyed_settings_are_left_to_the_keys_until_a_script_wakes_them(scene, en
     assert seen.worlds["Band"][:, 0, 0] == pytest.approx([1, 2, 2], abs=1e-3)
 
 
+@pytest.mark.slow
 def test_each_instance_reaches_for_its_own_target(scene, engine):
     target = empty("Target", (3, 1, 0))
     collection = bpy.data.collections.new("Prop")
@@ -148,6 +152,7 @@ def test_each_instance_reaches_for_its_own_target(scene, engine):
         assert np.abs(at(seen.worlds[f"{side}/Band"], (2, 0, 0)) - at(seen.worlds[f"{side}/Target"])).max() < LIVE
 
 
+@pytest.mark.slow
 def test_a_keyed_roll_is_kept_while_the_tether_is_live(scene, engine):
     owner = key(band(mover()), "rotation_euler", {1: (0, 0, 0), 24: (2, 0, 0)})
     path = engine.folder / "roll.glb"
@@ -158,6 +163,7 @@ def test_a_keyed_roll_is_kept_while_the_tether_is_live(scene, engine):
     assert np.abs(seen.worlds["Band"] - [go(frame) or in_file_axes(owner) for frame in (7, 13, 19)]).max() < 0.05
 
 
+@pytest.mark.slow
 def test_ropes_hang_as_in_blender_from_an_object_and_from_a_bone(scene, engine):
     target, rig = empty("Target", (3, 1, 1)), armature()
     rig.rotation_euler, rig.scale = (0.2, 0.1, 1), (0.5, 0.5, 0.5)

@@ -58,6 +58,7 @@ def test_every_format_verifies_and_leaves_the_scene_alone(scene, tmp_path, suffi
     assert {path.stem for path in tmp_path.iterdir()} == {"a"}
 
 
+@pytest.mark.slow
 def test_the_slingshot_in_three_js(scene, tmp_path):
     slingshot()
     assert stretcher.export(tmp_path / "a.glb", tolerance=0.01).ok
@@ -86,6 +87,7 @@ def test_the_slingshot_in_usd_itself(scene, tmp_path):
         assert (owner.Transform((2, 0, 0)) - target.ExtractTranslation()).GetLength() <= 0.01
 
 
+@pytest.mark.slow
 def test_a_skinned_bone_in_three_js(scene, tmp_path):
     tongue(mover())
     assert stretcher.export(tmp_path / "a.glb").ok
@@ -100,6 +102,7 @@ def two_clips():
     band(rig, location=(-2, 1, 0), subtarget="Arm")
 
 
+@pytest.mark.slow
 def test_clips_in_three_js(scene, tmp_path):
     two_clips()
     before = snapshot()
@@ -121,6 +124,7 @@ def test_clips_are_takes_in_fbx(scene, tmp_path):
     assert {action.name.rpartition("|")[2] for action in bpy.data.actions} == {"Walk", "Run"}
 
 
+@pytest.mark.slow
 def test_a_constraint_holds_the_target(scene, tmp_path):
     target = mover(keys={1: (2, 0, 0), 24: (5, 0, 0)})
     limit = target.constraints.new("LIMIT_LOCATION")
@@ -131,6 +135,7 @@ def test_a_constraint_holds_the_target(scene, tmp_path):
     assert three.play(tmp_path / "a.glb", ["Target"])[1]["Target"][-1, 0, 3] == pytest.approx(3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", ["glb", "fbx"])
 def test_a_stepped_target(scene, tmp_path, suffix):
     band(mover(keys={1: (2, 0, 0), 9: (0, 6, 0)}, interpolation="CONSTANT"))
@@ -140,6 +145,7 @@ def test_a_stepped_target(scene, tmp_path, suffix):
         assert gaps_in_three(tmp_path / "a.glb")[1].max() <= 0.001
 
 
+@pytest.mark.slow
 def test_a_hook_on_the_tip_when_the_length_is_0(scene, tmp_path):
     empty("Hook", (2, 0, 0), band(mover(keys={1: (0, 0, 0), 24: (5, 1, 0)})))
     go(1)
@@ -175,6 +181,7 @@ def test_a_path_relative_to_the_blend_file(scene, tmp_path):
     assert stretcher.verify(tmp_path / "out/a.glb").ok
 
 
+@pytest.mark.slow
 def test_a_rig_ignores_sleep_in_a_file_as_it_does_in_the_preview(scene, tmp_path):
     owner = band(mover())
     stretcher.convert_to_rig()
@@ -183,6 +190,7 @@ def test_a_rig_ignores_sleep_in_a_file_as_it_does_in_the_preview(scene, tmp_path
     assert gaps_in_three(tmp_path / "a.glb")[1].max() <= 0.001
 
 
+@pytest.mark.slow
 def test_a_fractional_frame_rate(scene, tmp_path):
     scene.render.fps, scene.render.fps_base = 30, 1.001
     band(mover())
@@ -203,6 +211,7 @@ def test_a_child_bone_that_inherits_no_scale_is_right_or_reported(scene, tmp_pat
     assert (row.cause, row.max_error > 0.01) == ("child", True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options",
     [{"tolerance": None}, {"subframes": False}, {"frames": (5, 9)}, {"options": {"export_yup": False}}],
@@ -226,6 +235,7 @@ def test_selected_only(scene, tmp_path):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("convert", [stretcher.bake, stretcher.convert_to_rig])
 def test_export_works_from_the_live_stretcher(scene, tmp_path, convert):
     target = mover()

@@ -109,6 +109,7 @@ def test_an_option_that_cannot_work_is_refused_by_name(target, tmp_path, option)
     assert (list(tmp_path.iterdir()), snapshot()) == ([], before)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options",
     [

@@ -33,6 +33,7 @@ def assign(rig, name):
         rig.animation_data.action_slot = action.slots[0]
 
 
+@pytest.mark.slow
 def test_each_action_is_a_clip_as_long_as_blenders_own(scene, tmp_path):
     rig = three_actions()
     bpy.ops.export_scene.gltf(filepath=str(tmp_path / "own.glb"), export_anim_slide_to_zero=True)
@@ -62,6 +63,7 @@ def test_actions_that_are_left_out_are_named(scene, tmp_path):
     assert ('"Idle", "Run".' in warning, "Walk" in warning, "--actions" in warning) == (True, False, True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("start", [{"from_zero": True}, {"options": {"export_anim_slide_to_zero": True}}])
 def test_stashes_are_clips_that_can_start_at_zero(scene, tmp_path, start):
     rig = three_actions()
@@ -75,6 +77,7 @@ def test_stashes_are_clips_that_can_start_at_zero(scene, tmp_path, start):
         assert misses(tmp_path / "a.glb", [1, 2.4, last], clip=name, zero=1)["Band"] <= 0.001
 
 
+@pytest.mark.slow
 def test_a_clip_holds_a_still_pose_and_leaves_other_objects_free(scene, tmp_path):
     target, door = mover(keys={1: (3, 0, 0), 4: (3, 1, 0)}), strip("Door")
     band(target)
@@ -130,6 +133,7 @@ def test_a_range_can_start_at_zero(scene, tmp_path, suffix):
     assert (row.cause, "with Start at Zero" in row.cure) == ("shifted in time", True)
 
 
+@pytest.mark.slow
 def test_the_operators_start_at_zero(scene, tmp_path):
     three_actions()
     arguments = {"filepath": str(tmp_path / "a.glb"), "frames": "ACTIONS", "every_frame": True}

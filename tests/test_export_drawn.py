@@ -65,6 +65,7 @@ def drive(struct, path, owner, *index):
     driver.expression = f"({variable.name} - 1.5) * ({variable.name} - 1.5)"
 
 
+@pytest.mark.slow
 def test_a_prop_with_the_tethers_name_keeps_its_own_motion(target, tmp_path):
     linked_prop(tmp_path)
     band(target, "Cube")
@@ -80,6 +81,7 @@ def test_a_namesake_in_a_prop_is_not_taken_for_the_tether(target, tmp_path, suff
     assert export(tmp_path / f"with.{suffix}").ok
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", ["glb", "fbx", USD, "abc"])
 def test_each_instance_of_a_tether_is_verified(target, tmp_path, suffix):
     collection, path = collect(band(target), target), tmp_path / f"a.{suffix}"
@@ -119,6 +121,7 @@ def copied_bone(target):
     stretcher.add(rig.pose.bones["Control"], target, resting_length=2, width_ratio=0.2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{}, {"export_def_bones": True}])
 def test_a_deform_bone_follows_in_clips(target, tmp_path, options):
     copied_bone(target)
@@ -126,6 +129,7 @@ def test_a_deform_bone_follows_in_clips(target, tmp_path, options):
     assert_right(tmp_path / "a.glb", export(tmp_path / "a.glb", clips=True, options=options), clip="Lick")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", ["glb", "fbx", USD])
 def test_followers_by_constraint_driver_and_shape_key(target, tmp_path, suffix):
     owner, path = band(target), tmp_path / f"a.{suffix}"
@@ -153,6 +157,7 @@ def test_verify_reads_the_files_own_skin(target, tmp_path, suffix):
     assert (row.cause, "Skin" in row.cure) == ("out of date", True)
 
 
+@pytest.mark.slow
 def test_a_skin_that_engines_cannot_draw_names_a_cure_that_works(target, tmp_path):
     tongue(target)
     skin = bpy.data.objects["Skin"]
@@ -182,6 +187,7 @@ def test_a_hook_on_a_tether_needs_alembic(target, tmp_path):
     assert (result.ok, result.warnings) == (True, []), result.rows
 
 
+@pytest.mark.slow
 def test_modifiers_that_are_not_applied_are_named(target, tmp_path):
     band(target).modifiers.new("Round", "SUBSURF")
     result = export(tmp_path / "a.glb")
@@ -191,6 +197,7 @@ def test_modifiers_that_are_not_applied_are_named(target, tmp_path):
     assert_right(tmp_path / "a.glb", result)
 
 
+@pytest.mark.slow
 def test_a_target_keeps_the_turn_that_does_not_move_its_origin(scene, tmp_path):
     scene.frame_end = 6
     spinner = key(strip("Spinner", (4, 0, 0)), "rotation_euler", {1: (0, 0, 0), 3: (0, 0, 2), 6: (0, 0, 0)})
@@ -199,6 +206,7 @@ def test_a_target_keeps_the_turn_that_does_not_move_its_origin(scene, tmp_path):
     assert misses(tmp_path / "a.glb", range(1, 7))["Spinner"] < 1e-4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", ["glb", "fbx"])
 def test_a_wrong_shortcut_is_noticed_and_the_work_is_done_again(target, tmp_path, monkeypatch, suffix):
     band(target)
@@ -219,6 +227,7 @@ def test_a_wrong_shortcut_is_noticed_and_the_work_is_done_again(target, tmp_path
         assert_right(tmp_path / "a.glb", result)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", ["glb", "fbx", USD])
 def test_another_add_ons_handler_moves_the_target(scene, tmp_path, suffix):
     scene.frame_end = 6

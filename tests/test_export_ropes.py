@@ -25,6 +25,7 @@ def rope(target, **options):
     return stretcher.add_rope(empty("Post", (0, 0, 2)), target, length=3.5, segments=3, **options)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", ["glb", "fbx", USD, "abc"])
 def test_a_chain_goes_from_slack_to_taut(target, tmp_path, suffix):
     link, path = strip("Link"), tmp_path / f"a.{suffix}"
@@ -47,6 +48,7 @@ def drawn_in_file(path, frames):
         return [np.vstack([player.drawn(part, 0, frame / 24) for part in parts]) for frame in frames]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", ["fbx", USD, "abc"])
 @pytest.mark.parametrize("from_zero", [False, True])
 def test_the_instant_of_going_taut_holds_1_mm(scene, tmp_path, suffix, from_zero):
@@ -60,6 +62,7 @@ def test_the_instant_of_going_taut_holds_1_mm(scene, tmp_path, suffix, from_zero
         assert np.linalg.norm(wanted[:, None] - found, axis=2).min(axis=1).max() <= 0.001
 
 
+@pytest.mark.slow
 def test_alembic_keeps_the_sampling_that_the_user_asks_for(scene, tmp_path):
     scene.frame_start, scene.frame_end = 3, 6
     target = mover(keys={3: (3.7, 0, 0), 6: (5.2, 0, 0)}, interpolation="LINEAR")
@@ -69,6 +72,7 @@ def test_alembic_keeps_the_sampling_that_the_user_asks_for(scene, tmp_path):
         assert np.linalg.norm(wanted[:, None] - found, axis=2).min(axis=1).max() <= 0.001
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["Rope Tip", "Rope_Tip", "Rope.Tip"])
 def test_alembic_tells_a_bone_from_an_object_of_the_same_name(target, tmp_path, name):
     owner = rope(target)
@@ -78,6 +82,7 @@ def test_alembic_tells_a_bone_from_an_object_of_the_same_name(target, tmp_path, 
     assert np.ptp(drawn_in_file(tmp_path / "a.abc", [5])[0], axis=0).max() < 0.002
 
 
+@pytest.mark.slow
 def test_a_rope_in_clips(target, tmp_path):
     rope(target)
     push_down(target, "Pull")
@@ -99,6 +104,7 @@ def test_a_grapple_that_is_drawn_in_is_unseen(target, tmp_path, suffix, make, me
     assert (out > 1, home < 0.002) == (True, True)
 
 
+@pytest.mark.slow
 def test_a_rope_slingshot_holds_its_ends_to_1_mm_in_three_js(scene, tmp_path):
     scene.frame_start, scene.frame_end = 11, 14
     target = mover(keys={10: (7.5, 0.4, 0), 14: (-4.5, 0.4, 0)}, interpolation="LINEAR")

@@ -131,6 +131,7 @@ check_writable(Path("a.glb"))
 """
 
 
+@pytest.mark.slow
 @not_on_windows
 def test_a_denied_folder_is_refused(tmp_path):
     tmp_path.chmod(0o555)

@@ -63,6 +63,7 @@ def errors_in_godot(godot, paths, owners, frames):
         yield max(errors), seen.keys
 
 
+@pytest.mark.slow
 def test_the_demo_keeps_its_tolerance_as_keys_and_can_be_dragged_live(scene, tmp_path, tmp_path_factory):
     godot, scene = Godot(tmp_path, settings=""), build()
     paths = [tmp_path / "ours.glb", tmp_path / "default.glb"]
@@ -93,6 +94,7 @@ def test_the_demo_keeps_its_tolerance_as_keys_and_can_be_dragged_live(scene, tmp
     assert float(seen["gap"]) < 1e-4
 
 
+@pytest.mark.slow
 def test_the_rate_is_the_lowest_that_will_do_and_fbx_holds_too(scene, tmp_path):
     godot, owner = Godot(tmp_path, settings=""), band(mover())
     paths = [tmp_path / name for name in ("ours.glb", "lower.glb", "ours.fbx")]
@@ -112,6 +114,7 @@ def test_the_rate_is_the_lowest_that_will_do_and_fbx_holds_too(scene, tmp_path):
     assert np.linalg.norm(tips - wanted, axis=1).max() <= results[1].max_error <= 0.001
 
 
+@pytest.mark.slow
 def test_a_tether_that_points_straight_up_is_not_thrown_by_euler_angles(scene, tmp_path):
     godot = Godot(tmp_path, settings="")
     owner = band(mover(keys={1: (0.03, 0.02, 20), 24: (-0.03, 0.01, 20)}), axis="Y", width_ratio=0)
@@ -138,6 +141,7 @@ def test_a_rate_that_no_key_count_can_meet_is_not_ok(scene, tmp_path):
     assert "stretcher runtime godot" in result.rows[0].cure
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "engine", "settings", "words"),
     [
@@ -158,6 +162,7 @@ def test_refusals_write_nothing(scene, tmp_path, name, engine, settings, words):
     assert {file.name: file.read_bytes() for file in tmp_path.iterdir()} == before
 
 
+@pytest.mark.slow
 def test_the_dialog_and_the_command(scene, tmp_path):
     band(mover())
     assert bpy.ops.stretcher.export(filepath=str(tmp_path / "a.glb"), engine="GODOT") == {"FINISHED"}

@@ -147,6 +147,7 @@ def test_a_bone_stretcher_added_to_an_override(scene, tmp_path):
     assert worst_gap(local_first("Rig").pose.bones["Arm"], local_first("Target")) < CLOSE
 
 
+@pytest.mark.slow
 def test_settings_survive_a_save_without_the_add_on(scene, tmp_path):
     band(mover())
     path = save(tmp_path / "a.blend")

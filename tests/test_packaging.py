@@ -13,6 +13,8 @@ import pytest
 
 from support.scenes import python
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parent.parent
 PIP = [sys.executable, "-m", "pip", "--quiet"]
 
@@ -46,6 +48,7 @@ def test_the_zip_holds_the_source_and_its_wheels(extension):
 
 
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="this is not a git checkout")
+@pytest.mark.exhaustive
 def test_a_wheel_from_a_git_url_runs_the_demo_elsewhere(tmp_path):
     subprocess.run([*PIP, "wheel", "--no-deps", "-w", tmp_path, f"git+{ROOT.as_uri()}"], check=True)
     (wheel,) = tmp_path.glob("*.whl")

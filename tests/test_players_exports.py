@@ -136,6 +136,7 @@ def test_gltf_without_skins_still_has_bones(scene, tmp_path):
     assert misses(scene, export(tmp_path / "a.glb", export_skins=False), keys)[0] < 1e-4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "form"), [("a.glb", "GLB"), ("a b.gltf", "GLTF_SEPARATE")])
 def test_gltf_plays_as_in_three_js(scene, tmp_path, name, form):
     material = bpy.data.materials.new("Paint")
@@ -202,6 +203,7 @@ def test_usd_plays_as_blender(scene, tmp_path, options):
     assert min(misses(scene, path, BONES)) < 3e-3
 
 
+@pytest.mark.slow
 def test_alembic_plays_as_blender_between_frames_with_markers_for_bones(scene, tmp_path):
     scene.render.fps, scene.render.fps_base = 30, 1.001
     follow = add("Twin_Arm.L").constraints.new("COPY_TRANSFORMS")
@@ -215,6 +217,7 @@ def test_alembic_plays_as_blender_between_frames_with_markers_for_bones(scene, t
     assert misses(scene, path, [*OBJECTS, *RIGS, ("Twin", "Arm.L")], np.arange(1, 8, 0.5))[0] < 1e-4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FORMATS)
 def test_clips_keys_and_names(scene, tmp_path, name):
     with open_players(export(tmp_path / name)) as (player, *_):
@@ -231,6 +234,7 @@ def test_clips_keys_and_names(scene, tmp_path, name):
         assert player.world(band, None, outside) == pytest.approx(np.array([rest, rest]), abs=1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FORMATS)
 def test_a_rewritten_file_is_read_afresh(blank, tmp_path, name):
     blank.frame_end = 2
@@ -263,6 +267,7 @@ def state():
     return blocks, scene.name, frames, poses, context.selected_objects, context.active_object, context.mode
 
 
+@pytest.mark.slow
 def test_alembic_leaves_the_open_file_alone_even_on_error(scene, tmp_path):
     bpy.data.meshes["Strip"].materials.append(bpy.data.materials.new("Paint"))
     path = export(tmp_path / "a.abc", face_sets=True)
@@ -284,6 +289,7 @@ def test_alembic_leaves_the_open_file_alone_even_on_error(scene, tmp_path):
     assert state() == before
 
 
+@pytest.mark.slow
 def test_alembic_that_would_abort_blender_is_refused(blank, tmp_path):
     blank.frame_end = 2
     add("Thing", triangle("Strip"))

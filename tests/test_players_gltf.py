@@ -85,6 +85,7 @@ def test_cubic_tangents_are_scaled_by_the_span(play):
     assert play(document("translation", "CUBICSPLINE", values), 0, 1.5, 9)[:, 0, 3] == pytest.approx([1, expected, 5])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("interpolation", "count"), [("STEP", 3), ("LINEAR", 3), ("CUBICSPLINE", 9)])
 def test_rotation_under_a_matrix_plays_as_in_three_js(play, tmp_path, interpolation, count):
     values = np.random.default_rng(1).normal(size=(count, 4))
@@ -94,6 +95,7 @@ def test_rotation_under_a_matrix_plays_as_in_three_js(play, tmp_path, interpolat
     assert ours == pytest.approx(three.play(tmp_path / "a.gltf", ["Thing"], clip="Move")[1]["Thing"], abs=1e-5)
 
 
+@pytest.mark.slow
 def test_the_validator_reports_a_bad_file(tmp_path):
     (tmp_path / "a.gltf").write_text(json.dumps(document(times=(3, 1))))
     assert any("NON_INCREASING" in error for error in three.validate(tmp_path / "a.gltf"))

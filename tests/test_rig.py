@@ -171,6 +171,7 @@ print(max(gaps))
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("build", [keyed_bone, bone_to_bone, bone_chain, moving_pivot, carried, on_a_bone, pinned])
 def test_a_rig_needs_no_add_on_and_converts_back(scene, tmp_path, capfd, build):
     owner, target = build()

@@ -70,6 +70,7 @@ def test_clips(scene, clips):
     assert rope.animation_data is None
 
 
+@pytest.mark.slow
 def test_a_baked_rope_plays_without_the_add_on(scene, tmp_path):
     rope = leash()
     go(12)

@@ -15,6 +15,7 @@ def contents(folder):
     return {file.name: file.read_bytes() for file in folder.iterdir() if not file.name.startswith(".")}
 
 
+@pytest.mark.slow
 def test_the_command_copies_each_runtime_and_spares_changes(tmp_path):
     done = command("runtime", "godot", tmp_path)
     assert (done.returncode, "no project.godot" in done.stderr) == (0, True)

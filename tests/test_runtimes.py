@@ -32,6 +32,7 @@ def cases():
     return Cases(straight=240, ropes=160)
 
 
+@pytest.mark.slow
 def test_seeded_cases_get_the_solvers_pose(engine, cases, tmp_path):
     (seen,) = engine.play(Run(cases.file.save(tmp_path / "cases.glb"), list(cases.wanted), [("frames", 2)]))
     errors = {name: np.abs(seen.worlds[name] - wanted).max() for name, wanted in cases.wanted.items()}
@@ -47,6 +48,7 @@ def test_the_schema_describes_all_that_is_written(cases):
     assert SCHEMA["properties"].keys() - set().union(*written) == {"keyed", "reason", "space"}
 
 
+@pytest.mark.slow
 def test_the_games_traces_on_a_tether_set_up_by_hand(engine, tmp_path):
     file = File()
     file.add("owner")
@@ -68,6 +70,7 @@ def test_the_games_traces_on_a_tether_set_up_by_hand(engine, tmp_path):
             assert np.abs(world[:3, :3] - wanted).max() < CLOSE, step
 
 
+@pytest.mark.slow
 def test_a_chain_is_posed_in_one_frame_whatever_its_order(engine, tmp_path):
     """Each aims at the tip of the one after it, and the last of them hangs from a bone that is a tether too."""
     file = File()
@@ -85,6 +88,7 @@ def test_a_chain_is_posed_in_one_frame_whatever_its_order(engine, tmp_path):
     assert np.abs(tips(seen, "link0") - [(1, 2, 3), (-2, 1, 0.5)]).max() < CLOSE
 
 
+@pytest.mark.slow
 def test_odd_places_hold_or_turn_as_in_blender(engine, tmp_path):
     file = File()
     goal = file.add("goal", translation=(-4, 0, 0))
@@ -98,6 +102,7 @@ def test_odd_places_hold_or_turn_as_in_blender(engine, tmp_path):
     assert np.allclose(lost, on_it, atol=1e-6)
 
 
+@pytest.mark.slow
 def test_a_tether_that_moves_its_own_target_holds_and_says_so_once(engine, tmp_path):
     file = File()
     band = file.add("band", None, PLAIN | {"target": 1})
@@ -131,6 +136,7 @@ BAD = [
 ]
 
 
+@pytest.mark.slow
 def test_bad_extras_stop_only_their_own_tether(engine, tmp_path):
     assert not any(jsonschema.Draft202012Validator(SCHEMA).is_valid(extras) for extras, _ in BAD)
     bad = [*BAD, (PLAIN | {"up_target": 999}, '"up_target"')]
@@ -149,6 +155,7 @@ def test_bad_extras_stop_only_their_own_tether(engine, tmp_path):
         assert np.allclose(seen.worlds[name], np.eye(4))
 
 
+@pytest.mark.slow
 def test_three_refuses_bad_arguments_and_keeps_its_settings(tmp_path):
     code = """
         import { Object3D } from "three";
@@ -166,6 +173,7 @@ def test_three_refuses_bad_arguments_and_keeps_its_settings(tmp_path):
     assert state == "2 1 null"
 
 
+@pytest.mark.slow
 def test_the_plugin_passes_godots_typed_warnings(tmp_path):
     warnings = """
         untyped_declaration unsafe_property_access unsafe_method_access unsafe_cast unsafe_call_argument
@@ -185,6 +193,7 @@ def test_the_plugin_passes_godots_typed_warnings(tmp_path):
         godot.script(script, frames=1)
 
 
+@pytest.mark.slow
 def test_godots_root_scale_option_scales_the_lengths_too(tmp_path):
     godot, file = Godot(tmp_path), File()
     goal = file.add("goal", translation=(1, 2, 2))
@@ -196,6 +205,7 @@ def test_godots_root_scale_option_scales_the_lengths_too(tmp_path):
     assert np.abs(3 * tips(seen, "band") - (3, 9, 6)).max() < CLOSE
 
 
+@pytest.mark.slow
 def test_godot_by_hand_on_bones_and_after_a_skeleton_modifier(tmp_path):
     godot = Godot(tmp_path)
     seen = dict(

@@ -108,6 +108,7 @@ run(["export", sys.argv[1], "-o", sys.argv[2]])
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["a.usdc", "a.abc"])
 def test_ctrl_c_inside_an_exporter_stops_the_command(scene, tmp_path, name):
     band(mover())

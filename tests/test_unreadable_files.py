@@ -37,6 +37,7 @@ def test_the_cause_is_read_from_the_file(blank, tmp_path, content, words):
             open_blend(tmp_path / "a.blend", trust_scripts=False)
 
 
+@pytest.mark.slow
 def test_a_folder_as_studios_have_them(scene, tmp_path):
     art = tmp_path / "art"
     for folder in (".trash", "old"):

@@ -71,6 +71,7 @@ def start():
         process.wait()
 
 
+@pytest.mark.slow
 def test_one_worker_serves_many_files_quietly_and_leaves_nothing(blank, temp, capfd):
     import bpy
 
@@ -97,6 +98,7 @@ def test_one_worker_serves_many_files_quietly_and_leaves_nothing(blank, temp, ca
     assert not psutil.pid_exists(first[0])
 
 
+@pytest.mark.slow
 def test_a_crash_or_a_stall_costs_only_its_own_file(temp):
     # The limit is shorter than Blender takes to start, which must not count.
     stall, crash, after = run(["stall", "crash", "after"], jobs=2, timeout=1)
@@ -108,6 +110,7 @@ def test_a_crash_or_a_stall_costs_only_its_own_file(temp):
     assert not list(temp.iterdir())
 
 
+@pytest.mark.slow
 def test_workers_are_replaced_after_a_crash_growth_or_many_files(temp):
     poison, victim, hoard, *rest = (result[0] for result in run(["poison", "victim", "hoard", *"a" * (MAX_FILES + 1)]))
 
@@ -115,6 +118,7 @@ def test_workers_are_replaced_after_a_crash_growth_or_many_files(temp):
     assert set(rest[:-1]) == {rest[0]} != {rest[-1]}
 
 
+@pytest.mark.slow
 def test_a_python_without_blender_gives_one_error(temp, monkeypatch):
     venv.create("bare", symlinks=True)
     monkeypatch.setattr(sys, "executable", str(Path("bare/bin/python").absolute()))
@@ -123,6 +127,7 @@ def test_a_python_without_blender_gives_one_error(temp, monkeypatch):
     assert not list(temp.iterdir())
 
 
+@pytest.mark.slow
 def test_a_refusal_to_load_is_passed_on(temp):
     with pytest.raises(StretcherError, match=r"^This Blender is too old\.$"):
         run("ab", f"{TASKS}:refuse")
@@ -146,6 +151,7 @@ except KeyboardInterrupt:
 """
 
 
+@pytest.mark.slow
 def test_a_stuck_worker_ends_with_its_parent(temp, start):
     parents = {}
     for number in (signal.SIGINT, signal.SIGKILL):
@@ -191,6 +197,8 @@ def two_nodes(temp, start):
     return json.loads(Path("scheduler.json").read_text())["address"], nodes
 
 
+@pytest.mark.slow
+@pytest.mark.exhaustive
 def test_check_gives_the_same_report_on_a_cluster_that_loses_a_node(temp, two_nodes):
     address, nodes = two_nodes
     Path("art").mkdir()
@@ -203,6 +211,8 @@ def test_check_gives_the_same_report_on_a_cluster_that_loses_a_node(temp, two_no
     assert running.result().stdout == command("check", "art", "--format", "json").stdout
 
 
+@pytest.mark.slow
+@pytest.mark.exhaustive
 def test_a_cluster_that_loses_a_node_gives_the_same_results(temp, two_nodes):
     address, nodes = two_nodes
     names = ["gate", "gate", "a", "raise", "b", "crash"]
@@ -244,6 +254,7 @@ def test_a_scheduler_without_dask_says_what_to_install(monkeypatch):
         run("a", scheduler="unused")
 
 
+@pytest.mark.slow
 def test_workers_find_a_package_that_is_only_in_the_current_folder(blank, tmp_path, monkeypatch):
     folder = os.environ["PYTHONPATH"]
     monkeypatch.delenv("PYTHONPATH")
