@@ -13,7 +13,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 from .stretcher_addon.core.errors import StretcherError
-from .stretcher_addon.core.results import Clips, Options, Result
+from .stretcher_addon.core.results import DEFAULT_TOLERANCE, Clips, Result
 
 if TYPE_CHECKING:
     from bpy.types import Object, PoseBone
@@ -122,12 +122,12 @@ def bake(
     owners: "Owners" = None,
     *,
     frames: tuple[int, int] | None = None,
-    tolerance: float | None = 0.001,
+    tolerance: float | str | None = DEFAULT_TOLERANCE,
     subframes: bool = True,
     clips: Clips = False,
 ) -> Result:
     """Write ordinary rotation and scale keys, as few as keep each stretcher within the tolerance."""
-    return _api.bake(owners, Options.checked(frames, tolerance, subframes, clips))
+    return _api.bake(owners, _api.options(frames, tolerance, subframes, clips))
 
 
 def clear_bake(owners: "Owners" = None) -> None:
@@ -139,20 +139,22 @@ def export(
     path: str | PathLike[str],
     *,
     frames: tuple[int, int] | None = None,
-    tolerance: float | None = 0.001,
+    tolerance: float | str | None = DEFAULT_TOLERANCE,
     subframes: bool = True,
     clips: Clips = False,
     selected: bool = False,
     options: Mapping[str, object] | None = None,
     from_zero: bool = False,
     engine: str | None = None,
+    force: bool = False,
 ) -> Result:
     """Write the scene as glTF, FBX, USD or Alembic, then verify the file. The open scene stays as it is.
 
     `engine="godot"` starts at zero, writes Godot's import settings too, and measures what Godot will play.
+    A file that is not `ok` replaces an existing one only with `force`.
     """
-    checked = Options.checked(frames, tolerance, subframes, clips)
-    return _api.export(path, checked, selected, options or {}, from_zero, engine)
+    checked = _api.options(frames, tolerance, subframes, clips)
+    return _api.export(path, checked, selected, options or {}, from_zero, engine, force)
 
 
 def verify(
@@ -160,13 +162,13 @@ def verify(
     owners: "Owners" = None,
     *,
     frames: tuple[int, int] | None = None,
-    tolerance: float | None = 0.001,
+    tolerance: float | str | None = DEFAULT_TOLERANCE,
     subframes: bool = True,
     clips: Clips = False,
     from_zero: bool = False,
 ) -> Result:
     """Play an exported file as an engine would, and compare it with the scene's live stretchers."""
-    return _api.verify(path, owners, Options.checked(frames, tolerance, subframes, clips), from_zero)
+    return _api.verify(path, owners, _api.options(frames, tolerance, subframes, clips), from_zero)
 
 
 def convert_to_rig(owners: "Owners" = None) -> None:

@@ -3,18 +3,23 @@
 from bpy.types import Event, Scene
 
 from ..stretcher_addon.bake.bake import bake
-from ..stretcher_addon.bake.keys import hand_edits
+from ..stretcher_addon.bake.edits import hand_edits
+from ..stretcher_addon.bake.orphans import orphaned_sites
 from ..stretcher_addon.bake.record import record_of
+from ..stretcher_addon.bake.workspace import Workspace
 from ..stretcher_addon.core.results import Options, Result, Row
 from ..stretcher_addon.core.steps import Steps, part
 from ..stretcher_addon.editing import clear_bake
-from ..stretcher_addon.live.readout import last_results
+from ..stretcher_addon.live.readout import UntilEdited, last_results
 from ..stretcher_addon.model.owners import selected_stretchers
 from ..stretcher_addon.model.state import is_baked
 from ..stretcher_addon.scene.compat import Context
 from ..stretcher_addon.scene.movables import Movable
+from ..stretcher_addon.scene.rollback import Rollback
 from .base import ReportingOperator
 from .job import LongOperator, MeasuredOperator
+
+_has_orphans: UntilEdited[bool] = UntilEdited()
 
 
 def _baked(context: Context) -> list[Movable]:
@@ -91,6 +96,11 @@ class STRETCHER_OT_clear_bake(_OnBaked):
     """Take the baked keys off the selected stretchers, give back their own keys, and make them live again"""
 
     bl_idname, bl_label = "stretcher.clear_bake", "Clear Bake"
+
+    @classmethod
+    def objection(cls, context: Context) -> str:
+        reason = super().objection(context)
+        return "" if reason and _has_orphans.get(None, lambda: bool(orphaned_sites(Workspace(Rollback())))) else reason
 
     def run(self, context: Context) -> None:
         clear_bake(_baked(context))

@@ -13,7 +13,7 @@ from ..stretcher_addon.model.settings import has_settings, settings_of
 from ..stretcher_addon.model.state import is_rope
 from ..stretcher_addon.scene.compat import Context
 from ..stretcher_addon.scene.movables import Movable
-from ..stretcher_addon.scene.selection import as_end, selected_movables
+from ..stretcher_addon.scene.selection import as_ends, selected_movables
 from .base import LINKED, NO_STRETCHER, NOT_ON_ROPES, OnActive, OnSelected, OnStraight, ReportingOperator
 
 
@@ -77,10 +77,10 @@ class STRETCHER_OT_add(ReportingOperator):
 def _owner_and_target(context: Context) -> tuple[Movable, Movable | None]:
     owner = active_owner(context)
     assert owner is not None
-    others = [movable for movable in selected_movables(context) if movable != owner]
+    others = as_ends(movable for movable in selected_movables(context) if movable != owner)
     if len(others) > 1:
         raise StretcherError(f"{owner.label} can have one target. Select only that, then the owner.")
-    return owner, as_end(others[0]) if others else None
+    return owner, others[0] if others else None
 
 
 class STRETCHER_OT_remove(ReportingOperator):

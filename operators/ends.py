@@ -12,7 +12,7 @@ from ..stretcher_addon.model.state import is_stretcher
 from ..stretcher_addon.rope.kinds import TRAVEL
 from ..stretcher_addon.scene.compat import Context
 from ..stretcher_addon.scene.movables import Movable
-from ..stretcher_addon.scene.selection import as_end, select_only
+from ..stretcher_addon.scene.selection import as_ends, select_only
 from .base import OnActive, OnSelected, ReportingOperator, bone_end, end_on
 
 
@@ -32,7 +32,7 @@ def _chosen(context: Context) -> Movable | None:
 
 
 def _others(context: Context, owner: Movable) -> list[Movable]:
-    return [as_end(other) for other in others_selected(context, owner) if other.object != tip_of(owner)]
+    return as_ends(other for other in others_selected(context, owner) if other.object != tip_of(owner))
 
 
 def _show_keys(context: Context, owner: Movable) -> None:

@@ -91,18 +91,29 @@ class STRETCHER_OT_export(_FileOperator):
             ],
         ),
     ]
+    force: Annotated[
+        bool,
+        BoolProperty(
+            name="Replace Anyway",
+            description="Replace an existing file even if the new one misses the tolerance",
+            options={"SKIP_SAVE"},
+        ),
+    ]
     check_existing: Annotated[bool, BoolProperty(description="Warn of overwriting", default=True, options={"HIDDEN"})]
 
     def draw(self, context: Context) -> None:
         super().draw(context)
         self.layout.prop(self, "format")
         self.layout.prop(self, "engine")
+        self.layout.prop(self, "force")
 
     def steps(self, context: Context) -> Steps[Result]:
         path = self.path if self.path.suffix.lower() in SUFFIXES else Path(f"{self.path}{self.format}")
         options, selected = self.chosen_options(context), self.scope == "SELECTED"
         engine = None if self.engine == "NONE" else self.engine.lower()
-        return export(context.scene, path, options, selected=selected, from_zero=self.from_zero, engine=engine)
+        return export(
+            context.scene, path, options, selected=selected, from_zero=self.from_zero, engine=engine, force=self.force
+        )
 
 
 class STRETCHER_OT_verify(_FileOperator):

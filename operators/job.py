@@ -12,7 +12,7 @@ from ..stretcher_addon.live.readout import last_results
 from ..stretcher_addon.model.owners import owners_in, selected_stretchers
 from ..stretcher_addon.scene.compat import Context
 from ..stretcher_addon.scene.movables import Movable
-from ..stretcher_addon.validate.repairs import millimetre
+from ..stretcher_addon.scene.playback import millimetre
 from .base import ReportingOperator
 from .running import RunningJob
 

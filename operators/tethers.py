@@ -10,13 +10,15 @@ from bpy.types import Event
 from ..stretcher_addon.core.errors import StretcherError
 from ..stretcher_addon.core.rope import MAX_SEGMENTS
 from ..stretcher_addon.model.owners import active_owner
+from ..stretcher_addon.model.rope import skin_of
 from ..stretcher_addon.model.state import is_rope
-from ..stretcher_addon.rope.build import RopeSize, resize_rope, size_of
+from ..stretcher_addon.rope.build import RopeSize
 from ..stretcher_addon.rope.kinds import Kind, RopeOrder, add_ordered
+from ..stretcher_addon.rope.resize import fragile_edits, remakes_skin, resize_rope, size_of
 from ..stretcher_addon.scene.compat import Context
 from ..stretcher_addon.scene.movables import Movable
 from ..stretcher_addon.scene.placing import End
-from ..stretcher_addon.scene.selection import as_end, select_only, selected_movables
+from ..stretcher_addon.scene.selection import as_ends, select_only, selected_movables
 from ..stretcher_addon.tether import THINNESS, add_tether
 from .base import OnActive, ReportingOperator, bone_end, end_on
 
@@ -45,11 +47,15 @@ class _BetweenSelected(ReportingOperator):
         raise NotImplementedError
 
     def run(self, context: Context) -> None:
-        first, *others = map(as_end, selected_movables(context))
-        anchor, targets = end_on(first, self.anchor_end), [end_on(other, self.target_end) for other in others]
-        usual_distance = fmean((target.point() - anchor.point()).length for target in targets)
+        active, *others = selected_movables(context)
+        pairs = [
+            (end_on(anchor, self.anchor_end), end_on(target, self.target_end))
+            for anchor in as_ends([active])
+            for target in as_ends(others)
+        ]
+        usual_distance = fmean((target.point() - anchor.point()).length for anchor, target in pairs)
         made, refused = [], []
-        for target in targets:
+        for anchor, target in pairs:
             try:
                 made.append(self.make(context, anchor, target, usual_distance))
             except StretcherError as error:
@@ -137,12 +143,20 @@ class STRETCHER_OT_add_rope(_BetweenSelected):
 
 
 class STRETCHER_OT_resize_rope(OnActive):
-    """Build the rope again with another length, thickness or number of segments"""
+    """Give the rope another length, thickness or number of segments"""
 
     bl_idname, bl_label = "stretcher.resize_rope", "Resize Rope"
     length: Annotated[float, _size("Length", "The whole rope. At 0, as it is")]
     thickness: Annotated[float, _size("Thickness", "At 0, as it is")]
     segments: Annotated[int, _segments("How many parts bend, or how many links there are. At 0, as it is")]
+    discard_edits: Annotated[
+        bool,
+        BoolProperty(
+            name="Discard Edits",
+            description="Resize even if painted weights, or edits to single links, cannot be kept",
+            options={"SKIP_SAVE"},
+        ),
+    ]
 
     @classmethod
     def objection(cls, context: Context) -> str:
@@ -153,7 +167,18 @@ class STRETCHER_OT_resize_rope(OnActive):
         if owner := active_owner(context):
             size = self._wanted(owner)
             self.length, self.segments, self.thickness = size.length, size.segments, size.thickness or 0.0
+            self._old, self._fragile = size_of(owner), fragile_edits(owner)
         return set(context.window_manager.invoke_props_dialog(self.as_blender(), confirm_text="Resize"))
+
+    def draw(self, context: Context) -> None:
+        layout, owner = self.layout, active_owner(context)
+        layout.use_property_split, layout.use_property_decorate = True, False
+        for name in ("length", "thickness", "segments"):
+            layout.prop(self, name)
+        skin, size = owner and skin_of(owner), RopeSize(self.length, self.segments, self.thickness)
+        if skin and vars(self).get("_fragile") and remakes_skin(self._old, size, skin):
+            layout.label(text=f"{self._fragile} would be lost", icon="ERROR")
+            layout.prop(self, "discard_edits")
 
     def _wanted(self, rope: Movable) -> RopeSize:
         old = size_of(rope)
@@ -163,7 +188,8 @@ class STRETCHER_OT_resize_rope(OnActive):
 
     def run_on(self, _context: Context, owner: Movable) -> None:
         size = self._wanted(owner)
-        resize_rope(owner, RopeSize.checked(owner.label, size.length, size.segments, size.thickness))
+        size = RopeSize.checked(owner.label, size.length, size.segments, size.thickness)
+        resize_rope(owner, size, discard_edits=self.discard_edits)
 
 
 CLASSES = (STRETCHER_OT_add_tether, STRETCHER_OT_add_rope, STRETCHER_OT_resize_rope)

@@ -10,6 +10,7 @@ from ..stretcher_addon.bake.staleness import is_stale
 from ..stretcher_addon.core.results import Result
 from ..stretcher_addon.live.readout import UntilEdited, is_job_running, known, last_results
 from ..stretcher_addon.model.owners import active_owner
+from ..stretcher_addon.model.scene_problems import joined_ropes, missing_libraries
 from ..stretcher_addon.model.settings import scene_settings, settings_of
 from ..stretcher_addon.model.state import State, state_of
 from ..stretcher_addon.scene.compat import Context
@@ -37,12 +38,14 @@ class STRETCHER_PT_scene(_ScenePanel):
         row.operator("stretcher.wake", icon="PLAY")
         if is_job_running():
             return
+        for problem in _problems.get(context.scene.session_uid, lambda: _scene_problems(context)):
+            paragraph(layout.box(), context, problem, "ERROR")
         rows, count = _listed.get((context.scene.session_uid, _key(active_owner(context))), lambda: _list(context))
         column = layout.column(align=True)
         for item in rows:
             row = column.split(factor=0.58)
             select_button(row, item.object, item.bone, depress=item.active)
-            text, icon = item.state or _sleep(item, context)
+            text, icon = item.state or _present_state(item, context)
             row.label(text=text, icon=icon)
         _draw_rest(column, count)
 
@@ -52,10 +55,15 @@ class _Listed(NamedTuple):
     bone: str
     active: bool
     state: tuple[str, Icon] | None
-    """None for a live one, whose sleep may change with the frame."""
+    """None where it may change with the frame: sleep, and staleness."""
 
 
 _listed: UntilEdited[tuple[list[_Listed], int]] = UntilEdited()
+_problems: UntilEdited[list[str]] = UntilEdited()
+
+
+def _scene_problems(context: Context) -> list[str]:
+    return [str(item) for item in (*missing_libraries(context.scene).values(), *joined_ropes(context.scene))]
 
 
 def _key(owner: Movable | None) -> object:
@@ -82,17 +90,15 @@ def _draw_rest(layout: UILayout, count: int) -> None:
 def _state(owner: Movable, *, stopped: bool) -> tuple[str, Icon] | None:
     if stopped:
         return "Stopped", "ERROR"
-    match state_of(owner):
-        case State.BAKED:
-            return ("Stale", "ERROR") if is_stale(owner) else ("Baked", "KEYFRAME_HLT")
-        case State.RIG:
-            return "Rig", "CONSTRAINT"
-    return None
+    return ("Rig", "CONSTRAINT") if state_of(owner) is State.RIG else None
 
 
-def _sleep(item: _Listed, context: Context) -> tuple[str, Icon]:
+def _present_state(item: _Listed, context: Context) -> tuple[str, Icon]:
     obj = bpy.data.objects.get(item.object)
     owner = find_movable(obj, item.bone) if obj else None
+    if owner and state_of(owner) is State.BAKED:
+        stale = is_stale(owner, judge=not (context.screen and context.screen.is_animation_playing))
+        return ("Stale", "ERROR") if stale else ("Baked", "KEYFRAME_HLT")
     asleep = scene_settings(context.scene).mute or (owner is not None and settings_of(owner).mute)
     return ("Asleep", "PAUSE") if asleep else ("Live", "PLAY")
 

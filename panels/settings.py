@@ -5,7 +5,7 @@ from dataclasses import replace
 from bpy.types import UILayout
 
 from ..stretcher_addon.bake.record import record_of
-from ..stretcher_addon.bake.staleness import is_stale
+from ..stretcher_addon.bake.staleness import is_edited, is_stale
 from ..stretcher_addon.core.problems import Problem
 from ..stretcher_addon.core.settings import SETTINGS
 from ..stretcher_addon.live.readout import is_job_running, shown_depsgraph, slack_of, status_and_advice
@@ -135,12 +135,15 @@ def _draw_pose(box: UILayout, context: Context, owner: Movable) -> None:
 
 def _draw_state(box: UILayout, context: Context, owner: Movable) -> None:
     state = state_of(owner)
-    if state is State.BAKED and record_of(owner).digest:
-        stale = is_stale(owner)
+    if state is State.BAKED:
+        stale, edited = is_stale(owner), is_edited(owner)
         text = "The bake is stale" if stale else f"Baked: {record_of(owner).keys} keys"
         box.label(text=text, icon="ERROR" if stale else "KEYFRAME_HLT")
+        if edited:
+            paragraph(box, context, "Edited by hand. It is exported as you see it.", "GREASEPENCIL")
         row = row_for(box, context, "Clear Bake")
-        row.operator("stretcher.rebake")
+        if not edited:
+            row.operator("stretcher.rebake")
         row.operator("stretcher.clear_bake")
     elif state is State.RIG:
         box.label(text="A rig: needs no add-on", icon="CONSTRAINT")
@@ -163,9 +166,7 @@ def draw_rope(layout: UILayout, context: Context, owner: Movable) -> None:
 
 
 def draw_ends(layout: UILayout, _context: Context, owner: Movable) -> None:
-    row = layout.row()
-    row.active = state_of(owner) is not State.RIG
-    _setting(row, owner, "extended")
+    _setting(layout, owner, "extended")
     column = layout.column()
     if is_rope(owner):
         button(column, "stretcher.select", {"object": owner.object.name}, text="Select Start")

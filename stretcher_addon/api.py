@@ -11,7 +11,7 @@ from bpy.types import Object, PoseBone
 from . import catching, editing
 from .bake import bake as baking
 from .core.findings import Finding
-from .core.results import Options, Result
+from .core.results import Clips, Options, Result
 from .core.steps import finish
 from .export import export as exporting
 from .export import verify as verifying
@@ -30,6 +30,10 @@ def _path(path: str | os.PathLike[str]) -> Path:
     """Take a leading // to mean the folder of the open file, as Blender does."""
     text = os.fspath(path)
     return Path(bpy.path.abspath(text) if bpy.data.filepath else text)
+
+
+def options(frames: object, tolerance: object, subframes: bool, clips: Clips) -> Options:
+    return Options.checked(frames, tolerance, subframes, clips, current().scene.unit_settings.scale_length)
 
 
 def add(
@@ -69,10 +73,18 @@ def export(
     extra: Mapping[str, object],
     from_zero: bool,
     engine: str | None,
+    force: bool,
 ) -> Result:
     return finish(
         exporting.export(
-            current().scene, _path(path), options, selected=selected, extra=extra, from_zero=from_zero, engine=engine
+            current().scene,
+            _path(path),
+            options,
+            selected=selected,
+            extra=extra,
+            from_zero=from_zero,
+            engine=engine,
+            force=force,
         )
     )
 

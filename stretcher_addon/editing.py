@@ -15,6 +15,7 @@ from .live.changes import add, change, show
 from .lua.prefabs import Prefab, scan_prefabs
 from .model.activity import touch
 from .model.rig_values import values_of
+from .model.rope import SKIN_KIND, skin_of
 from .model.settings import has_settings, settings_of
 from .model.shape import own_length
 from .model.state import is_baked, is_rope
@@ -87,6 +88,8 @@ def remove(owners: Sequence[Movable]) -> None:
     for owner in owners:
         settings_of(owner).enabled = False
         remove_tip(owner)
+        if is_rope(owner) and not owner.object.override_library and (skin := skin_of(owner)):
+            del skin[SKIN_KIND]
         _remove_setting_curves(owner)
         forget_settings(owner)
         touch(owner.object)

@@ -47,8 +47,7 @@ class StretcherSettings(Settings, PropertyGroup):
         if target is None:
             change(owner, {"target": None})
             return
-        bone = self.subtarget if isinstance(target, Object) and find_movable(target, self.subtarget) else ""
-        change(owner, {"target": target, "subtarget": bone, "mute": False, "enabled": True})
+        change(owner, {"target": target, "mute": False, "enabled": True})
         show([owner], even_asleep=True)
 
     def sleep(self) -> None:
@@ -101,6 +100,9 @@ def _on_change(name: str, *, bone: bool) -> Callback:
         owner = owner_of(settings)
         if bone:
             bone_memory.note(owner, name)
+        if name == "target" and settings.target and not find_movable(settings.target, settings.subtarget):
+            with rig_hooks.paused():
+                settings.subtarget = ""  # It was the old target's.
         if settings.rig:
             rig_hooks.setting_changed(owner, name)
         elif not keyable:
@@ -172,6 +174,7 @@ _STORED: dict[str, tuple[Define, str]] = {
     "shape": (props.FloatVectorProperty, "A fingerprint of the geometry, which shows an applied stretch"),
     "bake": (props.StringProperty, "What Clear Bake gives back, as JSON"),
     "bake_curves": (props.StringProperty, "A spare copy of the curves that the bake replaced"),
+    "recording": (props.StringProperty, "The inputs that the bake was made from"),
     "rig": (props.StringProperty, "What Convert to Live takes away, as JSON"),
     "override_rig": (props.IntProperty, "Whether this override has removed or replaced the rig of its library"),
 }

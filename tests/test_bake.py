@@ -6,9 +6,9 @@ import pytest
 
 import stretcher
 from stretcher.stretcher_addon.bake import bake as baking
-from stretcher.stretcher_addon.bake.staleness import is_stale
 from stretcher.stretcher_addon.core.results import Options
 from stretcher.stretcher_addon.scene.movables import as_movable
+from support.panels import says_stale
 from support.scenes import (
     apart,
     band,
@@ -227,10 +227,10 @@ def test_staleness_follows_the_target_and_not_the_frame(scene, tmp_path, options
     go(9)
     target.name = "Goal"
     bpy.context.view_layer.update()
-    assert not is_stale(as_movable(owner))
+    assert not says_stale(owner)
     key(target, "location", {5: (9, 9, 9)})
-    bpy.context.view_layer.update()
-    assert is_stale(as_movable(owner))
+    go(9)
+    assert says_stale(owner)
 
 
 def test_each_clip_gets_a_track_of_its_name(scene):
@@ -308,21 +308,22 @@ def test_a_muted_curve_of_the_target_does_not_play(scene, muted):
         {"resting_length": 3},
         {"width_ratio": 0},
         {"influence": 0.5},
-        {"head_tail": 0.5},
         {"mute": True},
         {"axis": "Y"},
         {"facing": "GROUND"},
+        {"extended": 0.9},
         {"flat": True},
-        {"scale_with_parent": True},
         {"width_mode": "VOLUME"},
-        *({f"use_{end}_{what}": True} for end in ("min", "max") for what in ("stretch", "width")),
-        *({f"{end}_{what}": 2} for end in ("min", "max") for what in ("stretch", "width")),
+        *(
+            {f"use_{limit}": True, limit: 1.9 if "min" in limit else 1}
+            for limit in ("min_stretch", "max_stretch", "min_width", "max_width")
+        ),
     ],
     ids=str,
 )
 def test_a_changed_setting_makes_the_bake_stale(scene, change):
-    owner = band(mover())
+    owner = band(mover(keys={1: (3, 1, 1), 24: (5, 0, 0)}))
     stretcher.bake(tolerance=None)
-    assert not is_stale(as_movable(owner))
+    assert not says_stale(owner)
     stretcher.add(owner, **change)
-    assert is_stale(as_movable(owner))
+    assert says_stale(owner)

@@ -7,11 +7,10 @@ import numpy as np
 import pytest
 
 import stretcher
-from stretcher.stretcher_addon.bake.staleness import is_stale
-from stretcher.stretcher_addon.scene.movables import as_movable
 from support.actions import assign, named_action, shelve, stash
 from support.artist import all_curves, artists_data
 from support.libraries import local, override, publish
+from support.panels import says_stale
 from support.scenes import armature, band, gap, go, key, mover, push_down, tip, world
 
 BONES = {
@@ -34,8 +33,7 @@ def character():
 
 
 def stale(owner):
-    bpy.context.view_layer.update()
-    return is_stale(as_movable(owner))
+    return says_stale(owner) or any(finding.rule == "stale-bake" for finding in stretcher.validate())
 
 
 def test_a_bone_is_baked_into_each_action(scene):

@@ -5,10 +5,9 @@ import numpy as np
 import pytest
 
 import stretcher
-from stretcher.stretcher_addon.bake.staleness import is_stale
-from stretcher.stretcher_addon.scene.movables import as_movable
 from support.artist import played_keys
 from support.libraries import local, override, publish, without_the_add_on
+from support.panels import says_stale
 from support.scenes import apart, band, key, mover, played, push_down, python, reopen, save, tongue
 
 FRAMES = [1, 5, 12, 20]
@@ -70,7 +69,7 @@ def test_bake_rebake_and_clear(scene, tmp_path, kind, prepare, clips):
         assert stretcher.bake(tolerance=None, clips=clips).ok
         reopen(shot)
         owner = owner_in(kind)
-        assert (owner.stretcher.state, is_stale(as_movable(owner))) == ("BAKED", False)
+        assert (owner.stretcher.state, says_stale(owner)) == ("BAKED", False)
         if clips != "actions":  # There, the owner's action and the target's are two clips.
             assert apart(played(owner, FRAMES), live) < 1e-4
     stretcher.clear_bake()

@@ -6,10 +6,9 @@ import bpy
 import pytest
 
 import stretcher
-from stretcher.stretcher_addon.bake.staleness import is_stale
-from stretcher.stretcher_addon.scene.movables import as_movable
 from support.actions import assign, duplicate, edit_bone, push_down_as_blender_does, shelve, stash
 from support.artist import artists_data, keys_in, played_keys
+from support.panels import says_stale
 from support.scenes import (
     armature,
     band,
@@ -326,22 +325,14 @@ def test_bones_that_are_cleared_one_by_one_leave_no_animation_data(scene):
     assert rig.animation_data is None
 
 
-def lengthen():
-    bpy.context.object.data.edit_bones["Arm.L"].length *= 1.5
-
-
-def apply_pose(rig):
-    select(rig)
-    bpy.ops.object.mode_set(mode="POSE")
-    bpy.ops.pose.armature_apply()
-    bpy.ops.object.mode_set(mode="OBJECT")
+def move_head():
+    bpy.context.object.data.edit_bones["Arm.L"].head.x -= 0.5
 
 
 @pytest.mark.parametrize(
     ("change", "stale"),
     [
-        (lambda rig: edit_bone(rig, "Arm.L", lengthen), True),
-        (apply_pose, True),
+        (lambda rig: edit_bone(rig, "Arm.L", move_head), True),
         (shelve, True),
         (lambda rig: edit_bone(rig, "Arm.L", lambda: None), False),
         (rename_all, False),
@@ -352,5 +343,5 @@ def test_staleness_follows_the_rest_pose_and_the_baked_keys(scene, change, stale
     stretcher.add(rig.pose.bones["Arm.L"], mover(keys={1: (4, 0, 1), 24: (6, 0, 1)}), resting_length=2)
     quick_bake()
     change(rig)
-    bpy.context.view_layer.update()
-    assert is_stale(as_movable(rig.pose.bones[1])) == stale
+    go(12)
+    assert says_stale(rig.pose.bones[1]) == stale

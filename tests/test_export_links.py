@@ -52,7 +52,9 @@ def textured(folder):
 def links_in(path):
     content = path.read_bytes()
     if path.suffix == ".fbx":
-        return re.findall(rb"[ -~]*\.png", b"\0".join(re.findall(rb"ilenameS....([ -~]*)", content, re.DOTALL)))
+        return re.findall(
+            rb"[ -~]*\.png", b"\0".join(re.findall(rb"RelativeFilenameS....([ -~]*)", content, re.DOTALL))
+        )
     if path.suffix == ".usda":
         return re.findall(rb"@(.*)@", content)
     document = json.loads(

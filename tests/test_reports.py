@@ -69,7 +69,7 @@ def test_text_has_an_entry_for_each_finding_and_a_summary():
         '    scene "Scene", object "Rig", bone "Arm", clip "Run", frame 3.5, value -0.24\n'
         "    The width falls below 0.\n"
         "    Cure: Raise the ratio.",
-        "art/sling.blend: info: not-baked\n    It needs the add-on.\n    Cure: Bake it.",
+        "info: not-baked: 1 finding in 1 file, such as: It needs the add-on.",
         "Checked 2 files and 3 stretchers: 1 error, 1 warning, 1 info in 1 file.\n",
     ]
     assert reports.render("text", FILES[:1]) == "Checked 1 file and 0 stretchers: no findings.\n"

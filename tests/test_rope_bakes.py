@@ -5,11 +5,10 @@ import numpy as np
 import pytest
 
 import stretcher
-from stretcher.stretcher_addon.bake.staleness import is_stale
 from stretcher.stretcher_addon.core.timing import crossings
-from stretcher.stretcher_addon.scene.movables import as_movable
 from support.human import human
 from support.libraries import local, override, publish
+from support.panels import says_stale
 from support.ropes import TIMES, drawn, joints, leash, played
 from support.scenes import (
     apart,
@@ -38,7 +37,7 @@ def test_the_bake_equals_the_preview_and_clears_without_trace(scene, constrained
     result = stretcher.bake(tolerance=0.01)
     assert (result.ok, len(result.rows), rope.stretcher.state) == (True, 1, "BAKED")
     assert apart(played(rope), live) <= 0.01
-    assert (stretcher.validate(), is_stale(as_movable(rope))) == ([], False)
+    assert (stretcher.validate(), says_stale(rope)) == ([], False)
     assert {curve.data_path for curve in curves(rope)} > {"rotation_euler", 'pose.bones["Tip"].location'}
     go(3)
     stretcher.clear_bake()
@@ -49,7 +48,7 @@ def test_a_stale_bake(scene):
     rope = leash()
     stretcher.bake(tolerance=None)
     stretcher.add(rope, gravity=(0, 1, -1))
-    assert is_stale(as_movable(rope))
+    assert says_stale(rope)
     assert [finding.rule for finding in stretcher.validate()] == ["stale-bake"]
     stretcher.bake(tolerance=None)
     assert joints(rope)[-1] == pytest.approx((3, 1, 0), abs=1e-4)

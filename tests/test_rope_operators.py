@@ -10,15 +10,11 @@ from mathutils import Vector
 import stretcher
 from stretcher.stretcher_addon.live.readout import lines_of
 from stretcher.stretcher_addon.scene.compat import select_bone
-from support.ropes import drawn, hanging, joints
+from support.ropes import drawn, hanging, joints, skin
 from support.scenes import armature, band, empty, go, key, select, strip, tongue, world
 
 CLOSE = 1e-4
 OPS = bpy.ops.stretcher
-
-
-def skin(rope):
-    return next(child for child in rope.children if child.type == "MESH")
 
 
 def thickness(thing):

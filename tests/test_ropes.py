@@ -8,7 +8,8 @@ import pytest
 from mathutils import Vector
 
 import stretcher
-from stretcher.stretcher_addon.rope.build import RopeSize, resize_rope
+from stretcher.stretcher_addon.rope.build import RopeSize
+from stretcher.stretcher_addon.rope.resize import resize_rope
 from stretcher.stretcher_addon.scene.movables import as_movable
 from support.ropes import drawn, hanging, joints, leash, played
 from support.scenes import (
@@ -133,7 +134,7 @@ def test_resizing(scene, kind):
     resize_rope(as_movable(rope), RopeSize(2, 10, 0.05))
     assert joints(rope)[:, 0] == pytest.approx(np.linspace(0, 2, 11), abs=1e-5)
     assert np.ptp(drawn(rope), axis=0) == pytest.approx((2, 0.05, 0.05), abs=0.11 if kind == "links" else 1e-5)
-    assert world(hook).translation.x == pytest.approx(2.2, abs=1e-5)
+    assert world(hook).translation.x == pytest.approx(2 + 3 / 16, abs=1e-5)
     assert len(bpy.data.armatures) == 1
 
 
@@ -146,7 +147,7 @@ def test_resizing(scene, kind):
         {"length": 0},
         {"length": math.nan},
         {"thickness": -1},
-        {"gravity": (0, 0, 0)},
+        {"gravity": (0, 0, math.inf)},
         {"gravity": "down"},
         {"facing": "GROUND"},
         {"axis": "Z"},
@@ -180,7 +181,7 @@ def test_a_spoilt_rope_says_why(scene, fault):
     rope = hanging()
     assert [finding.rule for finding in stretcher.validate()] == ["not-baked"]
     if fault == "gravity":
-        rope.stretcher.gravity = (0, 0, 0)
+        rope.stretcher.gravity = (0, 0, math.nan)
     elif fault == "keys":
         rope.pose.bones[3].keyframe_insert("location")
     else:

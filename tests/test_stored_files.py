@@ -5,18 +5,23 @@ frame 1 and (1, 4, 2) on frame 24. Each owner is 2 m long. Never save over it: a
 
 `format-1-bakes.blend` and `format-2.blend`, also from 4.2, have the same Target on a track named Walk, and owners that
 are baked on every frame. All but Bare have scale keys of their own, and Shared had one action with Twin.
+
+The folders hold one file of every kind, which `support/stored_samples.py` had that release write.
 """
 
+import json
+import shutil
 from pathlib import Path
 
 import bpy
+import numpy as np
 import pytest
 
 import stretcher
-from stretcher.stretcher_addon.bake.staleness import is_stale
-from stretcher.stretcher_addon.scene.movables import as_movable
+from support import stored_samples
 from support.actions import duplicate, edit_bone, push_down_as_blender_does, shelve
 from support.artist import keys_in, played_keys
+from support.panels import says_stale
 from support.scenes import curves, go, key, reopen, tip, worst_gap
 
 OBJECTS, ARMATURES = ("Plain", "Shared", "Clips", "Rigged", "Bare"), ("Bone", "Clips Bone")
@@ -76,10 +81,11 @@ def test_bakes_play_and_clear_without_trace(scene, tmp_path, name, rebake):
     objects = bpy.data.objects
     assert {owner.stretcher.state for owner in owners.values()} == {"BAKED"}
     assert max(worst_gap(owner, objects["Target"], (1, 9, 24)) for owner in owners.values()) < 1e-4
-    assert [name for name, owner in owners.items() if is_stale(as_movable(owner))] == []
-    key(objects["Target"], "scale", {1: (2, 2, 2)})
-    bpy.context.view_layer.update()
-    assert is_stale(as_movable(owners["Plain"]))
+    assert [name for name, owner in owners.items() if says_stale(owner)] == []
+    objects["Target"].delta_location.z = 1
+    assert says_stale(owners["Plain"])
+    assert {item.object for item in stretcher.validate() if item.rule == "stale-bake"} >= owners.keys()
+    objects["Target"].delta_location.z = 0
 
     stretcher.convert_to_live()
     assert owners.pop("Bare").animation_data is None
@@ -118,3 +124,75 @@ def test_keys_added_to_a_format_1_bake_are_noticed(scene):
     owner = key(open_bakes("format-1-bakes")["Plain"], "scale", {4.5: (1, 1, 1)})
     with pytest.warns(UserWarning, match="edited by hand"):
         stretcher.clear_bake(owner)
+
+
+SAMPLES = [path for path in sorted((Path(__file__).parent / "data").glob("format-*/*.blend")) if path.stem != "library"]
+CLIPS = {"clips": True, "actions": "actions"}
+EVERY_SAMPLE = pytest.mark.parametrize("path", SAMPLES, ids=lambda path: f"{path.parent.name}/{path.stem}")
+
+
+def open_sample(path, folder):
+    """Open a copy, so that a shot finds its library beside it."""
+    if "blender-5" in path.parent.name and bpy.app.version < (5, 0):
+        pytest.skip("this Blender is older than the file")
+    shutil.copytree(path.parent, folder, dirs_exist_ok=True)
+    bpy.ops.wm.open_mainfile(filepath=str(folder / path.name))
+    assert all(library.filepath == "//library.blend" for library in bpy.data.libraries)
+    return json.loads(bpy.data.texts["Expected"].as_string())
+
+
+def off_by(expected):
+    frames = zip(stored_samples.motion(), expected["motion"], strict=True)
+    return max(np.abs(np.subtract(now[name], then[name])).max() for now, then in frames for name in then)
+
+
+def findings():
+    return {(item.rule, item.object) for item in stretcher.validate() if item.severity == "error"}
+
+
+@EVERY_SAMPLE
+def test_every_sample_opens_plays_validates_and_exports(scene, tmp_path, path):
+    expected = open_sample(path, tmp_path)
+    for _ in range(2):
+        found = stored_samples.settings()
+        assert {name: {key: found[name][key] for key in own} for name, own in expected["settings"].items()} == expected[
+            "settings"
+        ]
+        assert off_by(expected) < 1e-4
+        reopen(tmp_path / "again.blend")
+    assert findings() == set()
+    result = stretcher.export(tmp_path / "a.glb", subframes=False, clips=CLIPS.get(path.stem, False))
+    assert (result.ok, [text for text in result.warnings if "stale" in text or "edit" in text]) == (True, [])
+    assert off_by(expected) < 1e-4
+
+
+@EVERY_SAMPLE
+@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.parametrize("rebake", [False, True])
+def test_every_sample_rebakes_and_clears(scene, tmp_path, path, rebake):
+    expected = open_sample(path, tmp_path)
+    if rebake:
+        result = stretcher.bake(tolerance=None, clips=CLIPS.get(path.stem, False))
+        assert (result.ok, result.warnings if path.stem != "actions" else []) == (True, [])
+        reopen(tmp_path / "again.blend")
+        assert findings() == set()
+    stretcher.convert_to_live()
+    reopen(tmp_path / "again.blend")
+    assert {own["state"] for own in stored_samples.settings().values()} == {"LIVE"}
+    keys = stored_samples.artists_keys()
+    assert {name: keys[name] for name in expected["keys"]} == expected["keys"]
+    assert path.stem in CLIPS or off_by(expected) < 0.03  # The samples were baked to 5 mm, at 0.2 m from the axis.
+    local = [action for action in bpy.data.actions if not action.library]
+    assert [action.name for action in local if {"stretcher_stamps", "stretcher_bakes"} & {*action.keys()}] == []
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_a_format_1_bake_that_is_appended_clears_too(scene):
+    with bpy.data.libraries.load(str(SAMPLES[0].with_name("clips.blend"))) as (_, wanted):
+        wanted.objects = ["Target", "Bare", "Own Keys"]
+    for thing in wanted.objects:
+        scene.collection.objects.link(thing)
+    assert says_stale(wanted.objects[1]) is False
+    stretcher.clear_bake()
+    assert wanted.objects[1].animation_data is None
+    assert last_sizes(played_keys(wanted.objects[2].animation_data)) == [1, 1.5, 1.5]

@@ -172,7 +172,8 @@ func _aim(end: Place, up: Place) -> Aim:
 	aim.frame = above.basis
 	aim.origin = above.origin if joints else above * _places[0].local().origin
 	aim.offset = to_space * (end.world() * target_offset) - aim.origin
-	aim.down = (to_space.basis * gravity).normalized()
+	var is_weightless := gravity.length() <= NO_DIRECTION
+	aim.down = Vector3(0, 0, -1) if is_weightless else (to_space.basis * gravity).normalized()
 	if up:
 		aim.has_up = true
 		aim.up = to_space * up.world().origin - aim.origin
@@ -186,7 +187,7 @@ func _solve(aim: Aim) -> Array[Pose]:
 	if aim == null or not resting_length > 0.0 or not is_finite(resting_length + width_ratio):
 		return []
 	if joints:
-		if joints.size() > 1 and rope_length > 0.0 and gravity.length() > NO_DIRECTION:
+		if joints.size() > 1 and rope_length > 0.0 and aim.down.is_finite():
 			return Rope.solve(self, aim)
 		return []
 	if not use_base_scale:

@@ -189,9 +189,11 @@ export class Tether extends Settings {
     const frame = new Matrix3().setFromMatrix4(above);
     if (!(Math.abs(frame.determinant()) > 0)) return null;
     const aim = { frame, offset: toward(target, this.targetOffset), up: this.upTarget && toward(this.upTarget, ZERO) };
-    if (isRope && !(isLength(this.ropeLength) && this.gravity.length() > NO_DIRECTION)) return null;
+    if (isRope && !isLength(this.ropeLength)) return null;
+    const isWeightless = this.gravity.length() <= NO_DIRECTION;
+    const down = isWeightless ? new Vector3(0, 0, -1) : this.gravity.clone().transformDirection(toSpace);
     const poses = isRope
-      ? solveRope(this, aim, this.gravity.clone().transformDirection(toSpace), origin.z)
+      ? solveRope(this, aim, down, origin.z)
       : [solveStraight(this, aim, this.#startRotation(), this.#held[0]?.rotation)];
     const sizes = poses.map((pose) => pose.scale.length() + pose.rotation.length() + (pose.position?.length() ?? 0));
     return sizes.every((size) => size < TOO_LARGE) ? poses : null;

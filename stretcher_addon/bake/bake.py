@@ -10,6 +10,7 @@ from bpy.types import Scene
 from ..core.arrays import Floats
 from ..core.fitting import fit
 from ..core.motion import Motion
+from ..core.recording import Recording
 from ..core.results import Options, Result, Row
 from ..core.steps import Steps, part, span
 from ..core.timing import KEY_SPACING, halfway, near_jumps
@@ -17,20 +18,24 @@ from ..core.transforms import place
 from ..model.activity import without_handlers
 from ..model.followers import drawn_boxes, followers_of
 from ..model.rope import posed_by, rope_of
+from ..model.scene_problems import check_libraries
 from ..model.settings import settings_of
 from ..model.state import is_baked
 from ..sampling.refine import trace
 from ..sampling.sampler import Sampler
-from ..scene.clips import Take, playing, takes_of
+from ..scene.clips import Take, takes_of
 from ..scene.index import indexed
 from ..scene.movables import Movable
 from ..scene.playback import time_scale
+from ..scene.playing import playing
 from ..scene.rollback import Rollback
 from . import notices
 from .check import Measured, Preview, measure_bake, record_preview
 from .keys import as_live, check_editable, remove_bake, write_bake
+from .orphans import remove_orphans
+from .preflight import check_joints, pose_warnings, whole_frames
 from .record import record_of
-from .staleness import inputs_digests
+from .workspace import Workspace
 from .writing import Keys
 
 _ATTEMPTS = 4
@@ -52,11 +57,13 @@ Plan = dict[Movable, dict[Take, Fitted]]
 
 def bake(scene: Scene, owners: Sequence[Movable], options: Options) -> Steps[Result]:
     """Nothing lasting is changed until the last step, so stopping early leaves the scene as it was."""
+    check_libraries(scene)
     for owner in owners:
         check_editable(owner)
     if not owners:
         return Result((), [f'Scene "{scene.name}" has no stretcher to bake.'])
     takes = takes_of(scene, options)
+    check_joints(scene, takes, owners)
     with without_handlers(), Rollback() as unkeyed:
         unkeyed.keep_scene(scene, rekeyed=[movable for owner in owners for movable in posed_by(owner)])
         job = _Bake(scene, owners, takes, options)
@@ -67,19 +74,15 @@ def bake(scene: Scene, owners: Sequence[Movable], options: Options) -> Steps[Res
                 warnings = write_plan(plan, rollback)
                 measured = yield from span(job.measure(previews), 0.7, 1.0)
                 if attempt == _ATTEMPTS or not job.try_harder(measured):
-                    rows, digests = job.rows(plan, measured), inputs_digests(owners, options)
+                    rows = job.rows(plan, measured)
                     for owner, own in rows.items():
-                        keys, error = sum(row.keys for row in own), Result(own).max_error
-                        digest = digests[owner]
-                        replace(record_of(owner), options=options, keys=keys, max_error=error, digest=digest).store(
-                            owner
-                        )
+                        job.record(owner, Result(own))
                     rollback.commit()
                     break
         unkeyed.commit()
     idle = [owner for owner in owners if settings_of(owner).target is None]
     warnings += [f"{owner.label} has no target, so its bake holds one pose." for owner in idle]
-    return Result(tuple(row for own in rows.values() for row in own), warnings)
+    return Result(tuple(row for own in rows.values() for row in own), [*warnings, *job.warnings.values()])
 
 
 class _Bake:
@@ -93,6 +96,8 @@ class _Bake:
         """How much of the tolerance each owner's own keys may use."""
         self._followers: dict[Movable, set[Movable]] = {}
         self._boxes: dict[Movable, Floats] = {}
+        self._inputs: dict[Movable, dict[str, tuple[int, Floats]]] = {owner: {} for owner in owners}
+        self.warnings: dict[tuple[Movable, str], str] = {}
 
     def sample(self) -> Steps[tuple[Plan, list[Preview]]]:
         scene, posed, options = self._scene, self._posed, self._options
@@ -107,10 +112,28 @@ class _Bake:
         plan = yield from span(steps, 0.0, 0.8)
         previews = []
         for number, take in enumerate(self._takes):
+            yield from span(self._note_inputs(take), 0.8, 0.8)
             traces = {movable: (plan[movable][take].times, plan[movable][take].live) for movable in posed}
             recording = record_preview(scene, take, traces, self._followers, options, shortcuts=self._shortcuts)
             previews.append((yield from span(part(recording, number, len(self._takes)), 0.8, 1.0)))
         return plan, previews
+
+    def _note_inputs(self, take: Take) -> Steps[None]:
+        scene, owners = self._scene, self._owners
+        with playing(scene, take.clip), Sampler(scene, take, owners, shortcuts=self._shortcuts) as sampler:
+            for group in sampler.groups(owners):
+                samples = yield from whole_frames(sampler, group)
+                self.warnings = pose_warnings(sampler, samples) | self.warnings
+                for owner, own in samples.items():
+                    self._inputs[owner][take.clip or ""] = take.first, own.inputs.table
+
+    def record(self, owner: Movable, result: Result) -> None:
+        """Store on a baked owner how it was baked, and from what."""
+        keys = sum(row.keys for row in result.rows)
+        record = replace(record_of(owner), options=self._options, keys=keys, max_error=result.max_error)
+        record.store(owner)
+        boxes = np.array([self._boxes[movable] for movable in posed_by(owner)])
+        settings_of(owner).recording = Recording(record.token, boxes, self._inputs[owner]).dumps()
 
     def measure(self, previews: Sequence[Preview]) -> Steps[dict[Take, dict[Movable, Measured]]]:
         measured = {}
@@ -150,10 +173,12 @@ class _Bake:
 
 
 def remove_bakes(owners: Sequence[Movable]) -> None:
+    """Take these bakes off, and what is left of those whose owners were deleted."""
     baked = [owner for owner in owners if is_baked(owner)]
     for owner in baked:
         check_editable(owner)
     with without_handlers(), Rollback() as rollback:
+        remove_orphans(Workspace.of(rollback))
         with indexed():
             notices.warn([text for owner in baked for text in remove_bake(owner, rollback)])
         rollback.commit()

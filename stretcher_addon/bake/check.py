@@ -10,12 +10,13 @@ from ..core.arrays import Flags, Floats
 from ..core.motion import apart
 from ..core.results import Options
 from ..core.steps import Steps, span
-from ..core.timing import near_jumps, worst
+from ..core.timing import excused, worst
 from ..core.transforms import place
 from ..sampling.sampler import Sampler
 from ..sampling.witness import witness_times, witnessed_worlds
-from ..scene.clips import Take, playing
+from ..scene.clips import Take
 from ..scene.movables import Movable
+from ..scene.playing import playing
 
 _ROUNDING = 1e-4
 """With a key on every frame, a movable may be off on those frames by this share of its size and distance."""
@@ -93,7 +94,7 @@ def measure_bake(
             errors = apart(wanted, sampled[movable][0], box)
             jumps: Flags | None = None
             if max(errors.max(), seen.max()) > allowed:
-                jumps = near_jumps(times_sampled, place(wanted, box), allowed)
+                jumps = excused(times_sampled, place(wanted, box), allowed)
                 seen[np.interp(preview.times, times_sampled, jumps) > 0.0] = 0.0
             foreseen = worst(times_sampled, errors, jumps)
         glimpsed = worst(preview.times, seen)

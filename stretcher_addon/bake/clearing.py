@@ -11,7 +11,7 @@ from ..scene.compat import add_slot, curves_in, slot_with
 from ..scene.curves import CurveData, key_values, merge_keys, unpack
 from ..scene.movables import Movable, MovableBone, find_movable
 from ..scene.slot_curves import SlotCurves
-from ..scene.stamps import FORMAT_1_TOKENS, Stamp, channel_name
+from ..scene.stamps import Stamp, channel_name
 from .finding import Site, is_baked_at, sites_of
 from .record import BakeRecord, record_of, spare_stamps
 from .workspace import Workspace
@@ -19,12 +19,7 @@ from .workspace import Workspace
 
 def edit_warnings(owner: Movable, sites: Sequence[Site]) -> list[str]:
     """Say so if the owner's baked keys are not as the bake wrote them."""
-    record = record_of(owner)
-    edited = [site for site in sites if site.untouched() < len(site.baked())]
-    if record.format == 1 and record.keys:  # It knows only how many keys it wrote.
-        keys = sum(len(curve.keyframe_points) for site in sites for curve in site.baked().values())
-        single = not record.options.clips and len(sites) > 1 and all(site.baked() for site in sites)
-        edited = [site for site in sites if site.baked() and keys != record.keys * (len(sites) if single else 1)]
+    edited = [site for site in sites if site.is_edited()]
     names = ", ".join(sorted({f'"{site.curves.action.name}"' for site in edited}))
     text = f"The baked keys of {owner.label} were edited by hand, in {names}. Those edits go with the bake."
     return [text] if edited else []
@@ -46,7 +41,7 @@ def take_out(owner: Movable, space: Workspace) -> list[str]:
             restore(site, owner, space)
         elif slot_with(copy, site.stamp.slot) is not None or site.curves.slot in getattr(copy, "slots", ()):
             restore(replace(site, curves=space.curves(copy, site.curves.slot)), owner, space)
-    found = {site.stamp.key for site in sites if record.format > 1 or unpack(site.stamp.kept)}
+    found = {site.stamp.key for site in sites}
     for stamp in spare_stamps(owner):
         if stamp.key not in found:
             warnings += _rescue(owner, record, stamp, space)
@@ -61,16 +56,14 @@ def _is_anothers_too(owner: Movable, site: Site, space: Workspace) -> bool:
     return any(is_baked_at(other, owner.bone) for other in others)
 
 
-def restore(site: Site, owner: Movable, space: Workspace) -> None:
+def restore(site: Site, owner: Movable | None, space: Workspace) -> None:
     """Swap the baked curves at a site for the artist's. Keys made on those channels since are the artist's too."""
     curves, stamp, action = site.curves, site.stamp, site.curves.action
     for curve in site.baked().values():
         curves.remove(curve)
-    _load(curves, owner, site.bone, stamp)
+    if owner:
+        _load(curves, owner, site.bone, stamp)
     space.stamps(action).remove(stamp)
-    if stamp.token and stamp.token in action.get(FORMAT_1_TOKENS, ""):
-        rest = action[FORMAT_1_TOKENS].replace(stamp.token, "")
-        actions.set_custom(action, FORMAT_1_TOKENS, rest or None, space.rollback)
     space.changed.add(action)
     action.update_tag()
 
@@ -96,7 +89,7 @@ def _rescue(owner: Movable, record: BakeRecord, stamp: Stamp, space: Workspace) 
             if not actions.is_linked(action):
                 space.stamps(action).remove(stamp)
     kept = unpack(stamp.kept)
-    if not kept or _is_copy(owner, record) or _exist(kept) or _has_token(stamp.token):
+    if not kept or _is_copy(owner, record) or _exist(kept):
         return []
     name = " ".join(filter(None, [owner.object.name, owner.bone]))
     action = actions.new_action(f"{name} Keys Before Bake", space.rollback)
@@ -114,10 +107,6 @@ def _is_copy(owner: Movable, record: BakeRecord) -> bool:
     if record.bone != owner.bone and record.bone and find_movable(owner.object, record.bone):
         return True
     return record.object != owner.object.name and (record.object, None) in bpy.data.objects
-
-
-def _has_token(token: str) -> bool:
-    return any(token in action.get(FORMAT_1_TOKENS, "") for action in bpy.data.actions)
 
 
 def _exist(kept: Sequence[CurveData]) -> bool:

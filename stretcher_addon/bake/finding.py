@@ -3,24 +3,18 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-import bpy
-from bpy.types import Action, FCurve, Object
+from bpy.types import FCurve, Object
 
 from ..model.settings import has_settings
 from ..model.state import is_baked
-from ..scene.actions import is_linked, users_of
-from ..scene.compat import has_custom, object_slots, slot_with
-from ..scene.curves import fingerprint, pack
+from ..scene.actions import is_linked
+from ..scene.compat import has_custom, slot_with
+from ..scene.curves import fingerprint
 from ..scene.movables import Movable, find_movable
 from ..scene.slot_curves import SlotCurves
-from ..scene.stamps import BAKED_TRACK, FORMAT_1_TOKENS, Stamp, channel_name
+from ..scene.stamps import BAKED_TRACK, Stamp
 from .record import BakeRecord, record_of, spare_stamps
 from .workspace import Workspace
-
-_FORMAT_1_CHANNELS = (
-    *(channel_name("rotation_quaternion", index) for index in range(4)),
-    *(channel_name("scale", index) for index in range(3)),
-)
 
 
 @dataclass(frozen=True)
@@ -39,6 +33,11 @@ class Site:
         """Count the curves that are just as the bake wrote them."""
         return sum(fingerprint(curve) == self.stamp.baked[channel] for channel, curve in self.baked().items())
 
+    def is_edited(self) -> bool:
+        """Tell whether curves were changed, muted or deleted. With all of them gone, there is no edit to keep."""
+        muted = any(curve.mute or (curve.group and curve.group.mute) for curve in self.baked().values())
+        return bool(self.baked()) and (muted or self.untouched() < len(self.stamp.baked))
+
 
 def is_baked_at(obj: Object, bone: str) -> bool:
     movable = find_movable(obj, bone)
@@ -48,8 +47,6 @@ def is_baked_at(obj: Object, bone: str) -> bool:
 def sites_of(owner: Movable, space: Workspace) -> list[Site]:
     """Give the places that hold this owner's bake, and not that of its original or its copy."""
     record, played = record_of(owner), space.played_by(owner.object)
-    if record.format == 1:
-        return list(_format_1_sites(owner, record, played, space))
     sites = [site for curves in played for site in sites_in(curves, owner, record.token, space)]
     for action in space.actions_by_token.get(record.token, ()):
         slots = {slot_with(action, stamp.slot) for stamp in space.stamps(action).by_token[record.token].values()}
@@ -118,29 +115,3 @@ def _moved(owner: Movable, sites: list[Site], played: list[SlotCurves]) -> Itera
             if (not still_in or curves.action in still_in) and 2 * site.untouched() > len(stamp.baked):
                 bare.remove(curves)
                 yield site
-
-
-def _format_1_sites(owner: Movable, record: BakeRecord, played: list[SlotCurves], space: Workspace) -> Iterator[Site]:
-    """Format 1 marked an action with the token alone, and its own strips with no token. Make stamps to match."""
-    (spare,) = spare_stamps(owner)
-    obj = owner.object
-
-    def site(curves: SlotCurves, kept: str, *, has_keys: bool) -> Site:
-        present = curves.of(owner.bone) if has_keys else {}
-        baked = {channel: fingerprint(present[channel]) for channel in _FORMAT_1_CHANNELS if channel in present}
-        return Site(curves, owner.bone, replace(spare, baked=baked, kept=kept))
-
-    def has_token(action: Action) -> bool:
-        return bool(record.token) and record.token in action.get(FORMAT_1_TOKENS, "")
-
-    tracks = [curves for curves in played if has_custom(curves.action, BAKED_TRACK) and curves.of(owner.bone)]
-    yield from (site(curves, pack([]), has_keys=True) for curves in tracks)
-    marked = [curves for curves in played if has_token(curves.action)]
-    for action in filter(has_token, bpy.data.actions):
-        if not users_of(obj, action):
-            slots = [space.curves(action, slot) for slot in object_slots(action)]
-            marked += [curves for curves in slots[:1] if _may_take_shelved(owner, record, curves, space)]
-    for curves in marked:
-        found = site(curves, spare.kept, has_keys=not tracks)
-        if found.baked() or tracks or len(space.baked_in(obj)[record.token]) == 1:
-            yield found

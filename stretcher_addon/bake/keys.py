@@ -23,15 +23,10 @@ from ..scene.index import indexed
 from ..scene.movables import Movable, find_movable
 from ..scene.rollback import Rollback
 from ..scene.stamps import RECORDS, Stamp, assign_entry
-from .clearing import edit_warnings, take_out
-from .finding import sites_of
-from .record import CHANNELS, BakeRecord, parse_record, record_of
+from .clearing import take_out
+from .record import CHANNELS, NO_DELTAS, BakeRecord, parse_record, record_of
 from .workspace import Workspace
 from .writing import Keys, in_active_action, in_clip_action, on_own_track, replace_curves
-
-__all__ = ["CHANNELS", "Keys", "adopt_bake", "as_live", "check_editable", "hand_edits", "remove_bake", "write_bake"]
-
-_NO_DELTAS = {"delta_rotation_quaternion": (1.0, 0.0, 0.0, 0.0), "delta_scale": (1.0, 1.0, 1.0)}
 
 
 def check_editable(owner: Movable) -> None:
@@ -88,7 +83,7 @@ def write_bake(owner: Movable, keys: Mapping[Movable, Mapping[Take, Keys]], roll
     channels = () if rope else CHANNELS
     drivers = _drivers(owner, data, channels)
     _set_record(owner, "bake", "{}", rollback)
-    deltas = {} if owner.bone or rope else _NO_DELTAS
+    deltas = {} if owner.bone or rope else NO_DELTAS
     record = BakeRecord(
         mode=struct.rotation_mode,
         values={name: getattr(struct, name)[:] for name in (*channels, *deltas)},
@@ -129,7 +124,7 @@ def adopt_bake(obj: Object, text: str) -> None:
             _set_record(owner, "bake", text, rollback)
             rollback.set(group_of(owner), "bake_curves", "")
             rollback.set(group_of(owner), "version", DATA_VERSION)
-            _set_channels(owner, "QUATERNION", {} if owner.bone else _NO_DELTAS, rollback)
+            _set_channels(owner, "QUATERNION", {} if owner.bone else NO_DELTAS, rollback)
             rollback.commit()
 
 
@@ -162,9 +157,10 @@ def remove_bake(owner: Movable, rollback: Rollback) -> list[str]:
 
     Give what the artist should be told.
     """
+    space = Workspace.of(rollback)
     obj, record = owner.object, record_of(owner)
     check_not_tweaking(obj)
-    warnings = take_out(owner, Workspace.of(rollback))
+    warnings = take_out(owner, space)
     data = obj.animation_data
     for name, index in record.drivers:
         if data and (driver := data.drivers.find(owner.path(name), index=index)):
@@ -175,18 +171,12 @@ def remove_bake(owner: Movable, rollback: Rollback) -> list[str]:
         pose_store(owner).keep(rollback)
     else:
         _set_channels(owner, record.mode, record.values, rollback)
-    rollback.set(group_of(owner), "bake_curves", "")
+    for name in ("bake_curves", "recording"):
+        rollback.set(group_of(owner), name, "")
     _set_record(owner, "bake", "", rollback)
     if record.held and is_attached(owner):
         pose_store(owner).write(*record.held)
     return warnings
-
-
-def hand_edits(owners: Iterable[Movable]) -> list[str]:
-    """Give a warning for each owner whose baked keys have been edited. Nothing is changed."""
-    with Rollback() as rollback:
-        space = Workspace.of(rollback)
-        return [text for owner in filter(is_baked, owners) for text in edit_warnings(owner, sites_of(owner, space))]
 
 
 @contextmanager

@@ -7,12 +7,12 @@ from functools import lru_cache
 from ..core.results import Options
 from ..model.pose import HeldPose
 from ..model.settings import settings_of
-from ..scene.curves import pack
 from ..scene.movables import Movable
 from ..scene.stamps import Stamp
 
 CHANNELS = ("rotation_euler", "rotation_quaternion", "rotation_axis_angle", "scale")
 """The properties that every bake takes over."""
+NO_DELTAS = {"delta_rotation_quaternion": (1.0, 0.0, 0.0, 0.0), "delta_scale": (1.0, 1.0, 1.0)}
 
 
 @dataclass(frozen=True)
@@ -36,9 +36,6 @@ class BakeRecord:
     options: Options = field(default_factory=Options)
     keys: int = 0
     max_error: float | None = None
-    digest: str = ""
-    """Of all that the live pose depended on. Empty while the bake is being made."""
-    format: int = 2
 
     def store(self, owner: Movable) -> None:
         settings_of(owner).bake = json.dumps(vars(self) | {"options": asdict(self.options)})
@@ -50,18 +47,11 @@ def record_of(owner: Movable) -> BakeRecord:
 
 @lru_cache(maxsize=32)
 def parse_record(text: str) -> BakeRecord:
-    stored = {"format": 1} | json.loads(text)
+    stored = json.loads(text)
     stored["options"] = Options.checked(**stored["options"])
     return BakeRecord(**{item.name: stored[item.name] for item in fields(BakeRecord) if item.name in stored})
 
 
 def spare_stamps(owner: Movable) -> list[Stamp]:
-    """Give the owner's own copy of its stamps, which outlives the actions.
-
-    Format 1 had no stamps, and kept the artist's curves in the record. They make one that names no baked curves.
-    """
-    settings, record = settings_of(owner), record_of(owner)
-    if record.format > 1:
-        return [Stamp(**stored) for stored in json.loads(settings.bake_curves or "[]")]
-    stored = json.loads(settings.bake)
-    return [Stamp(record.token, record.token, stored["action"], 0, owner.bone, {}, pack(stored["curves"]), None)]
+    """Give the owner's own copy of its stamps, which outlives the actions."""
+    return [Stamp(**stored) for stored in json.loads(settings_of(owner).bake_curves or "[]")]

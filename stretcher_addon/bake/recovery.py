@@ -1,6 +1,7 @@
-"""Giving a library override its bake back, after a Blender without the add-on has saved the file.
+"""Making the bakes of a file whole as it is loaded.
 
-That Blender drops every override of our settings, the bake's record too, but keeps the baked action.
+Old ones are migrated. An override gets its bake back after a Blender without the add-on has saved the file: that drops
+every override of our settings, the bake's record too, but keeps the baked action.
 """
 
 import bpy
@@ -10,10 +11,12 @@ from ..model.overrides import is_override
 from ..scene.animation import action_users
 from ..scene.stamps import RECORDS
 from .keys import adopt_bake
+from .migration import migrate_bakes
 
 
 @persistent  # type: ignore[untyped-decorator]
 def _after_load(*_: object) -> None:
+    migrate_bakes()
     for obj in bpy.data.objects:
         if is_override(obj) and obj.animation_data:
             for action in {user.action for user in action_users(obj.animation_data) if user.action}:

@@ -1,208 +1,185 @@
-"""A quick test of whether a bake still matches the scene. Validation measures it instead."""
+"""Whether a bake still matches the scene: on the present frame for the panel, and over its range for jobs and rules."""
 
-from collections.abc import Iterable, Mapping
-from functools import cached_property
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import lru_cache, partial
+from typing import cast
 
 import numpy as np
-from bpy.types import FCurve, NlaStrip, Object, PoseBone
+from bpy.types import Depsgraph, Scene
 
-from ..core.results import Options
-from ..core.settings import SETTINGS, SOLVED
-from ..model.activity import activity
-from ..model.dependencies import TRANSFORM_PATHS, active_constraints, dependencies_of, driver_needs
-from ..model.describe import SETTINGS_PATHS, aim_needs, aims_of
-from ..model.rig_values import custom_path, values_of
-from ..model.state import is_rope, is_stretcher
-from ..scene.animation import all_curves, split_path
-from ..scene.clips import Players, action_players, action_range, baked_player, clip_of, stashed_action
-from ..scene.compat import current, curves_in, curves_of
-from ..scene.curves import digest, is_parked, plain_properties
+from ..core import quaternions as quat
+from ..core.arrays import Floats
+from ..core.inputs import BASE_PART, COLUMN, WIDTH, Inputs
+from ..core.recording import Recording, is_recorded, stale_by
+from ..core.rope import Joints
+from ..core.solver import solve
+from ..core.steps import Steps, part, span
+from ..core.timing import grid, worst
+from ..live.readout import UntilEdited, known, shown_depsgraph
+from ..model.describe import Stretcher, describe
+from ..model.followers import own_box
+from ..model.pose import pose_store
+from ..model.reading import InputReader
+from ..model.rope import posed_by, rope_of
+from ..model.settings import settings_of
+from ..model.state import has_rig_values, is_asleep_by_hand, is_baked, is_scene_asleep, is_stretcher
+from ..rules.facts import Drift
+from ..sampling.checked import checked_sampler
+from ..sampling.from_curves import CurveIndex, CurveReader, is_keyed_only
+from ..sampling.sampler import Sampler
+from ..scene.clips import Take, found_takes
+from ..scene.compat import current
 from ..scene.index import indexed
-from ..scene.movables import Movable, MovableKey
-from ..scene.stamps import is_baked_track, is_baked_user
-from .record import CHANNELS, record_of
+from ..scene.movables import Movable
+from ..scene.playback import millimetre
+from ..scene.playing import playing, plays_alone
+from ..scene.unkeyed import has_unkeyed_changes
+from .edits import edited_bakes
+from .keys import as_live
+from .preflight import check_joints, whole_frames
+from .record import record_of
 
-_known: dict[MovableKey, tuple[int, bool]] = {}
-_Curves = dict[str, list[tuple[str, FCurve]]]
-"""By bone, each curve with the rest of its path."""
-_BONE_OPTIONS = ("use_connect", "use_inherit_rotation", "inherit_scale", "use_local_location")
+_parse = lru_cache(maxsize=64)(Recording.loads)
 
 
-def is_stale(movable: Movable) -> bool:
-    if _known.get(movable.key, (None,))[0] != activity.edits:
-        record = record_of(movable)
-        if not record.digest:  # It is being baked.
-            return False
-        reader = _Format1Inputs if record.format == 1 else _Inputs
-        _known[movable.key] = activity.edits, record.digest != reader(record.options).digest(movable)
-    return _known[movable.key][1]
+class _Bake:
+    """One baked owner. A bake of an earlier release has no recording, so only what it shows can be compared."""
+
+    def __init__(self, scene: Scene, stretcher: Stretcher, *, edited: bool) -> None:
+        owner, self.stretcher, self.edited = stretcher.owner, stretcher, edited
+        record, text, posed = record_of(owner), settings_of(owner).recording, posed_by(owner)
+        self.options = record.options
+        self.allowed = max(record.options.tolerance or millimetre(scene), record.max_error or 0.0)
+        # Another stretcher's own bake, made before or since, moves this one's ends by up to a tolerance.
+        self._slack = self.allowed * any(is_stretcher(item) or rope_of(item) for item in stretcher.sources - {owner})
+        self.allowed += self._slack
+        if text and _parse(text).token == record.token and len(_parse(text).boxes) == len(posed):
+            self.recording = _parse(text)
+        else:
+            self.recording = Recording("", np.array([own_box(movable) for movable in posed]), {})
+        self.can_tell = stretcher.problem is None and bool(self.recording.takes or not edited)
+
+    def observe(self, reader: InputReader) -> Sequence[float]:
+        """Give a row of inputs, and after it a rope's joints."""
+        owner, row = self.stretcher.owner, list(reader.row(self.stretcher))
+        if is_scene_asleep(cast(Scene, reader.depsgraph.scene_eval)) and not has_rig_values(owner):
+            row[COLUMN["mute"]] = True
+        return [*row, *(pose_store(owner.evaluated(reader.depsgraph)).stored_row() if self.stretcher.segments else ())]
+
+    def errors(self, clip: str | None, frames: Floats, observed: Floats, bases: Floats | None = None) -> Floats:
+        """A straight owner's keys hide its own rotation and scale. Those are `bases`, or else the recorded ones."""
+        now, recorded = Inputs(observed[:, :WIDTH].copy()), self.recording.inputs(clip, frames)
+        if self.stretcher.segments:
+            shown = Joints.from_rows(observed[:, WIDTH:])
+            shown = shown._replace(rotation=quat.unit(shown.rotation))
+        else:
+            shown = Joints(np.zeros((len(now), 1, 3)), now.rotation[:, None].copy(), now.scale[:, None].copy())
+            unknown = ~is_recorded(recorded) & (bases is None)
+            now.table[~unknown, BASE_PART] = (recorded.table[:, BASE_PART] if bases is None else bases)[~unknown]
+            if unknown.any():  # Starting from the keys' own pose, only a full aim can be judged.
+                now.number("influence")[unknown] = now.number("influence")[unknown] == 1.0
+                shown.scale[unknown, 0] = (solve(now).scale * now.scale / now.table[:, BASE_PART][:, -3:])[unknown]
+        return stale_by(now, recorded, shown, list(self.recording.boxes), edited=self.edited, slack=self._slack)
+
+
+_edited: UntilEdited[bool] = UntilEdited()
+_verdicts: UntilEdited[dict[float, bool]] = UntilEdited()
+
+
+def is_edited(owner: Movable) -> bool:
+    return _edited.get(owner.key, lambda: bool(edited_bakes([owner])))
+
+
+def is_stale(owner: Movable, *, judge: bool = True) -> bool:
+    """Tell whether any frame shown since the last edit was stale. Without `judge`, the present one is not looked at."""
+    verdicts, scene = _verdicts.get(owner.key, dict), current().scene
+    if judge and not any(verdicts.values()) and scene.frame_float not in verdicts:
+        verdicts[scene.frame_float] = _is_stale_now(scene, shown_depsgraph(current()), owner)
+    return any(verdicts.values())
 
 
 @indexed()
-def inputs_digests(owners: Iterable[Movable], options: Options) -> dict[Movable, str]:
-    """Sum up all that each baked owner's live pose depends on. Names do not count, and nor does the current frame."""
-    inputs = _Inputs(options)
-    return {owner: inputs.digest(owner) for owner in owners}
+def _is_stale_now(scene: Scene, depsgraph: Depsgraph, owner: Movable) -> bool:
+    bake, frame = _Bake(scene, known()[0].get(owner) or describe(owner), edited=is_edited(owner)), scene.frame_float
+    if not (bake.can_tell and frame.is_integer() and owner.evaluated(depsgraph).object.is_evaluated):
+        return False
+    clip = (
+        plays_alone(bake.stretcher.sources, by_action=bake.options.clips == "actions") if bake.options.clips else None
+    )
+    if is_asleep_by_hand(scene) or (bake.options.clips and clip is None):
+        return False
+    frames = np.array([frame])
+    if clip and clip in bake.recording.takes:
+        covered = bool(is_recorded(bake.recording.inputs(clip, frames))[0])
+    else:
+        covered = any(
+            take.clip == clip and take.first <= frame <= take.last for take in found_takes(scene, bake.options)
+        )
+    if not covered:
+        return False
+    stretcher, observed = bake.stretcher, np.array([bake.observe(InputReader(depsgraph))])
+    if has_unkeyed_changes(stretcher.sources, frame):  # Those last only until the frame changes, so the keys count.
+        if (
+            stretcher.upstream
+            or stretcher.settings_move
+            or stretcher.root
+            or not all(map(is_keyed_only, stretcher.sources))
+        ):
+            return False
+        observed[:, :WIDTH] = CurveReader(CurveIndex(), frames).inputs(stretcher).table
+    return bool(bake.errors(clip, frames, observed)[0] > bake.allowed + _rounding(observed))
 
 
-def _by_bone(curves: Iterable[FCurve]) -> _Curves:
-    found: _Curves = {}
-    for curve in curves:
-        bone, path = split_path(curve.data_path)
-        if path.startswith((*TRANSFORM_PATHS, *SETTINGS_PATHS)):
-            found.setdefault(bone, []).append((path, curve))
+def stale_bakes(scene: Scene, owners: Iterable[Movable]) -> Steps[dict[Movable, Drift]]:
+    """Give the worst whole frame of each stale bake. Call this inside `without_handlers()`."""
+    baked = [] if is_asleep_by_hand(scene) else list(filter(is_baked, owners))
+    edited = edited_bakes(baked)
+    with indexed():
+        bakes = [bake for owner in baked if (bake := _Bake(scene, describe(owner), edited=owner in edited)).can_tell]
+    takes = {options: found_takes(scene, options) for options in {bake.options for bake in bakes}}
+    groups: dict[Take, list[_Bake]] = {}
+    for bake in bakes:
+        for take in takes[bake.options]:
+            groups.setdefault(take, []).append(bake)
+    check_joints(scene, groups, baked)
+    bases = yield from span(_live_bases(scene, groups), 0.0, 0.3)
+    stale: dict[Movable, Drift] = {}
+    for number, (take, group) in enumerate(groups.items()):
+        frames = grid(take.first, take.last)
+        observed = yield from span(part(_observe(scene, take, group), number, len(groups)), 0.3, 1.0)
+        for bake in group:
+            owner = bake.stretcher.owner
+            error, frame = worst(frames, bake.errors(take.clip, frames, observed[owner], bases.get((owner, take))))
+            if error > (stale[owner].error if owner in stale else bake.allowed + _rounding(observed[owner])):
+                stale[owner] = Drift(error, frame, bake.allowed, take.clip, bake.edited)
+    return stale
+
+
+def _rounding(observed: Floats) -> float:
+    inputs = Inputs(observed)
+    return 1e-6 * float(np.abs(np.hstack([inputs.origin, inputs.target])).max())
+
+
+def _observe(scene: Scene, take: Take, bakes: Collection[_Bake]) -> Steps[dict[Movable, Floats]]:
+    by_owner = {bake.stretcher.owner: bake for bake in bakes}
+    movables = {item for owner, bake in by_owner.items() for item in (*bake.stretcher.sources, *posed_by(owner))}
+    sampler = partial(Sampler, shortcuts=False) if any(bake.stretcher.opaque for bake in bakes) else checked_sampler
+    with playing(scene, take.clip), sampler(scene, take, movables) as opened:
+        frames = dict.fromkeys(by_owner, grid(take.first, take.last))
+        return (yield from opened.read(frames, lambda reader, owner: by_owner[owner].observe(reader)))
+
+
+def _live_bases(scene: Scene, groups: Mapping[Take, Collection[_Bake]]) -> Steps[dict[tuple[Movable, Take], Floats]]:
+    """Give the artist's own rotation and scale under each straight bake, which strips and drivers may have changed."""
+    wanted = {
+        take: [bake.stretcher.owner for bake in group if not (bake.edited or bake.stretcher.segments)]
+        for take, group in groups.items()
+    }
+    found = {}
+    with as_live({owner: None for owners in wanted.values() for owner in owners}):
+        for take, owners in wanted.items():
+            if owners:
+                with playing(scene, take.clip), Sampler(scene, take, owners) as sampler:
+                    for owner, samples in (yield from whole_frames(sampler, owners)).items():
+                        found[owner, take] = samples.inputs.table[:, BASE_PART]
     return found
-
-
-class _Format1Inputs:
-    """Digests as format 1 stored them. Any change here makes those bakes stale, so add to `_Inputs` instead."""
-
-    def __init__(self, options: Options) -> None:
-        self._options = options
-        self._curves: dict[Object, _Curves] = {}
-        self._digests: dict[tuple[Movable, str], str] = {}
-
-    def digest(self, owner: Movable) -> str:
-        target, up = aims_of(owner)
-        needs = [(owner, False), *driver_needs(owner, SETTINGS_PATHS), *aim_needs(target, True, up)]
-        options, scene = self._options, current().scene
-        frames = None if options.clips else list(options.frames or (scene.frame_start, scene.frame_end))
-        roles = {target: "target", up: "up", owner: "owner"}
-        sources = [(movable, roles.get(movable, "")) for movable in dependencies_of(needs).movables]
-        for source in sources:
-            if source not in self._digests:
-                self._digests[source] = self._digest(*source)
-        return digest([], frames, sorted(self._digests[source] for source in sources))
-
-    def _all_curves(self, obj: Object) -> Iterable[FCurve]:
-        return all_curves(obj)
-
-    def _curves_of(self, movable: Movable) -> list[tuple[str, FCurve]]:
-        if movable.object not in self._curves:
-            self._curves[movable.object] = _by_bone(self._all_curves(movable.object))
-        return self._curves[movable.object].get(movable.bone, [])
-
-    def _digest(self, movable: Movable, role: str) -> str:
-        if movable.bone and is_rope(Movable(movable.object)):  # Its channels hold the rope's pose.
-            return role + movable.bone
-        is_owner = role == "owner" and not is_rope(movable)
-        curves = [(path, curve) for path, curve in self._curves_of(movable) if not (is_owner and path in CHANNELS)]
-        keyed = {(path, curve.array_index) for path, curve in curves}
-        paths = {path for path, _ in keyed}
-        struct = movable.struct
-        channels = ("location",) if is_owner else ("location", *CHANNELS)
-        values: list[object] = [role, tuple(getattr(struct, "delta_location", ())), struct.rotation_mode]
-        values += self._placement(movable)
-        values += [
-            value
-            for name in channels
-            for index, value in enumerate(getattr(struct, name))
-            if (name, index) not in keyed
-        ]
-        if is_stretcher(movable):
-            still = [name for name in SOLVED if not {f"stretcher.{name}", custom_path(name)} & paths]
-            for name in still:  # A later setting counts only once it has been changed.
-                value, setting = getattr(values_of(movable), name), SETTINGS[name]
-                value = value[:] if isinstance(setting.default, tuple) else value
-                values += [value] if setting.since == 1 else [(name, value)] if value != setting.default else []
-        for constraint in active_constraints(movable):
-            prefix = f'constraints["{constraint.name}"].'
-            values += [
-                isinstance(getattr(constraint, "target", None), Object),
-                [
-                    value
-                    for name, value in plain_properties(constraint).items()
-                    if name not in {"active", "show_expanded"} and prefix + name not in paths
-                ],
-            ]
-        values += self._playback(movable, curves, is_owner=is_owner)
-        return digest([], values, sorted([path, curve.array_index, digest([curve])] for path, curve in curves))
-
-    def _placement(self, movable: Movable) -> list[object]:
-        offset = movable.offset()
-        return [offset[row][:] for row in range(3)] if offset else []
-
-    def _playback(self, movable: Movable, curves: list[tuple[str, FCurve]], *, is_owner: bool) -> list[object]:
-        data = movable.object.animation_data
-        values: list[object] = []
-        for track in data.nla_tracks if data else ():
-            if not is_baked_track(track):
-                values += [track.name if self._options.clips else track.mute, _timing(track.strips)]
-        return values
-
-
-def _timing(strips: Iterable[NlaStrip]) -> list[object]:
-    return [(strip.frame_start, strip.frame_end, strip.scale, strip.repeat, strip.mute) for strip in strips]
-
-
-class _Inputs(_Format1Inputs):
-    """Adds the rest pose, muted groups, stashes, actions as clips, and whether the baked keys still play."""
-
-    def __init__(self, options: Options) -> None:
-        super().__init__(options)
-        self._tracks: dict[Object, list[object]] = {}
-        self._clips: dict[Object, list[tuple[tuple[int, int], _Curves]]] = {}
-
-    @cached_property
-    def _players(self) -> Mapping[str, Players]:
-        return action_players(current().scene)
-
-    @cached_property
-    def _ranges(self) -> dict[str, tuple[int, int]]:
-        return {name: action_range(next(iter(players.values()))[0]) for name, players in self._players.items()}
-
-    def _clips_of(self, obj: Object) -> list[tuple[tuple[int, int], _Curves]]:
-        """Give each action's range, and the object's curves in it. Which action is active does not count."""
-        if obj not in self._clips:
-            self._clips[obj] = []
-            for name, players in self._players.items():
-                ours = obj.animation_data and baked_player(obj.animation_data, name)
-                played = [player for player in (players.get(obj), ours) if player]
-                curves = _by_bone(curve for player in played for curve in curves_in(*player))
-                self._clips[obj].append((self._ranges[name], curves))
-        return self._clips[obj]
-
-    def _all_curves(self, obj: Object) -> Iterable[FCurve]:
-        if self._options.clips != "actions":
-            return all_curves(obj)
-        keyed = [curve for _, bones in self._clips_of(obj) for curves in bones.values() for _, curve in curves]
-        return [*keyed, *(obj.animation_data.drivers if obj.animation_data else ())]
-
-    def _placement(self, movable: Movable) -> list[object]:
-        offset, struct = movable.offset(), movable.struct
-        numbers = [value for row in range(3) for value in offset[row][:]] if offset else []
-        options = []
-        if isinstance(struct, PoseBone):
-            numbers += [struct.bone.length, *np.ravel(np.array(struct.bone.matrix_local))]
-            options = [getattr(struct.bone, name) for name in _BONE_OPTIONS]
-        # A visit to Edit Mode changes the last digits.
-        return [(np.round(numbers, 4) + 0.0).tolist(), options]
-
-    def _playback(self, movable: Movable, curves: list[tuple[str, FCurve]], *, is_owner: bool) -> list[object]:
-        muted = sorted((path, curve.array_index) for path, curve in curves if curve.group and curve.group.mute)
-        if self._options.clips == "actions":
-            clips = [(span, bones.get(movable.bone, [])) for span, bones in self._clips_of(movable.object)]
-            # For the owner, this tells whether each action has its bake. It keys the same channels in all.
-            return [muted, sorted((span, self._sum(own, is_owner=is_owner)) for span, own in clips)]
-        baked = is_owner and any(path == "rotation_quaternion" for path, _ in self._curves_of(movable))
-        return [muted, baked, self._tracks_of(movable.object)]
-
-    @staticmethod
-    def _sum(curves: list[tuple[str, FCurve]], *, is_owner: bool) -> str:
-        baked = is_owner and any(path == "rotation_quaternion" for path, _ in curves)
-        return digest([curve for path, curve in curves if not (is_owner and path in CHANNELS)], baked)
-
-    def _tracks_of(self, obj: Object) -> list[object]:
-        if obj not in self._tracks:
-            self._tracks[obj] = []
-            for track in obj.animation_data.nla_tracks if obj.animation_data else ():
-                strips = [strip for strip in track.strips if not is_baked_user(strip) and _plays(strip)]
-                if strips and (self._options.clips or not track.mute):
-                    name = clip_of(track) if self._options.clips else ""
-                    self._tracks[obj] += [name, [] if stashed_action(track) else _timing(strips)]
-        return self._tracks[obj]
-
-
-def _plays(strip: NlaStrip) -> bool:
-    """Tell whether a strip is more than what a cleared bake left, which will be removed."""
-    return strip.action is None or not all(map(is_parked, curves_of(strip)))

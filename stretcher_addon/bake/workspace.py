@@ -17,6 +17,7 @@ from ..scene.movables import Movable
 from ..scene.rollback import Rollback
 from ..scene.slot_curves import SlotCurves
 from ..scene.stamps import RECORDS, STAMPS, Stamp, set_entry, stamps_on
+from .migration import migrate_bakes
 from .record import BakeRecord, record_of
 from .tidy import tidy
 
@@ -70,7 +71,9 @@ class Workspace:
 
     @classmethod
     def of(cls, rollback: Rollback) -> "Workspace":
+        """Give the one through which a job changes bakes."""
         if rollback not in cls._open:
+            migrate_bakes()  # Loading a file does this too, but appending from one does not.
             cls._open[rollback] = space = cls(rollback)
             rollback.callback(cls._open.pop, rollback)
             rollback.on_commit(space._finish)
@@ -122,6 +125,9 @@ class Workspace:
             del baked[record.token]
         self.cleared.setdefault(owner.object, []).append(record)
 
+    def has_owner(self, token: str) -> bool:
+        return token in self._objects_by_token
+
     def baked_elsewhere(self, obj: Object, token: str) -> list[Movable]:
         """Give the owners in other objects that have a token."""
         others = [other for other in self._objects_by_token.get(token, ()) if other != obj]
@@ -135,7 +141,7 @@ class Workspace:
                 found.setdefault(token, []).append(obj)
         return found
 
-    def others_playing(self, obj: Object, curves: SlotCurves) -> Iterator[Object]:
+    def others_playing(self, obj: Object | None, curves: SlotCurves) -> Iterator[Object]:
         for other in self._objects_by_action.get(curves.action, ()):
             if other != obj and curves in self.played_by(other):
                 yield other

@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 from ..core.blender import IS_EXTENSION
 from ..core.errors import StretcherError
 from ..core.interrupts import take_from_blender
+from ..core.version import VERSION
 from ..reports.wording import visible
 from . import bake, check, demo, export, rules, runtime, verify
 from .console import Console
@@ -35,6 +36,7 @@ def parser() -> argparse.ArgumentParser:
         epilog="Exit status: 0 is fine, 1 is a finding, a missed tolerance or a warning under --strict, "
         "2 means that it could not run.",
     )
+    top.add_argument("--version", action="version", version=f"stretcher {VERSION}")
     commands = top.add_subparsers(metavar="COMMAND", required=True)
     for name, module in _COMMANDS.items():
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__, allow_abbrev=False)

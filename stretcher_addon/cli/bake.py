@@ -13,7 +13,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace, console: Console) -> int:
-    options = scene_job.options_of(arguments)
+    scene_job.options_of(arguments)
     check_apart(arguments.blend, arguments.output)
     if arguments.output.suffix.lower() != ".blend":
         raise StretcherError(f"Cannot save a bake as {arguments.output}. Give a .blend file, or use export.")
@@ -23,6 +23,6 @@ def run(arguments: Namespace, console: Console) -> int:
         from ..model.owners import owners_in
         from ..scene.blend_files import save_copy
 
-        result = console.finish("Baking", bake(scene, owners_in(scene), options))
+        result = console.finish("Baking", bake(scene, owners_in(scene), scene_job.options_of(arguments, scene)))
         save_copy(arguments.output)
     return scene_job.report(result, arguments, console)

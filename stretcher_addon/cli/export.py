@@ -17,13 +17,14 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--engine", choices=["godot"], help="write this engine's import settings, and measure what it will play"
     )
+    parser.add_argument("--force", action="store_true", help="replace an existing file even with one that misses")
     parser.add_argument(
         "--option", action="append", default=[], metavar="KEY=VALUE", help="an option for Blender's exporter"
     )
 
 
 def run(arguments: Namespace, console: Console) -> int:
-    options = scene_job.options_of(arguments)
+    scene_job.options_of(arguments)
     check_apart(arguments.blend, arguments.output)
     check_writable(arguments.output)
     with scene_job.opened(arguments, console) as scene:
@@ -34,7 +35,13 @@ def run(arguments: Namespace, console: Console) -> int:
         pairs = [option.partition("=") for option in arguments.option]
         extra = {name: _value(exporter.definition(name), text) for name, _, text in pairs}
         steps = export(
-            scene, arguments.output, options, extra=extra, from_zero=arguments.from_zero, engine=arguments.engine
+            scene,
+            arguments.output,
+            scene_job.options_of(arguments, scene),
+            extra=extra,
+            from_zero=arguments.from_zero,
+            engine=arguments.engine,
+            force=arguments.force,
         )
         result = console.finish("Exporting", steps)
     return scene_job.report(result, arguments, console)

@@ -16,7 +16,7 @@ from ..core.blender import IS_EXTENSION, import_bpy
 from ..core.errors import StretcherError
 from ..core.files import discard_drafts
 from ..core.interrupts import postponed
-from ..core.results import Clips, Options, Result
+from ..core.results import DEFAULT_TOLERANCE, Clips, Options, Result
 from ..reports.json_report import render_result
 from .console import Console
 
@@ -31,7 +31,10 @@ def add_arguments(parser: ArgumentParser, *, writes: str = "") -> None:
         parser.add_argument("-o", "--output", type=Path, required=True, metavar=writes, help="the file to write")
         accuracy.add_argument("--every-frame", action="store_true", help="put one key on every frame")
     accuracy.add_argument(
-        "--tolerance", type=float, default=0.001, metavar="X", help="the largest error, in Blender units (0.001)"
+        "--tolerance",
+        default=DEFAULT_TOLERANCE,
+        metavar="X",
+        help="the largest error: 2mm, or a number of Blender units (1mm)",
     )
     parser.add_argument("--whole-frames", action="store_true", help="key and measure whole frames only")
     parser.add_argument("--frames", type=int, nargs=2, metavar=("A", "B"), help="the range (the scene's)")
@@ -54,10 +57,17 @@ def add_trust_argument(parser: ArgumentParser) -> None:
     parser.add_argument("--trust-scripts", action="store_true", help="run Python that is embedded in the .blend")
 
 
-def options_of(arguments: Namespace) -> Options:
+def options_of(arguments: Namespace, scene: "Scene | None" = None) -> Options:
+    """With no scene, this only checks them, which is worth doing before a large file is opened."""
     tolerance = None if getattr(arguments, "every_frame", False) else arguments.tolerance
     clips: Clips = "actions" if arguments.actions else arguments.clips
-    return Options.checked(arguments.frames, tolerance, not arguments.whole_frames, clips)
+    return Options.checked(
+        arguments.frames,
+        tolerance,
+        not arguments.whole_frames,
+        clips,
+        scene.unit_settings.scale_length if scene else 1.0,
+    )
 
 
 def report(result: Result, arguments: Namespace, console: Console) -> int:

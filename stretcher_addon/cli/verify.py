@@ -14,11 +14,17 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace, console: Console) -> int:
-    options = scene_job.options_of(arguments)
+    scene_job.options_of(arguments)
     with scene_job.opened(arguments, console) as scene:
         from ..export.verify import verify
         from ..model.owners import owners_in
 
-        steps = verify(scene, arguments.exported, owners_in(scene), options, from_zero=arguments.from_zero)
+        steps = verify(
+            scene,
+            arguments.exported,
+            owners_in(scene),
+            scene_job.options_of(arguments, scene),
+            from_zero=arguments.from_zero,
+        )
         result = console.finish("Verifying", steps)
     return scene_job.report(result, arguments, console)

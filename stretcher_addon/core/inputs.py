@@ -15,6 +15,7 @@ UNPOSED_ROPE = (1.0, 0.0, 0.0, 0.0, 1.0, 1.0, 1.0) * 2
 _SIZES = [len(default) if isinstance(default := SETTINGS[name].default, tuple) else 1 for name in SOLVED]
 WIDTH = UP.stop + sum(_SIZES)
 OWNER_PART, AIM_PART, SETTINGS_PART = slice(0, TARGET.start), slice(TARGET.start, UP.stop), slice(UP.stop, WIDTH)
+BASE_PART = slice(ROTATION.start, LEAD_SCALE.stop)
 COLUMN = {name: UP.stop + sum(_SIZES[:index]) for index, name in enumerate(SOLVED)}
 """A vector's first column."""
 

@@ -42,18 +42,28 @@ APPLIED = Problem(
 )
 JOINTS_CHANGED = Problem(
     "cannot-drive",
-    "The rope's bones were edited, or a transform was applied to them.",
+    "The rope's joints were edited, or a transform was applied to them.",
     "Undo, or use Resize Rope, which builds them again.",
+)
+JOINTS_SPLIT = Problem(
+    "cannot-drive",
+    "A bone that is posed moves only some of the rope's joints.",
+    "Make it the parent of all the joints, or of none.",
+)
+JOINED = Problem(
+    "cannot-drive",
+    "A rope's armature was joined to this one, so nothing poses that rope.",
+    "Undo, and parent the rope to it instead; or delete the rope's mesh and joints, and add it again.",
 )
 JOINTS_KEYED = Problem(
     "cannot-drive",
-    "The rope's bones are keyed or driven, and the stretcher needs them.",
+    "The rope's joints are keyed or driven, and the stretcher needs them.",
     "Delete those keys and use Stretcher's own Bake, or switch the stretcher off to keep them.",
 )
 NEWER_DATA = Problem("cannot-drive", "A newer Stretcher saved these settings.", "Update the add-on.")
 BAD_SETTING = Problem(
     "bad-setting",
-    "Resting Length must be above 0, a rope's Gravity must not be 0, and every setting must be a finite number.",
+    "Resting Length must be above 0, and every setting must be a finite number.",
     "Correct the value, or the key or driver that gives it.",
 )
 NO_POSE = Problem(

@@ -6,11 +6,13 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from .errors import StretcherError
+from .lengths import parse_length
 
 Clips = bool | Literal["actions"]
 """True makes a clip of each NLA track name, and "actions" of each action."""
 MAX_SAMPLES = 5_000_000
-"""The most frames times stretchers that one job takes on."""
+"""The most frames times joints that one job takes on. A straight stretcher is one joint."""
+DEFAULT_TOLERANCE = "1mm"
 LAST_FRAME = 1_048_574
 CURES = {
     "key spacing": "Keys cannot be closer together. Raise the tolerance, or slow the motion.",
@@ -45,9 +47,11 @@ class Options:
     clips: Clips = False
 
     @classmethod
-    def checked(cls, frames: Any, tolerance: Any, subframes: bool, clips: Clips) -> "Options":
-        if tolerance is not None and not (isinstance(tolerance, numbers.Real) and 0.0 < float(tolerance) < math.inf):
-            raise StretcherError(f"The tolerance cannot be {tolerance!r}. Give a length above 0.")
+    def checked(cls, frames: Any, tolerance: Any, subframes: bool, clips: Clips, unit: float = 1.0) -> "Options":
+        """`unit` is the length of a Blender unit in metres, for a tolerance that is given as text."""
+        length: Any = parse_length(tolerance, unit) if isinstance(tolerance, str) else tolerance
+        if tolerance is not None and not (isinstance(length, numbers.Real) and 0.0 < float(length) < math.inf):
+            raise StretcherError(f'The tolerance cannot be {tolerance!r}. Give a length above 0, such as "2mm".')
         if frames is not None:
             try:
                 first, last = frames
@@ -58,17 +62,17 @@ class Options:
                 raise StretcherError(f"The frames cannot be {frames!r}. Give the first frame, then the last.")
             frames = (math.floor(first), math.ceil(last))
         clips = "actions" if clips == "actions" else bool(clips)
-        return cls(frames, None if tolerance is None else float(tolerance), bool(subframes), clips)
+        return cls(frames, None if tolerance is None else float(length), bool(subframes), clips)
 
     @property
     def between_frames(self) -> bool:
         return self.subframes and self.tolerance is not None
 
 
-def check_size(scene: str, frames: int, stretchers: int) -> None:
-    if frames * stretchers > MAX_SAMPLES:
+def check_size(scene: str, frames: int, joints: int) -> None:
+    if frames * joints > MAX_SAMPLES:
         raise StretcherError(
-            f'Scene "{scene}": {frames:,} frames times {stretchers:,} stretchers is over the limit of '
+            f'Scene "{scene}": {frames:,} frames times {joints:,} joints is over the limit of '
             f"{MAX_SAMPLES:,}. Shorten the frame range, or split the scene."
         )
 

@@ -1,6 +1,6 @@
 """The pose of a rope's joints. Preview, bake, export and validation all come here, as they do to the solver.
 
-At rest a rope lies along its armature's Y axis. Joint i has no parent, lies i segments along, and points along Y.
+At rest a rope lies along its armature's Y axis. Joint i lies i segments along, and points along Y.
 """
 
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from . import quaternions as quat
 from .arrays import Floats
 from .catenary import eased, hang, left_over, lie
 from .inputs import Inputs
-from .solver import LAST_STRETCH, SCALE_FLOOR, Pose, RopeSizes, invert
+from .solver import LAST_STRETCH, NO_DIRECTION, SCALE_FLOOR, Pose, RopeSizes, invert
 
 MAX_SEGMENTS = 256
 CORNER_SIGNALS = 6
@@ -29,6 +29,11 @@ _X, _, _Z = _EYE = np.eye(3)
 _POINTING_DOWN = quat.about(_X, np.array(-np.pi / 2.0))
 _BETWEEN = quat.multiply(quat.multiply(np.eye(4)[:, None], np.eye(4)), _POINTING_DOWN).reshape(4, 16)
 """A turn times this is a matrix. That makes a swing from straight down into a joint's rotation, and then turns it."""
+
+
+def joint_names(segments: int) -> list[str]:
+    """The last keeps its name when the number of segments changes."""
+    return [*(f"Joint {index:03}" for index in range(segments)), "Tip"]
 
 
 class Joints(NamedTuple):
@@ -69,7 +74,9 @@ class RopeSolver:
         self._floored = np.flatnonzero(inputs.flag("use_floor"))
         self._to_target = np.arange(count, -1.0, -1.0) / count
         self._at_rest = inputs.number("rope_length")[:, None] * self._to_target[::-1]
-        self._down = quat.unit(inputs.vector("gravity"))
+        gravity = inputs.vector("gravity")
+        # With no gravity, the slack must still go somewhere.
+        self._down = np.where((quat.norm(gravity) > NO_DIRECTION)[:, None], quat.unit(gravity), -_Z)
         self._axes = _hanging_axes(inputs.frame, -self._down)
         inverse, handedness = invert(inputs.frame)
         self._inverse = inverse.swapaxes(1, 2)

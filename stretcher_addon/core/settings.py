@@ -1,6 +1,6 @@
 """The one table of settings.
 
-Blender's properties, the solver's columns, a rig's values, presets and the test for a stale bake are all made from it.
+Blender's properties, the solver's columns, a rig's values and presets are all made from it.
 """
 
 import math
@@ -25,7 +25,7 @@ class Setting:
     """Limits and subtype, as `bpy.props` takes them."""
     keyable: bool = False
     solved: bool = True
-    """The pose depends on its value, so the solver has a column for it and a change makes a bake stale."""
+    """The pose depends on its value, so the solver has a column for it."""
     preset: bool = False
     letter: str = ""
     """Its name in a rig's drivers. With one, a rig keeps it in a custom property."""
@@ -35,8 +35,6 @@ class Setting:
     """The one kind of stretcher on which it makes sense, if not on both."""
     built: bool = False
     """It describes a rope's bones and mesh, so it is hidden, and changes only when those are built again."""
-    since: int = 1
-    """The stored format that brought it. At its default, a later setting does not make an older bake stale."""
 
 
 def _limit(label: str, description: str, letter: str) -> Setting:
@@ -55,13 +53,13 @@ def _share(label: str, description: str, default: float, letter: str) -> Setting
 
 
 def _rope(label: str, description: str, default: bool | float | tuple[float, float, float], **widget: str) -> Setting:
-    return Setting(label, description, default, widget=widget, keyable=True, only="ROPE", since=2)
+    return Setting(label, description, default, widget=widget, keyable=True, only="ROPE")
 
 
 class SettingValues(Generic[T]):
     """The type of whatever holds settings, and the table itself. `T` is Blender's object type.
 
-    Saved bakes hold a digest of the solved settings in this order, so add new ones at the end.
+    Recordings hold the solved settings in this order, so add new ones at the end.
     """
 
     enabled: Annotated[bool, Setting("Stretcher", "Face the target and stretch to reach it", False, solved=False)]
@@ -166,10 +164,7 @@ class SettingValues(Generic[T]):
         str, Setting("Prefab", "The name of the Lua prefab whose numbers this stretcher must match", "", solved=False)
     ]
     extended: Annotated[
-        float,
-        replace(
-            _share("Extended", "How far it is out. At 0 it is drawn into its own origin, unseen", 1.0, "e"), since=2
-        ),
+        float, _share("Extended", "How far it is out. At 0 it is drawn into its own origin, unseen", 1.0, "e")
     ]
     gravity: Annotated[
         Sequence[float], _rope("Gravity", "The world direction in which it hangs", (0.0, 0.0, -1.0), subtype="XYZ")
@@ -177,8 +172,8 @@ class SettingValues(Generic[T]):
     use_floor: Annotated[bool, _rope("Use Floor", "Let the rope lie on a floor", False)]
     floor: Annotated[float, _rope("Floor", "The world height on which the rope lies", 0.0, subtype="DISTANCE")]
     pay_out: Annotated[bool, _rope("Pay Out", "Let more of the rope out before it stretches, as a reel does", False)]
-    segments: Annotated[int, Setting("Segments", "A rope's joints, less one. 0 is no rope", 0, built=True, since=2)]
-    rope_length: Annotated[float, Setting("Length", "The length of the whole rope", 0.0, built=True, since=2)]
+    segments: Annotated[int, Setting("Segments", "A rope's joints, less one. 0 is no rope", 0, built=True)]
+    rope_length: Annotated[float, Setting("Length", "The length of the whole rope", 0.0, built=True)]
 
 
 _STRAIGHT = (

@@ -66,9 +66,14 @@ def allowed(inputs: Inputs) -> Flags:
     sound = (resting > 0.0) & (resting < TOO_LARGE) & (np.abs(inputs.number("width_ratio")) < TOO_LARGE)
     sound &= ~np.isnan(inputs.table[:, SETTINGS_PART]).any(axis=1)
     if (rope := inputs.flag("segments")).any():
-        pull = quat.norm(inputs.vector("gravity"))
-        sound &= ~rope | ((pull > NO_DIRECTION) & (pull + np.abs(inputs.number("floor")) < TOO_LARGE))
+        sound &= ~rope | (quat.norm(inputs.vector("gravity")) + np.abs(inputs.number("floor")) < TOO_LARGE)
     return sound
+
+
+def ambiguous_turns(inputs: Inputs, pose: Pose) -> Flags:
+    """Flag the frames where no one turn is the right one: there is no direction, or it is straight behind."""
+    ambiguous: Flags = ~pose.aimed | (quat.angle_between(pose.rotation, inputs.lead_rotation) > np.pi - 0.01)
+    return ambiguous
 
 
 class RopeSizes:

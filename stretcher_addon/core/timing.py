@@ -10,11 +10,11 @@ KEY_SPACING = 1 / 64
 """The time between the places for keys, in frames. Blender merges keys that are within 0.01 of each other."""
 _LEAST_ROOM = 0.75
 _CROSSING_STEPS = 10
-_SAME_TIME = 1e-4
+_SAME_TIME, _ASIDE = 1e-4, 1e-3
 FINEST = KEY_SPACING / 2
 """The least time between samples, so that there is one between any two keys."""
 JUMP_MARGIN = 0.05
-"""No key can follow a jump exactly, so errors this many frames around one do not count."""
+"""No key can follow a jump exactly, so errors between frames do not count this near to one."""
 
 
 def grid(first: int, last: int, step: float = 1.0, hints: Floats | None = None) -> Floats:
@@ -80,6 +80,12 @@ def near_jumps(times: Floats, points: Floats, least: float, margin: float = JUMP
     return _within(times, (times[1:] - gaps / 2.0)[sudden], margin)
 
 
+def excused(times: Floats, points: Floats, least: float) -> Flags:
+    """Flag the samples whose error does not count: those beside a jump, but never a whole frame, which is rendered."""
+    flags: Flags = near_jumps(times, points, least) & (times % 1.0 != 0.0)
+    return flags
+
+
 def worst(times: Floats, errors: Floats, ignored: Flags | None = None) -> tuple[float, float]:
     """Give the largest error and its time."""
     errors = np.where(np.isnan(errors), np.inf, errors)
@@ -88,7 +94,10 @@ def worst(times: Floats, errors: Floats, ignored: Flags | None = None) -> tuple[
 
 
 def crossings(signals_at: Callable[[Floats], Floats], times: Floats) -> tuple[Indices, Floats]:
-    """Find where signals, shape (T, S), change sign between the given times. Give each one's column and time."""
+    """Find where signals, shape (T, S), pass through 0 between the given times. Give each one's column and time.
+
+    A signal that jumps over 0 does not count: a key there would take the place of those on either side of the jump.
+    """
     values = signals_at(times)
     rows, columns = np.nonzero(values[:-1] * values[1:] < -1e-14)
     low, high, at_low, at_high = times[rows], times[rows + 1], values[rows, columns], values[rows + 1, columns]
@@ -106,4 +115,12 @@ def crossings(signals_at: Callable[[Floats], Floats], times: Floats) -> tuple[In
         better = np.where(np.isfinite(value), guess + (low - guess) * value / (value - at_low), guess)
         found[going], far = better, np.abs(better - guess) > _SAME_TIME / 2.0
         going, low, at_low, high, at_high = going[far], low[far], at_low[far], guess[far], value[far]
+    if len(found):
+        asked, places = np.unique(
+            np.concatenate([found - _ASIDE, found + _ASIDE]).clip(*times[[0, -1]]), return_inverse=True
+        )
+        before, after = signals_at(asked)[places, np.tile(columns, 2)].reshape(2, -1)
+        change = np.abs(values[rows + 1, columns] - values[rows, columns])
+        steady = (before * after <= 0.0) & (np.abs(after - before) < change / 2.0)
+        columns, found = columns[steady], found[steady]
     return columns, found

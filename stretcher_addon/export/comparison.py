@@ -7,7 +7,7 @@ import numpy as np
 
 from ..core import quaternions as quat
 from ..core.arrays import Flags, Floats
-from ..core.timing import near_jumps
+from ..core.timing import excused
 from ..core.transforms import place
 from ..players import Player
 from .subjects import Subject
@@ -84,7 +84,7 @@ class Comparison:
         return self.distances(self.played(frames), self.wanted())
 
     def jumps(self, least: float) -> Flags:
-        return near_jumps(self.times, self.wanted(), least)
+        return excused(self.times, self.wanted(), least)
 
     def size(self) -> float:
         """Give the greatest extent of the owner in the world, or of its first follower if the file lacks it."""

@@ -74,7 +74,9 @@ def _worst(errors: Floats) -> float:
 
 def _between_frames(miss: Miss) -> Verdict | None:
     comparison, errors = miss.comparison, miss.comparison.errors()
-    if _worst(errors[_whole(miss)]) > max(miss.tolerance, _worst(errors[miss.counted]) / 4.0):
+    # Where rounding uses up much of the tolerance on whole frames already, no closer samples would help.
+    room = 0.0 if _is_coarse(miss) and _rounding(miss) else miss.tolerance
+    if _worst(errors[_whole(miss)]) > max(room, _worst(errors[miss.counted]) / 4.0):
         return None
     keys = np.unique(np.concatenate([comparison.reading.key_frames(node) for node in comparison.nodes]))
     if miss.is_gltf and (np.abs(keys - miss.frame) < 2.0 * KEY_SPACING).sum() > 1:
@@ -84,10 +86,13 @@ def _between_frames(miss: Miss) -> Verdict | None:
     return Verdict("between frames")
 
 
+def _is_coarse(miss: Miss) -> bool:
+    return not miss.is_gltf and any(item.placement.movable.bone for item in miss.comparison.subjects)
+
+
 def _rounding(miss: Miss) -> Verdict | None:
     comparison = miss.comparison
-    coarse = not miss.is_gltf and any(item.placement.movable.bone for item in comparison.subjects)
-    noise = (_BONE_ROUNDING if coarse else _ROUNDING) * comparison.size()
+    noise = (_BONE_ROUNDING if _is_coarse(miss) else _ROUNDING) * comparison.size()
     if _worst(comparison.errors()[_whole(miss)]) > noise + _FAR_ROUNDING * np.abs(comparison.wanted()).max():
         return None
     return Verdict("rounding", "The file's numbers have 32 bits. Raise the tolerance." if miss.is_gltf else "")

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
@@ -10,6 +11,7 @@ import numpy as np
 from bpy.types import FloatProperty, Mesh, Scene
 
 from ..bake.bake import Plan, fit_keys, write_plan
+from ..bake.preflight import check_job, warnings_over
 from ..core.arrays import Floats, Indices
 from ..core.errors import StretcherError
 from ..core.files import Draft, check_writable
@@ -17,14 +19,18 @@ from ..core.results import Options, Result, Row
 from ..core.steps import Steps, part, span
 from ..core.timing import FINEST
 from ..model.owners import owners_in
+from ..model.rope import posed_by
+from ..model.state import is_baked, is_live
 from ..players import keeps_skins
 from ..players.damage import DamagedFile
 from ..players.usd import has_pxr
+from ..sampling.from_curves import CurveIndex
 from ..sampling.sampler import Sampler
-from ..scene.clips import Take, playing, takes_of
+from ..scene.clips import Take, takes_of
 from ..scene.compat import current
 from ..scene.movables import movables_of
 from ..scene.playback import play_simulations, time_scale
+from ..scene.playing import playing
 from ..scene.rollback import Rollback
 from .exporters import FBX, GLTF, USD, Exporter, exporter_for
 from .for_godot import ForGodot
@@ -32,14 +38,14 @@ from .gltf_extras import add_extras
 from .gltf_keys import finish_gltf
 from .godot_import import ImportFile
 from .godot_rate import KEY_SHARE
-from .live_scene import live_scene
+from .live_scene import job_scene, live_stretchers
 from .meshes import is_skinned, other_modifiers, skins_of
 from .notices import left_out_actions, owner_warnings
 from .passes import ExportPass, set_range
 from .placements import movables_in, placements_in
 from .shape_keys import ShapeCurves, trace_shape_keys
 from .stand_ins import add_pivots, add_sockets
-from .subjects import subjects_in, tethers_of
+from .subjects import Tether, subjects_in, tethers_of
 from .verify import Check, Report, measure
 
 _MOST_DENSITY = 64
@@ -62,6 +68,7 @@ def export(
     extra: Mapping[str, Any] | None = None,
     from_zero: bool = False,
     engine: str | None = None,
+    force: bool = False,
 ) -> Steps[Result]:
     exporter, extra = exporter_for(path), dict(extra or {})
     for option in extra:
@@ -86,10 +93,13 @@ def export(
             f"{owner.label} has an Armature modifier, and engines ignore such a mesh's own transform. "
             "Put the stretcher on a bone or on the armature, or export as Alembic."
         )
-    warnings = owner_warnings(scene, owners)
+    check_job(scene, takes, owners)
     with Draft(path) as draft:
-        with live_scene(scene):
+        with job_scene(scene), ExitStack() as live:
+            warnings = yield from span(owner_warnings(scene, owners, takes), 0.0, 0.0)
+            live.enter_context(live_stretchers(scene))
             warnings += left_out_actions(scene, options, shown)
+            warnings += yield from span(warnings_over(scene, takes, list(filter(is_live, owners))), 0.0, 0.0)
             tethers = tethers_of(scene, owners, keeps_skins=keeps_skins(path))
             check = Check(scene, draft.path, tethers, options, from_zero, size, fresh=True)
             try:
@@ -99,7 +109,13 @@ def export(
         if import_file and godot:
             settings = import_file.content(godot.rate, clips=bool(options.clips))
             draft.path.with_name(import_file.path.name).write_bytes(settings)
-        draft.publish()
+        if force or report.result(()).ok or not path.exists():
+            draft.publish()
+        else:
+            warnings.append(
+                f"{path} was not replaced, because the new file misses. To replace it all the same, use "
+                "Replace Anyway (force=True, or --force)."
+            )
         if size != 1.0:
             warnings.append(f"The file is {size:g} times the scene's size. It was measured as if scaled back.")
         return report.result(warnings)
@@ -116,9 +132,13 @@ def _global_scale(exporter: Exporter, extra: Mapping[str, Any]) -> float:
     return float(size)
 
 
-def _corners(plan: Plan, take: Take, scale: float) -> Floats:
+def _corners(scene: Scene, plan: Plan, take: Take, tethers: Sequence[Tether]) -> Floats:
     """Give the keys that lie off the usual places, as where a rope goes taut. Even samples would cut those corners."""
-    times = np.unique(np.concatenate([np.empty(0), *(takes[take].keys.times / scale for takes in plan.values())]))
+    keys = [np.empty(0), *(takes[take].keys.times for takes in plan.values())]
+    if edited := [movable for tether in tethers if is_baked(tether.owner) for movable in posed_by(tether.owner)]:
+        with playing(scene, take.clip):
+            keys += [times for times, _ in map(CurveIndex().key_times, edited)]
+    times: Floats = np.unique(np.concatenate(keys)) / time_scale(scene)
     return times[(np.abs(times - np.rint(times / FINEST) * FINEST) > 1e-6) & (times > take.first) & (times < take.last)]
 
 
@@ -209,6 +229,7 @@ class _Export:
     def _write(self, plan: Plan) -> Steps[ExportPass]:
         check, scene, takes = self._check, self._check.scene, self._takes
         self._draft.clear()
+        corners = {take: _corners(scene, plan, take, check.tethers) for take in takes}
         with Rollback() as sockets:
             add_sockets(scene, movables_in(subjects_in(check.tethers)), sockets)
             add_pivots(scene, self._godot.pivoted if self._godot else (), sockets)
@@ -225,7 +246,7 @@ class _Export:
                     check.from_zero,
                     self._extra,
                     self._densities,
-                    {take: _corners(plan, take, time_scale(scene)) for take in takes},
+                    corners,
                     self._shape_curves,
                     rollback,
                     self._earlier,

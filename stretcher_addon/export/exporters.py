@@ -18,7 +18,7 @@ from .alembic_size import alembic_size
 from .cache_writers import correct_alembic, correct_usd, prepare_alembic, prepare_usd
 from .fbx_writer import prepare_fbx
 from .gltf_writer import prepare_gltf
-from .links import final_links
+from .links import final_links, hide_source_path
 from .passes import ExportPass
 
 
@@ -67,6 +67,8 @@ class Exporter:
         if not path.is_file():
             cure = "the options suit the file's name" if job.extra else "there is something to export"
             raise StretcherError(f"The {self.name} exporter did not write {path}. Check that {cure}.")
+        if path.suffix in (".fbx", ".abc") and path.stat().st_size:
+            hide_source_path(path, bpy.data.filepath)
         if self.correct_file:
             self.correct_file(job)
 

@@ -11,9 +11,10 @@ import numpy as np
 from ..core.arrays import Floats, Indices
 from ..core.errors import StretcherError
 from ..model.describe import SETTINGS_PATHS
-from ..scene.clips import Take, playing
+from ..scene.clips import Take
 from ..scene.movables import Movable, find_movable
 from ..scene.playback import force_evaluation, seconds_per_frame
+from ..scene.playing import playing
 from ..scene.rollback import Rollback
 from .passes import ExportPass, patch
 
@@ -30,7 +31,8 @@ def prepare_fbx(job: ExportPass) -> dict[str, Any]:
     if job.by_clip or not any(map(job.extra.get, _OWN_TAKES)):
         module = importlib.import_module("io_scene_fbx.export_fbx_bin")
         patch(module, "fbx_animations", _Takes(job, module), job.rollback)
-    return {"use_selection": job.selected, **dict.fromkeys(_OWN_TAKES, False), "bake_anim_simplify_factor": 0.0}
+    fixed = {"bake_anim_simplify_factor": 0.0, "path_mode": "RELATIVE", **dict.fromkeys(_OWN_TAKES, False)}
+    return {"use_selection": job.selected, **fixed}
 
 
 class _Takes:

@@ -10,15 +10,16 @@ from ..core.inputs import COLUMN, Inputs
 from ..core.solver import allowed
 from ..model.describe import SETTINGS_PATHS, Stretcher, describe
 from ..model.reading import InputReader
-from ..model.state import is_rope
+from ..model.rope import joint_parents, joints_of
+from ..model.state import is_baked, is_rope
 from ..players import gltf
 from ..players.damage import reading
 from ..players.gltf_edit import GltfEditor
 from ..scene.animation import animated_paths
-from ..scene.clips import playing
 from ..scene.compat import current
-from ..scene.movables import Movable, movables_of
+from ..scene.movables import Movable
 from ..scene.playback import seconds_per_frame
+from ..scene.playing import playing
 from .passes import ExportPass
 from .placements import Placement
 from .rehearsal import Ends, Rehearsal, Stage
@@ -27,6 +28,8 @@ from .subjects import Tether
 _MOST_TIMES = 120
 _KEYED_SETTINGS = "Its settings are keyed or driven."
 _NO_POSE = "Blender cannot pose it, or the file lacks its target or its joints."
+_AS_BAKED = "It was exported as its bake, which the artist may have edited."
+_ROOT_BONE = "Its joints hang from another bone."
 _OTHER_POSE = "Its settings alone do not give its pose. A constraint or a keyed scale is the usual cause."
 
 
@@ -85,8 +88,8 @@ class _File:
         ends = self._ends(node, stretcher, float(inputs.number("head_tail")[0]))
         if "stretcher.extended" in keyed:  # A script that takes over would otherwise wake something unseen.
             inputs.table[:, COLUMN["extended"]] = 1.0
-        if not allowed(inputs)[0] or (is_rope(tether.owner) and not ends.joints):
-            return {"version": VERSION, "resting_length": 1.0, "keyed": True, "reason": _NO_POSE}
+        if reason := _only_keys(tether.owner, inputs, ends):
+            return {"version": VERSION, "resting_length": 1.0, "keyed": True, "reason": reason}
         own, offset = self._stage.basis(node), self._offset(node, stretcher, inputs, reader)
         extras = settings_extras(inputs, own, self._to_file) | _references(ends)
         if not ends.joints:
@@ -109,7 +112,7 @@ class _File:
             return self._nodes.get(Placement(movable, through)) if movable else None
 
         owner, target = stretcher.owner, stretcher.target
-        joints = [found(bone) for bone in movables_of(owner.object)[1:]] if is_rope(owner) else []
+        joints = [found(bone) for bone in joints_of(owner)] if is_rope(owner) else []
         whole = [] if None in joints else [joint for joint in joints if joint is not None]
         point = np.array(target.local_point(head_tail)[:]) if target else np.zeros(3)
         space = self._nodes.get(Placement(Movable(through[-1]), through[:-1])) if through else None
@@ -127,6 +130,15 @@ class _File:
                 frame = np.linalg.pinv(np.array(parent.movable.evaluated(reader.depsgraph).world().to_3x3())) @ frame
         offset: Floats = (self._to_file if above is None else self._stage.basis(above)) @ frame
         return offset
+
+
+def _only_keys(owner: Movable, inputs: Inputs, ends: Ends) -> str:
+    """Say why no runtime could pose a tether, even if a script asked it to."""
+    if is_baked(owner):
+        return _AS_BAKED
+    if not allowed(inputs)[0] or (is_rope(owner) and not ends.joints):
+        return _NO_POSE
+    return _ROOT_BONE if ends.joints and joint_parents(owner) != {owner} else ""
 
 
 def _references(ends: Ends) -> Extras:

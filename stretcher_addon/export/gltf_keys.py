@@ -29,9 +29,10 @@ from ..players.damage import reading
 from ..players.gltf_edit import GltfEditor
 from ..sampling.refine import trace
 from ..sampling.sampler import Sampler
-from ..scene.clips import Take, playing
+from ..scene.clips import Take
 from ..scene.movables import Movable
 from ..scene.playback import seconds_per_frame
+from ..scene.playing import playing
 from .passes import ExportPass
 from .placements import Placement, instance_shift, movables_in, sample_placements
 from .shape_keys import SHAPE_SHARE

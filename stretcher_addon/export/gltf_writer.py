@@ -10,9 +10,9 @@ import bpy
 
 from ..core.errors import StretcherError
 from ..model.activity import activity, posing
-from ..scene.clips import playing
 from ..scene.compat import animation_of, current, renew_context
 from ..scene.movables import Movable, find_movable, scene_objects
+from ..scene.playing import playing
 from ..scene.rollback import Rollback
 from .passes import ExportPass, patch, set_range
 from .placements import Placement, instanced_collection
@@ -20,7 +20,10 @@ from .placements import Placement, instanced_collection
 _REFUSED = {
     "export_use_gltfpack": "it would resample the tethers' keys. Run gltfpack on the finished file, and verify that",
     "export_meshopt_compression_enable": "it packs the keys that must be replaced. Compress the finished file",
-    "at_collection_center": "it moves everything from where the scene has it. Move the collection to the origin",
+    **dict.fromkeys(
+        ("at_collection_center", "collection_center_mode"),
+        "it moves everything from where the scene has it. Move the collection to the origin",
+    ),
 }
 _CLIP_MODES = ("SCENE", "NLA_TRACKS", "ACTIONS")
 """A clip is played and sampled as the scene, which gives all that these ask for."""
@@ -28,7 +31,7 @@ _CLIP_MODES = ("SCENE", "NLA_TRACKS", "ACTIONS")
 
 def prepare_gltf(job: ExportPass) -> dict[str, Any]:
     for option, reason in _REFUSED.items():
-        if job.extra.get(option) and job.tethers:
+        if job.extra.get(option) not in (None, False, "WORLD_ORIGIN") and job.tethers:
             raise StretcherError(f"Cannot export {job.draft.final} with {option}: {reason}.")
     if job.by_clip and job.extra.get("export_animation_mode", "SCENE") not in _CLIP_MODES:
         raise StretcherError("That export_animation_mode does not go with clips. Leave one of the two out.")

@@ -1,7 +1,8 @@
-"""Texture paths in a draft, as Blender's exporters would write them in the real file."""
+"""The paths in a draft: right from the real file, and none of them the artist's own."""
 
 import importlib
 import json
+import mmap
 import os
 import struct
 from collections.abc import Iterator, Mapping
@@ -34,6 +35,15 @@ def final_links(draft: Draft, options: Mapping[str, Any]) -> Iterator[Mapping[st
             _relink_usd(draft)
 
 
+def hide_source_path(path: Path, source: str) -> None:
+    """Leave only the name of the .blend file in an FBX or Alembic file. Both hold offsets, so the length must stay."""
+    secret = source.encode(errors="surrogateescape")
+    with path.open("r+b") as stream, mmap.mmap(stream.fileno(), 0) as content:
+        if secret and (start := content.find(secret)) >= 0:
+            name = Path(source).name.encode(errors="surrogateescape")
+            content[start : start + len(secret)] = name.ljust(len(secret))
+
+
 @contextmanager
 def _fbx_links(draft: Draft) -> Iterator[None]:
     """Which form a path takes depends on where the file lies, so the exporter is asked again about the real place."""
@@ -44,7 +54,8 @@ def _fbx_links(draft: Draft) -> Iterator[None]:
         paths_of(image, scene_data)  # This also lists the textures to copy into the draft.
         settings = scene_data.settings
         media = settings.media_settings._replace(base_dst=str(draft.final.parent), copy_set=set())
-        return paths_of(image, scene_data._replace(settings=settings._replace(media_settings=media)))
+        _, link = paths_of(image, scene_data._replace(settings=settings._replace(media_settings=media)))
+        return link, link  # The first would be its absolute path on this machine.
 
     module._gen_vid_path = final_paths
     try:

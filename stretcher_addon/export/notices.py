@@ -4,12 +4,15 @@ from collections.abc import Collection, Iterable, Sequence
 
 from bpy.types import FCurve, Object, Scene
 
-from ..bake.staleness import is_stale
+from ..bake.edits import edited_bakes
+from ..bake.record import record_of
+from ..bake.staleness import stale_bakes
 from ..core.results import Options
+from ..core.steps import Steps
 from ..model.describe import aims_of
-from ..model.state import is_baked
+from ..model.scene_problems import joined_ropes
 from ..scene.animation import all_curves
-from ..scene.clips import action_players, clip_of, found_takes, stashed_action
+from ..scene.clips import Take, action_players, clip_of, found_takes, stashed_action
 from ..scene.compat import animation_of
 from ..scene.movables import Movable
 from .subjects import Tether
@@ -23,16 +26,32 @@ def listed(labels: Iterable[str]) -> str:
     return ", ".join(names[:_MOST_NAMED]) + more
 
 
-def owner_warnings(scene: Scene, owners: Sequence[Movable]) -> list[str]:
+def owner_warnings(scene: Scene, owners: Sequence[Movable], takes: Sequence[Take]) -> Steps[list[str]]:
     """Call this before bakes are made live."""
+    warnings = list(map(str, joined_ropes(scene)))
     if not owners:
-        return [f'Scene "{scene.name}" has no stretcher to check, so no motion was verified.']
-    idle = [f"{owner.label} has no target, so it holds one pose." for owner in owners if not aims_of(owner)[0]]
-    return idle + [
-        f"The bake of {owner.label} is stale. Files are made and measured from the live stretcher, so bake it again."
-        for owner in owners
-        if is_baked(owner) and is_stale(owner)
-    ]
+        warnings.append(f'Scene "{scene.name}" has no stretcher to check, so no motion was verified.')
+    warnings += [f"{owner.label} has no target, so it holds one pose." for owner in owners if not aims_of(owner)[0]]
+    for owner, drift in (yield from stale_bakes(scene, owners)).items():
+        stands = "It holds your edits, so files are made and measured from it as it is."
+        live = "Files are made and measured from the live stretcher, so bake it again."
+        warnings.append(f"The bake of {owner.label} is stale. {stands if drift.edited else live}")
+    for owner in edited_bakes(owners):
+        baked = found_takes(scene, record_of(owner).options)
+        if uncovered := [take for take in takes if not any(_covers(own, take) for own in baked)]:
+            what = listed(
+                f'"{take.clip}"' if take.clip else f"frames {take.first} to {take.last}" for take in uncovered
+            )
+            warnings.append(
+                f"The bake of {owner.label} holds your edits, so it is taken as it is. It was not made for {what}."
+            )
+    return warnings
+
+
+def _covers(baked: Take, take: Take) -> bool:
+    if baked.clip and not take.clip:
+        return True
+    return baked.clip == take.clip and baked.first <= take.first and take.last <= baked.last
 
 
 def visibility_curves(obj: Object) -> list[FCurve]:

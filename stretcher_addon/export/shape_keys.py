@@ -11,7 +11,8 @@ from ..core.steps import Steps
 from ..core.timing import finer, grid
 from ..sampling.witness import plain_playback
 from ..scene.animation import all_curves
-from ..scene.clips import Take, playing
+from ..scene.clips import Take
+from ..scene.playing import playing
 from .meshes import skin_bones
 from .subjects import MovedMesh, Tether
 

@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 from bpy.types import Scene
 
+from ..bake.preflight import check_job
 from ..core import quaternions as quat
 from ..core.arrays import Floats
 from ..core.results import Clips, Options, Result, Row
@@ -17,13 +19,14 @@ from ..core.transforms import place
 from ..players import GLTF_SUFFIXES, keeps_skins, open_players
 from ..sampling.sampler import Sampler
 from ..sampling.witness import witness_times
-from ..scene.clips import Take, found_takes, playing, takes_of
+from ..scene.clips import Take, found_takes, takes_of
 from ..scene.movables import Movable, scene_objects
 from ..scene.playback import seconds_per_frame
+from ..scene.playing import playing
 from .comparison import Comparison, Reading
 from .diagnose import Miss, Verdict, diagnose
 from .drawn import Case, witness
-from .live_scene import live_scene
+from .live_scene import job_scene, live_stretchers
 from .matching import Matcher
 from .notices import listed, owner_warnings, tether_warnings
 from .placements import movables_in, sample_placements
@@ -40,7 +43,7 @@ _CLIP_FLAGS: dict[Clips, str] = {
 
 @dataclass(frozen=True)
 class Check:
-    """What to measure. The caller is in a `live_scene` block."""
+    """What to measure. The caller is inside `job_scene` and `live_stretchers`."""
 
     scene: Scene
     path: Path
@@ -74,8 +77,11 @@ class Report:
 def verify(
     scene: Scene, path: Path, owners: Sequence[Movable], options: Options, *, from_zero: bool = False
 ) -> Steps[Result]:
-    warnings = owner_warnings(scene, owners)
-    with live_scene(scene):
+    takes = takes_of(scene, options)
+    check_job(scene, takes, owners)
+    with job_scene(scene), ExitStack() as live:
+        warnings = yield from span(owner_warnings(scene, owners, takes), 0.0, 0.0)
+        live.enter_context(live_stretchers(scene))
         check = Check(scene, path, tethers_of(scene, owners, keeps_skins=keeps_skins(path)), options, from_zero)
         report = yield from span(measure(check), 0.0, 0.7)
         if report.strayed:

@@ -10,12 +10,13 @@ from bpy.types import Depsgraph, Object, PoseBone, Scene
 from ..core import problems
 from ..core.errors import StretcherError
 from ..core.settings import SETTINGS, assignable
-from ..core.solver import NO_DIRECTION, TOO_LARGE
+from ..core.solver import TOO_LARGE
 from ..model.activity import touch
 from ..model.dependencies import dependencies_of
 from ..model.describe import aim_needs, describe
 from ..model.reading import InputReader
 from ..model.rig_hooks import rig_hooks
+from ..model.rope import rope_of
 from ..model.settings import has_settings, scene_settings, settings_of
 from ..model.state import is_live, is_rope
 from ..scene.compat import current
@@ -27,10 +28,9 @@ _AIM = ("target", "subtarget", "head_tail", "up_target")
 
 def change(owner: Movable, values: Mapping[str, Any]) -> None:
     """Assign settings. If any is wrong, raise before the first is assigned."""
-    if isinstance(bone := values.get("target"), PoseBone):
-        values = {**values, "target": bone.id_data, "subtarget": bone.name}
+    values = _with_new_bone(owner, values)
     rope = is_rope(owner)
-    if owner.bone and is_rope(Movable(owner.object)):
+    if owner.bone and rope_of(owner):
         raise StretcherError(f"{owner.label} is a joint of a rope, which poses it. Change the rope's own settings.")
     for name, value in values.items():
         if name not in SETTINGS or SETTINGS[name].built:
@@ -47,6 +47,17 @@ def change(owner: Movable, values: Mapping[str, Any]) -> None:
             setattr(settings_of(owner), name, value)
 
 
+def _with_new_bone(owner: Movable, values: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Have a new target replace the old one's bone. The target comes first, since assigning it may clear the bone."""
+    target, old = values.get("target"), settings_of(owner) if has_settings(owner) else None
+    if isinstance(target, PoseBone):
+        return {"target": None, **values} | {"target": target.id_data, "subtarget": target.name}
+    if not isinstance(target, Object):
+        return values
+    is_new = old and old.target != target and (old.target or not find_movable(target, old.subtarget))
+    return {"target": target, **({"subtarget": ""} if is_new else {}), **values}
+
+
 def _objection(name: str, value: object) -> str:
     """Say what a setting takes, if this value will not do."""
     setting = SETTINGS[name]
@@ -61,8 +72,8 @@ def _objection(name: str, value: object) -> str:
                 return f"a number from {low:g} to {high:g}"
         case str() if setting.choices and value not in list(setting.choices):
             return "one of " + ", ".join(map(repr, setting.choices))
-        case tuple() if not _is_direction(value):
-            return "three finite numbers that are not all 0"
+        case tuple() if not _is_vector(value):
+            return "three finite numbers"
         case bool() if value not in (False, True):
             return "True or False"
         case str() if not isinstance(value, str):
@@ -72,9 +83,9 @@ def _objection(name: str, value: object) -> str:
     return ""
 
 
-def _is_direction(value: Any) -> bool:
+def _is_vector(value: Any) -> bool:
     try:
-        return len(value) == 3 and NO_DIRECTION < math.hypot(*value) < TOO_LARGE
+        return len(value) == 3 and math.hypot(*value) < TOO_LARGE
     except TypeError:
         return False
 

@@ -92,7 +92,7 @@ class Forecast:
 
 def _suits(item: Stretcher) -> bool:
     """Only an unparented location is foreseen to the last bit. A rope costs enough to be worth some noise there."""
-    if item.upstream or item.opaque or item.settings_move:
+    if item.upstream or item.opaque or item.settings_move or item.root:
         return False
     is_exact = item.aims_plainly and item.target is not None and item.target.parent is None
     return bool(item.segments) or not (item.owner_moves or (item.aim_moves and not is_exact))

@@ -17,6 +17,7 @@ from ..core.solver import Pose, RopeSizes, allowed, solve
 from ..model.activity import activity
 from ..model.describe import Stretcher, arrange, describe
 from ..model.reading import InputReader
+from ..model.rope import joint_bones
 from ..model.settings import configured, has_settings, settings_of
 from ..model.shape import own_length
 from ..model.state import is_baked, is_scene_asleep
@@ -171,10 +172,8 @@ def lines_of(depsgraph: Depsgraph, is_shown: Callable[[Movable], bool]) -> Lines
 
 def _joints(rope: Movable) -> Floats:
     bones: Any = cast(Any, rope.object.pose).bones
-    heads = np.empty(3 * len(bones), dtype=np.float32)
-    bones.foreach_get("head", heads)
     world = np.array(rope.world())
-    joints: Floats = heads.reshape(-1, 3) @ world[:3, :3].T + world[:3, 3]
+    joints: Floats = np.array([bones[name].head[:] for name in joint_bones(rope)]) @ world[:3, :3].T + world[:3, 3]
     return joints
 
 

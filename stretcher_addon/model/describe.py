@@ -4,15 +4,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import cast
 
-import numpy as np
 from bpy.types import Armature
 
 from ..core import problems
 from ..core.ordering import levels
 from ..core.problems import Problem
-from ..scene.animation import all_curves, animated_paths
+from ..scene.animation import animated_paths
 from ..scene.index import indexed, remembered
-from ..scene.movables import Movable, find_movable
+from ..scene.movables import Movable, find_movable, lineage
 from .dependencies import (
     TRANSFORM_PATHS,
     Dependencies,
@@ -23,6 +22,7 @@ from .dependencies import (
 )
 from .direct_reads import driver_reads
 from .rig_values import values_of
+from .rope import joint_bones, joint_parents, joints_of, rests_as_joint, rope_of
 from .settings import DATA_VERSION, settings_of
 from .shape import was_applied
 from .state import State, has_rig_values, is_live, state_of
@@ -59,6 +59,8 @@ class Stretcher:
     """It may aim at a place along a bone other than its head."""
     segments: int = 0
     """A rope has some."""
+    root: Movable | None = None
+    """A bone that the artist has made the parent of all of a rope's joints. The rope starts where that carries it."""
     parented_by_constraint: bool = False
     owner_moves: bool = False
     aim_moves: bool = False
@@ -85,11 +87,15 @@ def describe(owner: Movable) -> Stretcher:
     stretcher.parented_by_constraint = any(item.type in PARENTING for item in active_constraints(owner))
 
     driven = driver_reads(owner, (*TRANSFORM_PATHS, *SETTINGS_PATHS))
-    own = [(owner, False), *driven.certain]
+    parents = joint_parents(owner) if stretcher.segments else set()
+    stretcher.root = next((parent for parent in parents if parent.bone and len(parents) == 1), None)
+    own = [(owner, False), *driven.certain, *([(stretcher.root, True)] if stretcher.root else [])]
     along_bone = stretcher.settings_move or values_of(owner).head_tail != 0.0
     stretcher.along_bone = along_bone and bool(stretcher.target and stretcher.target.bone)
     aims = aim_needs(stretcher.target, along_bone, stretcher.up)
     placing, aiming, stretcher.needs = dependencies_of(own), dependencies_of(aims), own + aims
+    if stretcher.root:
+        placing.posed.discard(owner)  # It is one of the rope's bones, but no joint.
     placing.opaque |= driven.opaque
     placing.add_likely(driven.likely)
     stretcher.sources = placing.movables | aiming.movables | ({Movable(settings.target)} if settings.target else set())
@@ -144,7 +150,7 @@ def _problem(stretcher: Stretcher, paths: set[str]) -> Problem | None:
     if owner in stretcher.upstream or owner == stretcher.target:
         return problems.CYCLE
     if stretcher.segments:
-        return _rope_problem(owner)
+        return _rope_problem(owner, stretcher.root)
     if owner.bone or state_of(owner) is not State.LIVE:
         return None
     if owner.object.rotation_mode == "AXIS_ANGLE":
@@ -154,15 +160,21 @@ def _problem(stretcher: Stretcher, paths: set[str]) -> Problem | None:
     return problems.APPLIED if was_applied(owner) else None
 
 
-def _rope_problem(rope: Movable) -> Problem | None:
-    settings, bones = settings_of(rope), cast(Armature, rope.object.data).bones
-    if len(bones) != settings.segments + 1:
+def _rope_problem(rope: Movable, root: Movable | None) -> Problem | None:
+    bones = cast(Armature, rope.object.data).bones
+    joints = [bones[name] for name in joint_bones(rope)]
+    count = settings_of(rope).segments
+    if len(joints) != count + 1 or not all(rests_as_joint(rope, joints[index], index) for index in (0, count)):
         return problems.JOINTS_CHANGED
-    rest = np.array([np.array(bone.matrix_local)[:3] for bone in (bones[0], bones[-1])]) - np.eye(4)[:3]
-    rest[1, 1, 3] -= settings.rope_length
-    if np.abs(rest).max() > 1e-4 * max(1.0, settings.rope_length) or any(bone.parent for bone in bones):
-        return problems.JOINTS_CHANGED
-    keyed = any(curve.data_path.startswith("pose.") and not curve.mute for curve in all_curves(rope.object))
+    above = {link for parent in joint_parents(rope) for link in lineage(parent)}
+    above = {link for link in above if link.bone and link.object == rope.object}
+    if above:
+        loose = (bone.use_inherit_rotation and bone.inherit_scale == "FULL" for bone in joints)
+        if any(map(rope_of, above)) or not all(loose) or any(bone.use_connect for bone in joints[1:]):
+            return problems.JOINTS_CHANGED
+        if not root and any(moves(link) or not link.struct.matrix_basis.is_identity for link in above):
+            return problems.JOINTS_SPLIT
+    keyed = rope.object.animation_data and any(map(animated_paths, joints_of(rope)))
     return problems.JOINTS_KEYED if keyed and state_of(rope) is State.LIVE else None
 
 

@@ -46,7 +46,7 @@ def _aims(owner: Movable) -> list[Dependency]:
 
 def drawn_boxes(scene: Scene, movables: Collection[Movable]) -> dict[Movable, Floats]:
     """Give corners in each one's own space, around its geometry, its instances and the vertices skinned to it."""
-    points = {movable: [_own_points(movable)] for movable in movables}
+    points = {movable: [own_box(movable)] for movable in movables}
     armatures = {movable.object for movable in movables if movable.bone}
     for obj in scene_objects(scene) if armatures else ():
         for modifier in obj.modifiers:
@@ -59,7 +59,7 @@ def drawn_boxes(scene: Scene, movables: Collection[Movable]) -> dict[Movable, Fl
     }
 
 
-def _own_points(movable: Movable) -> Floats:
+def own_box(movable: Movable) -> Floats:
     if is_stretcher(movable) and not movable.object.instance_collection:
         return owner_box(movable)
     own = None if movable.bone else _extent(movable.object)

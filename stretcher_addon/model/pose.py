@@ -11,10 +11,12 @@ from numpy.typing import NDArray
 from ..core import quaternions as quat
 from ..core.arrays import Floats
 from ..core.rope import Joints
+from ..scene.columns import read_each, write_each
 from ..scene.compat import EulerOrder
 from ..scene.movables import ROTATION_CHANNELS, Movable, own_rotation
 from ..scene.rollback import Rollback
 from .overrides import remove_constraint
+from .rope import joint_bones
 from .settings import settings_of
 from .state import is_attached, is_rope
 
@@ -164,44 +166,55 @@ class _BonePoseStore(PoseStore):
 
 
 class RopePoseStore(PoseStore):
-    """A rope's bones are the add-on's own, so its pose goes into their channels. The armature is not posed.
+    """A rope's joints are the add-on's own, so its pose goes into their channels. The armature is not posed.
 
     What it holds is one row of `Joints`, and nothing beside it.
     """
 
-    __slots__ = ()
+    __slots__ = ("_names",)
     _takes_deltas = False
+
+    def __init__(self, owner: Movable) -> None:
+        super().__init__(owner)
+        self._names: list[str] | None = None
 
     def shown(self, held: HeldPose | None = None) -> tuple[Quaternion, Vector]:
         return self.base()[:2]
 
     def attach(self) -> None:
-        for bone in self._bones():
+        for bone in self._joints():
             if bone.rotation_mode != "QUATERNION":
                 bone.rotation_mode = "QUATERNION"
 
     def release(self) -> None:
-        self.write(Joints.at_rest(len(self._bones()) - 1).rows()[0].tolist(), ())
+        self.write(Joints.at_rest(len(self._joints()) - 1).rows()[0].tolist(), ())
 
     def held(self) -> HeldPose:
         return self.stored_row(), ()
 
     def stored_row(self) -> Sequence[float]:
-        row = np.empty(10 * len(self._bones()), dtype=np.float32)
+        joints = self._joints()
+        row = np.empty(10 * len(joints), dtype=np.float32)
         for name, part in self._parts(row):
-            self._bones().foreach_get(name, part)
+            read_each(joints, name, part)
         return row.tolist()
 
     def write(self, rotation: Sequence[float], scale: Sequence[float]) -> None:
-        bones = self._bones()
-        if len(rotation) == 10 * len(bones):
+        joints = self._joints()
+        if joints and len(rotation) == 10 * len(joints):
             for name, part in self._parts(np.ascontiguousarray(rotation, dtype=np.float32)):
-                bones.foreach_set(name, part)
+                write_each(joints, name, part)
             self.owner.object.update_tag(refresh={"OBJECT"})  # "DATA" would have the armature copied too.
 
-    def _bones(self) -> Any:
+    def _joints(self) -> Any:
+        """Give the pose's own collection if it holds just the joints, since that is much faster than a list."""
         pose = self.owner.object.pose
-        return pose.bones if pose else ()
+        if pose is None:
+            return []
+        if self._names is None:
+            self._names = joint_bones(self.owner)
+        bones = pose.bones
+        return bones if bones.keys() == self._names else [bones[name] for name in self._names if name in bones]
 
     @staticmethod
     def _parts(row: NDArray[np.float32]) -> Iterable[tuple[str, memoryview]]:

@@ -39,6 +39,9 @@ class InputReader:
         movable = stretcher.owner.evaluated(self.depsgraph)
         if stretcher.segments:
             world = (self._carried(movable) if self.pending and stretcher.carried else None) or movable.world()
+            if stretcher.root:
+                root: Any = stretcher.root.evaluated(self.depsgraph).struct
+                world = world @ root.matrix @ root.bone.matrix_local.inverted()
             return (*world[0][:3], *world[1][:3], *world[2][:3], *world.translation[:], *UNPOSED_ROPE)
         parent = movable.parent
         above = self._carried(parent) if self.pending and stretcher.carried else None

@@ -1,17 +1,51 @@
-"""A rope's parts: its joints, which are the bones of the owner, and the mesh that is skinned to them."""
+"""A rope's parts: its joints, which are bones of the owner, and the mesh that is skinned to them."""
 
-from bpy.types import Object
+import re
+from typing import cast
 
+import numpy as np
+from bpy.types import Armature, Bone, Object
+
+from ..core.rope import joint_names
 from ..scene.compat import has_custom
-from ..scene.movables import Movable, movables_of
+from ..scene.index import remembered
+from ..scene.movables import Movable, MovableBone
+from .settings import settings_of
 from .state import is_rope
 
 SKIN_KIND = "stretcher_skin"
 """The custom property that marks a rope's mesh, and says how it was made."""
+_JOINT_NAME = re.compile(r"Joint \d{3}(\.\d+)?")
+
+
+@remembered
+def joint_bones(rope: Movable) -> list[str]:
+    """Name the joints from the anchor on, without any bones that the artist added. A deleted joint is left out."""
+    bones, count = cast(Armature, rope.object.data).bones, settings_of(rope).segments
+    usual = joint_names(count)
+    spare = [bone for bone in bones if bone.name not in usual] if not all(name in bones for name in usual) else []
+    found = []
+    for index, name in enumerate(usual):
+        if name in bones:
+            found.append(name)
+        elif renamed := next((bone for bone in spare if rests_as_joint(rope, bone, index)), None):
+            found.append(renamed.name)
+    return found
+
+
+def rests_as_joint(rope: Movable, bone: Bone, index: int) -> bool:
+    settings, wanted = settings_of(rope), np.eye(4)
+    wanted[1, 3] = settings.rope_length * index / settings.segments
+    return bool(np.abs(np.array(bone.matrix_local) - wanted).max() <= 1e-4 * max(1.0, settings.rope_length))
 
 
 def joints_of(rope: Movable) -> list[Movable]:
-    return movables_of(rope.object)[1:]
+    return [MovableBone(rope.object, name) for name in joint_bones(rope)]
+
+
+def joint_parents(rope: Movable) -> set[Movable]:
+    """Give what the joints hang from: the armature itself, or bones that the artist added."""
+    return {cast(Movable, joint.parent) for joint in joints_of(rope)}
 
 
 def posed_by(owner: Movable) -> list[Movable]:
@@ -27,4 +61,16 @@ def rope_of(movable: Movable) -> Movable | None:
     """Give the rope that a movable is, or is a joint or the mesh of."""
     obj = movable.object
     owner = Movable(obj.parent if obj.parent and has_custom(obj, SKIN_KIND) else obj)
-    return owner if is_rope(owner) else None
+    return owner if is_rope(owner) and (not movable.bone or movable.bone in joint_bones(owner)) else None
+
+
+def was_joined(skin: Object) -> bool:
+    """Tell whether a rope's mesh hangs from an armature that Object > Join gave another rope's joints."""
+    if not (has_custom(skin, SKIN_KIND) and skin.parent and isinstance(skin.parent.data, Armature)):
+        return False
+    host, names = Movable(skin.parent), skin.parent.data.bones.keys()
+    if not is_rope(host):
+        return set(names) != set(joint_names(len(names) - 1))  # Otherwise its stretcher was removed.
+    return sum(has_custom(child, SKIN_KIND) for child in host.object.children) > 1 and any(
+        map(_JOINT_NAME.fullmatch, set(names).difference(joint_bones(host)))
+    )

@@ -7,7 +7,7 @@ from bpy.types import Object, PropertyGroup, Scene
 from ..core.settings import SettingValues
 from ..scene.movables import Movable, MovableBone
 
-DATA_VERSION = 2
+DATA_VERSION = 3
 Values = SettingValues[Object]
 
 
@@ -24,6 +24,7 @@ class Settings(Values):
     shape: tuple[float, float, float]
     bake: str
     bake_curves: str
+    recording: str
     rig: str
     override_rig: int
 

@@ -75,6 +75,11 @@ def is_sleep_keyed(scene: Scene) -> bool:
     return any(curve.data_path == "stretcher.mute" and not curve.mute for curve in all_curves(scene))
 
 
+def is_asleep_by_hand(scene: Scene) -> bool:
+    """Tell whether Sleep All holds every live stretcher on every frame. Bakes play on."""
+    return is_scene_asleep(scene) and not is_sleep_keyed(scene)
+
+
 def is_rope(movable: Movable) -> bool:
     """Tell whether the movable is an armature whose stretcher poses its bones as a rope."""
     return not movable.bone and has_settings(movable) and settings_of(movable).segments > 0

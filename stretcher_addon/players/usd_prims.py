@@ -9,7 +9,7 @@ from ..core import quaternions as quat
 from ..core.arrays import Floats
 from ..core.transforms import affine, compose
 from .damage import Unplayable, numbers, require
-from .tracks import Track
+from .tracks import Track, locate
 
 
 class Mover(Protocol):
@@ -53,8 +53,15 @@ class Joint:
     def local(self, seconds: Floats | None) -> Floats:
         if seconds is None or not self.tracks:
             return self._rest
-        location, rotation, scale = (track.at(seconds) for track in self.tracks)
-        return compose(location, rotation, scale)
+        location, rotation, scale = self.tracks
+        return compose(location.at(seconds), rotation.at(seconds), _blend_in_16_bits(scale, seconds))
+
+
+def _blend_in_16_bits(track: Track, seconds: Floats) -> Floats:
+    """USD rounds each step of a blend between two scales, which can double the error of the samples themselves."""
+    before, after, share = locate(track.times, seconds)
+    weighted = track.values[before] * (1.0 - share[:, None]), track.values[after] * share[:, None]
+    return np.add(*(values.astype(np.float16) for values in weighted)).astype(np.float64)
 
 
 def joints(paths: Sequence[str], rests: Any, animation: Any, rate: float) -> list[Joint]:

@@ -3,12 +3,26 @@
 from collections.abc import Sequence
 
 from ..core.findings import FileReport, Finding
-from .wording import particulars, summary, visible
+from .wording import counted, particulars, summary, visible
 
 
 def render_text(files: Sequence[FileReport]) -> str:
-    entries = [entry(file.path, finding) for file in files for finding in file.findings]
-    return "\n\n".join([*entries, summary(files)]) + "\n"
+    entries = [entry(file.path, finding) for file in files for finding in file.findings if finding.severity != "info"]
+    return "\n\n".join([*entries, *_folded(files), summary(files)]) + "\n"
+
+
+def _folded(files: Sequence[FileReport]) -> list[str]:
+    """Give one line for each rule's findings of severity `info`, which would otherwise bury the faults."""
+    by_rule: dict[str, list[tuple[str, Finding]]] = {}
+    for file in files:
+        for finding in file.findings:
+            if finding.severity == "info":
+                by_rule.setdefault(finding.rule, []).append((file.path, finding))
+    lines = []
+    for rule, found in by_rule.items():
+        count = f"{counted(len(found), 'finding')} in {counted(len(dict(found)), 'file')}"
+        lines.append(visible(f"info: {rule}: {count}, such as: {found[0][1].message}"))
+    return lines
 
 
 def entry(path: str, finding: Finding) -> str:

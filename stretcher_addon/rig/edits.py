@@ -48,7 +48,8 @@ def setting_changed(owner: Movable, name: str) -> None:
             _pass_numbers(owner, [name])
             return
         try:
-            _follow(owner, {name: _previous(owner, name)})
+            names = (name, "subtarget") if name == "target" else (name,)
+            _follow(owner, {each: _previous(owner, each) for each in names})
         except StretcherError as error:
             rig_hooks.refusals[owner.key] = str(error)
 

@@ -1,4 +1,4 @@
-"""Adding a rope, and changing its length, segments and thickness."""
+"""Adding a rope."""
 
 import math
 import numbers
@@ -7,21 +7,19 @@ from dataclasses import dataclass
 from typing import Literal, cast
 
 import bpy
-from bpy.types import Armature, ArmatureModifier, Mesh, Object
+from bpy.types import ArmatureModifier, Mesh, Object
 
-from ..bake.keys import check_editable
 from ..core.errors import StretcherError
-from ..core.rope import MAX_SEGMENTS
+from ..core.rope import MAX_SEGMENTS, joint_names
 from ..core.solver import NO_DIRECTION
-from ..live.changes import add, show
-from ..model.rope import SKIN_KIND, skin_of
+from ..live.changes import add
+from ..model.rope import SKIN_KIND
 from ..model.settings import settings_of
-from ..model.state import is_baked
 from ..scene.movables import Movable
 from ..scene.placing import hang_from, new_object, shown_point
 from ..scene.rollback import Rollback
 from . import meshes
-from .joints import new_joints
+from .armature import new_armature
 
 SLACK = 1.2
 """A new rope's length over the distance between its ends."""
@@ -81,7 +79,7 @@ def add_rope(
     with Rollback() as rollback:
         data = meshes.copy_along_y(mesh) if mesh else meshes.new_link(name) if repeat else bpy.data.meshes.new(name)
         rollback.callback(bpy.data.meshes.remove, data)
-        joints = new_joints(name, size.length, size.segments)
+        joints = new_armature(name, size.length, size.segments)
         rollback.callback(bpy.data.armatures.remove, joints)
         rope = Movable(new_object(name, joints, rollback))
         hang_from(rope.object, anchor, start)
@@ -94,56 +92,19 @@ def add_rope(
             setattr(skin, f"lock_{channel}", (True, True, True))
         skin[SKIN_KIND] = "LINKS" if repeat else "LONG" if mesh else "ROUND"
         cast(ArmatureModifier, skin.modifiers.new("Armature", "ARMATURE")).object = rope.object
-        _shape(rope, skin, size)
+        _shape(skin, size)
+        settings_of(rope).rope_length, settings_of(rope).segments = size.length, size.segments
+        radius = -float(meshes.points_of(data)[:, 2].min())
         aim = {"target": target.object, "subtarget": target.bone}
-        add(rope, {**aim, "resting_length": size.length, "width_ratio": 0.0, **settings})
+        add(rope, {**aim, "resting_length": size.length, "width_ratio": 0.0, "floor": radius, **settings})
         rollback.commit()
     return rope
 
 
-def _shape(rope: Movable, skin: Object | None, size: RopeSize) -> None:
-    settings = settings_of(rope)
-    settings.rope_length, settings.segments = size.length, size.segments
-    if skin is None:
-        return
+def _shape(skin: Object, size: RopeSize) -> None:
     mesh, kind = cast(Mesh, skin.data), cast(SkinKind, skin[SKIN_KIND])
     if kind == "ROUND":
         meshes.make_round(mesh, size.length, size.segments, size.thickness or size.length / THINNESS)
     else:
         (meshes.make_chain if kind == "LINKS" else meshes.make_long)(mesh, size.length, size.segments, size.thickness)
-    meshes.weigh(skin, mesh, size.length, size.segments, links=kind == "LINKS")
-
-
-def size_of(rope: Movable) -> RopeSize:
-    settings, skin = settings_of(rope), skin_of(rope)
-    thickness = meshes.thickness_of(cast(Mesh, skin.data)) if skin and len(cast(Mesh, skin.data).vertices) else None
-    return RopeSize(settings.rope_length, settings.segments, thickness)
-
-
-def resize_rope(rope: Movable, size: RopeSize) -> None:
-    """Build the joints and the mesh again. Materials stay, and so does the share of the rope that is out."""
-    check_editable(rope)
-    old, skin, settings = size_of(rope), skin_of(rope), settings_of(rope)
-    if rope.object.override_library:
-        raise StretcherError(f"{rope.label} is an override, whose bones and mesh are fixed. Resize it in its library.")
-    if is_baked(rope):
-        raise StretcherError(f"{rope.label} is baked, and the keys would not fit. Clear the bake first.")
-    if skin:
-        mesh = cast(Mesh, skin.data)
-        if (
-            mesh.shape_keys
-            or not len(mesh.vertices)
-            or (skin[SKIN_KIND] == "LINKS" and len(mesh.vertices) % old.segments)
-        ):
-            raise StretcherError(f'"{skin.name}" has shape keys or edits that would be lost. Add a new rope instead.')
-        if mesh.users > 1:
-            skin.data = mesh = cast(Mesh, mesh.copy())
-        if skin[SKIN_KIND] == "LINKS":
-            meshes.keep_first_link(mesh, old.segments)
-    joints = cast(Armature, rope.object.data)
-    rope.object.data = new_joints(joints.name, size.length, size.segments)
-    if not joints.users:
-        bpy.data.armatures.remove(joints)
-    _shape(rope, skin, size)
-    settings.resting_length *= size.length / old.length
-    show([rope], even_asleep=True)
+    meshes.weigh(skin, size.length, joint_names(size.segments), links=kind == "LINKS")

@@ -1,7 +1,7 @@
 """A rope's mesh at rest: along Y from the origin, and weighted to the joints."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, cast
 
@@ -15,11 +15,12 @@ from mathutils.bvhtree import BVHTree
 
 from ..core.arrays import Floats
 from ..core.errors import StretcherError
-from ..core.transforms import affine
+from ..core.transforms import affine, place
 from ..scene.compat import current
-from .joints import joint_names
 
 _SIDES = 8
+_ONTO_Y = (((0, -1, 0), (1, 0, 0), (0, 0, 1)), ((1, 0, 0), (0, 1, 0), (0, 0, 1)), ((0, 1, 0), (0, 0, 1), (1, 0, 0)))
+"""The turn that lays each axis along Y. What lies level stays level."""
 LINK_PITCH = 1.1
 """The distance from one of our own chain's links to the next, in link widths."""
 
@@ -41,8 +42,35 @@ def points_of(mesh: Mesh) -> Floats:
     return np.asarray(points, dtype=np.float64).reshape(-1, 3)
 
 
-def thickness_of(mesh: Mesh) -> float:
-    return float(np.ptp(points_of(mesh), axis=0)[[0, 2]].max())
+def _placed(mesh: Mesh, matrix: Matrix | None) -> Floats:
+    return points_of(mesh) if matrix is None else place(np.array(matrix), points_of(mesh))
+
+
+def thickness_of(mesh: Mesh, matrix: Matrix | None = None) -> float:
+    return float(np.ptp(_placed(mesh, matrix), axis=0)[[0, 2]].max())
+
+
+def diameter_of(mesh: Mesh, matrix: Matrix) -> float:
+    """Give a round rope's usual thickness. The edges that run furthest along it count most, so a knot does not."""
+    ends = _placed(mesh, matrix)[np.array([edge.vertices[:] for edge in cast(Any, mesh.edges)])]
+    radii, weights = np.linalg.norm(ends[..., [0, 2]], axis=2).mean(axis=1), np.ptp(ends[..., 1], axis=1) ** 2
+    order = np.argsort(radii)
+    return 2.0 * float(radii[order[np.searchsorted(np.cumsum(weights[order]), weights.sum() / 2.0)]])
+
+
+def contents(skin: Object) -> dict[str, Floats]:
+    """Give a mesh's places, attributes, weights and shape keys by name, so that two can be compared."""
+    mesh: Any = skin.data
+    weights = np.zeros((len(skin.vertex_groups), len(mesh.vertices)))
+    for vertex in mesh.vertices:
+        for entry in vertex.groups:
+            weights[entry.group, vertex.index] = entry.weight
+    found = {f"weights {group.name}": weights[group.index] for group in skin.vertex_groups}
+    for attribute in mesh.attributes:
+        if not attribute.name.startswith(".") and attribute.data and attribute.data_type != "STRING":
+            field = next(name for name in ("vector", "color", "value") if hasattr(attribute.data[0], name))
+            found[attribute.name] = np.array([np.array(getattr(item, field)) for item in attribute.data], dtype=float)
+    return found | ({"shape keys": np.empty(0)} if mesh.shape_keys else {})
 
 
 def _fill_with_tube(mesh: Mesh, rings: Floats, stations: Floats, *, closed: bool) -> None:
@@ -103,7 +131,7 @@ def copy_along_y(source: Object) -> Mesh:
         raise refusal
     low, high = points.min(axis=0), points.max(axis=0)
     axis = int(np.argmax(high - low))
-    turn = np.roll(np.eye(3), 1 - axis, axis=0)
+    turn = np.array(_ONTO_Y[axis], dtype=np.float64)
     if abs(high[axis]) < abs(low[axis]) * 0.5:  # The end that is at its origin goes to the anchor.
         turn[:2] *= -1.0
     mesh.transform(Matrix(affine(turn * sizes, -turn @ (low + high) / 2.0).tolist()))
@@ -116,6 +144,10 @@ def make_long(mesh: Mesh, length: float, segments: int, thickness: float | None)
     across = thickness / present if thickness and present else 1.0
     stretch = Matrix.Diagonal((across, length / np.ptp(along), across, 1.0))
     mesh.transform(stretch @ Matrix.Translation((0.0, -along.min(), 0.0)))
+    cut_at_joints(mesh, length, segments)
+
+
+def cut_at_joints(mesh: Mesh, length: float, segments: int) -> None:
     spacing = length / segments
     with _edited(mesh) as work:
         for joint in range(1, segments):
@@ -126,10 +158,14 @@ def make_long(mesh: Mesh, length: float, segments: int, thickness: float | None)
                 bmesh.ops.bisect_plane(work, geom=parts, plane_co=(0.0, joint * spacing, 0.0), plane_no=(0.0, 1.0, 0.0))
 
 
-def keep_first_link(mesh: Mesh, segments: int) -> None:
-    """Undo `make_chain`."""
+def keep_first_link(skin: Object, joint: str) -> None:
+    """Undo `make_chain`. The first link is what has weight on that joint."""
+    mesh, group = cast(Mesh, skin.data), skin.vertex_groups.find(joint)
+    first = {vertex.index for vertex in mesh.vertices if any(entry.group == group for entry in vertex.groups)}
+    if not first:
+        raise StretcherError(f'"{mesh.name}" has no link on "{joint}" to repeat. Add a new chain instead.')
     with _edited(mesh) as work:
-        bmesh.ops.delete(work, geom=[*list(work.verts)[len(work.verts) // segments :]], context="VERTS")
+        bmesh.ops.delete(work, geom=[vertex for vertex in work.verts if vertex.index not in first], context="VERTS")
     along = points_of(mesh)[:, 1]
     mesh.transform(Matrix.Translation((0.0, -(along.min() + along.max()) / 2.0, 0.0)))
 
@@ -172,24 +208,33 @@ def pitch_of(source: Object, thickness: float | None) -> float:
 def _hole_length(mesh: Mesh) -> float | None:
     """Give the length of the hole in a link's middle. That far apart, links just hook into each other."""
     tree = BVHTree.FromPolygons(points_of(mesh).tolist(), [face.vertices[:] for face in cast(Any, mesh.polygons)])
-    hits: list[Any] = [(way, *tree.ray_cast(Vector((1e-5, 0.0, 1e-5)), Vector((0.0, way, 0.0)))) for way in (-1.0, 1.0)]
-    is_hole = all(normal is not None and normal.y * way < 0.0 for way, _, normal, _, _ in hits)
-    return float(sum(distance for *_, distance in hits)) if is_hole else None
+    lengths = []
+    for way in (Vector((0.0, -1.0, 0.0)), Vector((0.0, 1.0, 0.0))):
+        start, distances = Vector((1e-5, 0.0, 1e-5)), []
+        while (hit := cast(Any, tree.ray_cast(start, way))[0]) is not None:
+            distances.append(abs(hit.y))
+            start = hit + way * (1e-4 * abs(hit.y) + 1e-7)
+        if (
+            not distances or len(distances) % 2
+        ):  # From inside a solid, a ray crosses its surface an odd number of times.
+            return None
+        lengths.append(distances[0])
+    return float(sum(lengths))
 
 
-def weigh(skin: Object, mesh: Mesh, length: float, segments: int, *, links: bool) -> None:
+def weigh(skin: Object, length: float, joints: Sequence[str], *, links: bool) -> None:
     """Give each link wholly to its joint, or share each vertex between the joints on either side of it."""
-    skin.vertex_groups.clear()
-    for name in joint_names(segments):
-        skin.vertex_groups.new(name=name)
-    count = len(mesh.vertices)
+    mesh, segments = cast(Mesh, skin.data), len(joints) - 1
+    groups = [(skin.vertex_groups.get(name) or skin.vertex_groups.new(name=name)).index for name in joints]
+    count, ours = len(mesh.vertices), set(groups)
     places = np.arange(count) // (count // segments) if links else points_of(mesh)[:, 1] * segments / length
     places = np.clip(np.round(places, 4), 0, segments)
     with _edited(mesh) as work:
         layer = work.verts.layers.deform.verify()
-        for vertex, place in zip(work.verts, places.tolist(), strict=True):
+        for vertex, along in zip(work.verts, places.tolist(), strict=True):
             weights: Any = vertex[layer]
-            weights.clear()
-            weights[int(place)] = 1.0 - place % 1.0
-            if place % 1.0:
-                weights[int(place) + 1] = place % 1.0
+            for group in ours.intersection(weights.keys()):
+                del weights[group]
+            weights[groups[int(along)]] = 1.0 - along % 1.0
+            if along % 1.0:
+                weights[groups[int(along) + 1]] = along % 1.0

@@ -30,6 +30,7 @@ class Facts:
     catalogue: Catalogue | None = None
     drift: "Drift | None" = None
     is_bone: bool = False
+    is_linked: bool = False
     rig_drift: "Drift | None" = None
 
 
@@ -40,6 +41,9 @@ class Drift:
     error: float
     frame: float
     allowed: float
+    clip: str | None = None
+    edited: bool = False
+    """The artist has edited the bake, so baking again would lose work."""
 
 
 @dataclass(frozen=True)
@@ -51,3 +55,5 @@ class Hit:
     value: float | None = None
     cure: str = ""
     fix: str = ""
+    clip: str | None = None
+    """Where the fault is, if not in the take that the facts are about."""

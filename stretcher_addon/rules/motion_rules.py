@@ -122,8 +122,8 @@ def sudden_flip(facts: Facts) -> Hit | None:
     steady &= np.roll(steady, 1)
     if (row := _peak(facts, degrees, (degrees > 90.001) & steady)) is not None:
         return Hit(f"It turns {degrees[row]:.0f}° in one frame.", samples.times[row], degrees[row])
-    rolls = np.where(steady, _rolls(facts), 0.0)
-    degrees = np.abs(rolls + np.concatenate([[0.0], rolls[:-1]]))
+    rolls = np.where(steady, np.abs(_rolls(facts)), 0.0)
+    degrees = rolls + np.concatenate([[0.0], rolls[:-1]])
     if (row := _peak(facts, degrees, degrees > 90.001)) is None:
         return None
     return Hit(f"It rolls {degrees[row]:.0f}° in two frames.", samples.times[row], degrees[row])

@@ -29,8 +29,8 @@ unreadable_file = _stopped(
 missing_library = _stopped(
     "missing-library",
     "error",
-    what="A stretcher needs a linked file that is gone.",
-    why="Its target or parent is an empty stand-in that never moves.",
+    what="The scene uses a linked file, or something in one, that is gone.",
+    why="Blender puts an empty stand-in in its place, so bakes and exports are refused.",
     cure="Put the linked file back, or point the library at its new place.",
 )
 no_target = _stopped(
@@ -57,9 +57,10 @@ dependency_cycle = _stopped(
 cannot_drive = _stopped(
     "cannot-drive",
     "error",
-    what="The owner has keyed deltas or Axis Angle rotation, or its stretch was applied into its mesh.",
-    why="A live pose goes into the delta rotation and scale, and needs both free.",
-    cure="Follow the finding: it names which of the three it is.",
+    what="The owner has keyed deltas or Axis Angle rotation, or its stretch was applied into its mesh; or a rope's "
+    "joints were keyed, edited or joined to another armature.",
+    why="A live pose goes into an object's delta rotation and scale, or into a rope's joints, and needs those free.",
+    cure="Follow the finding: it names which it is.",
 )
 
 
@@ -147,18 +148,32 @@ def keyed_sleep(facts: Facts) -> Hit | None:
     cure="Bake it, or convert it to a rig, before the file goes where the add-on is not.",
 )
 def not_baked(facts: Facts) -> Hit | None:
-    return Hit("It needs the add-on to play.", fix="BAKE") if facts.state == "LIVE" and not facts.problem else None
+    if facts.state != "LIVE" or facts.problem:
+        return None
+    message = "It needs the add-on to play."
+    if facts.is_linked:
+        return Hit(message, cure="Bake it in its library, or make a library override and bake that.")
+    is_rope = facts.samples.inputs.flag("segments").any()
+    return Hit(message, cure="Bake it before the file goes where the add-on is not." if is_rope else "", fix="BAKE")
 
 
 @rule(
     "stale-bake",
     "error",
-    what="The baked keys no longer match the target or the settings, on some whole frame.",
+    what="On some whole frame, the target, the settings or the animation are not what was baked, or the bake's keys no "
+    "longer play. Editing those keys by hand does not count.",
     why="The file plays the old motion.",
-    cure="Rebake.",
+    cure="Rebake. If you have edited the bake, put back what changed, or fit the keys to it by hand.",
 )
 def stale_bake(facts: Facts) -> Hit | None:
     drift = facts.drift
-    if drift is None or drift.error <= drift.allowed:
+    if drift is None:
         return None
-    return Hit(f"The keys are {drift.error:.4g} from the live pose.", drift.frame, drift.error, fix="REBAKE")
+    if not np.isfinite(drift.error):
+        message = "It sleeps, wakes or stops on other frames than when it was baked."
+    else:
+        message = f"The live pose is {drift.error:.4g} from the one that was baked."
+    if drift.edited:
+        cure = "The bake holds your edits, so put back what changed, or fit the keys to it by hand."
+        return Hit(message, drift.frame, drift.error, cure, clip=drift.clip)
+    return Hit(message, drift.frame, drift.error, "Rebake.", "REBAKE", drift.clip)

@@ -12,7 +12,6 @@ from ..core.inputs import COLUMN, SETTINGS_PART, TARGET, Inputs
 from ..core.motion import Motion
 from ..core.ordering import upstream_of
 from ..core.problems import NO_TARGET
-from ..core.results import check_size
 from ..core.rope import CORNER_SIGNALS, corner_signals
 from ..core.samples import Lead, Samples, between_frames, holds, played, solved_lead
 from ..core.solver import Pose, solve
@@ -35,6 +34,7 @@ from .from_curves import CurveIndex, CurveReader, is_keyed_only
 from .from_scene import SceneStepper, plays_plainly
 
 Times = Mapping[Movable, Floats]
+Read = Callable[[InputReader, Movable], Iterable[float]]
 _ROWS_AT_ONCE = 2500
 _UNEVEN_QUARTERS = np.array([15, 32, 49]) / 64
 
@@ -72,7 +72,6 @@ class Sampler(Rollback):
             if found.opaque or (movable in self.stretchers and stretcher.opaque):
                 self._opaque.add(movable)
             waiting += self._upstream[movable]
-        check_size(scene.name, take.last - take.first + 1, len(self.stretchers))
         levels, self.problems = arrange(self.stretchers.values())
         """The stretchers that hold their pose throughout, and why."""
         self._needs = {
@@ -116,7 +115,7 @@ class Sampler(Rollback):
             self._quick[movable] = (
                 self._shortcuts
                 and self._opaque.isdisjoint([movable, *(item.owner for item in posers)])
-                and not any(item.settings_move or item.owner in self.problems for item in posers)
+                and not any(item.settings_move or item.root or item.owner in self.problems for item in posers)
                 and self.sources(movable) <= self._keyed_only
             )
         return self._quick[movable]
@@ -264,6 +263,10 @@ class Sampler(Rollback):
             for count in [len(wanted[movable])]
         }
 
+    def read(self, wanted: Times, read: Read) -> Steps[dict[Movable, Floats]]:
+        """Give a row of whatever `read` finds in the evaluated scene, for each movable at each of its times."""
+        return self._step(wanted, read, posed=bool(self.stretchers))
+
     def _posers(self, movables: Collection[Movable]) -> set[Movable]:
         return upstream_of(movables, self._needs)
 
@@ -294,9 +297,7 @@ class Sampler(Rollback):
             settings[COLUMN["mute"] - SETTINGS_PART.start] = True
         return (*reader.owner(stretcher), *reader.aim(stretcher), *settings)
 
-    def _step(
-        self, wanted: Times, read: Callable[[InputReader, Movable], Iterable[float]], *, posed: bool
-    ) -> Steps[dict[Movable, Floats]]:
+    def _step(self, wanted: Times, read: Read, *, posed: bool) -> Steps[dict[Movable, Floats]]:
         """Evaluate the scene at each time. With `posed`, what is read depends on live poses."""
         if not wanted:
             return {}

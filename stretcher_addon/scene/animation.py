@@ -1,11 +1,11 @@
 """Finding out what animates a movable."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import cast
 
 import bpy
-from bpy.types import ID, AnimData, Driver, FCurve, NlaStrip, Object
+from bpy.types import ID, AnimData, Driver, FCurve, NlaStrip, NlaTrack, Object
 
 from .compat import ActionUser, Struct, animation_of, curves_of
 from .index import remembered
@@ -14,9 +14,9 @@ from .movables import Movable
 _BONE_PATH = re.compile(r'pose\.bones\["((?:[^"\\]|\\.)*)"\]\.?')
 
 
-def strips_of(data: AnimData) -> Iterator[NlaStrip]:
-    """Give every NLA strip that plays an action, those inside meta strips too."""
-    waiting = [strip for track in data.nla_tracks for strip in track.strips]
+def strips_of(data: AnimData, tracks: Iterable[NlaTrack] | None = None) -> Iterator[NlaStrip]:
+    """Give every NLA strip that plays an action, on some tracks or all. Those inside meta strips count too."""
+    waiting = [strip for track in (data.nla_tracks if tracks is None else tracks) for strip in track.strips]
     while waiting:
         strip = waiting.pop()
         waiting += strip.strips

@@ -2,20 +2,17 @@
 
 import math
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import cast
 
 import bpy
-from bpy.types import ID, Action, AnimData, Key, NlaStrip, NlaTrack, Object, Scene
+from bpy.types import ID, Action, AnimData, NlaStrip, NlaTrack, Object, Scene
 
 from ..core.errors import StretcherError
 from ..core.results import Options
-from .actions import ensure_animation, source_of, switch
-from .animation import action_users, all_curves, split_path
+from .actions import source_of
+from .animation import action_users, split_path
 from .compat import ActionUser, animation_of, has_custom, object_slots, slot_name, slot_with
-from .movables import movables_of, scene_objects
+from .movables import scene_objects
 from .rollback import Rollback
 from .stamps import (
     BAKED_TRACK,
@@ -30,17 +27,6 @@ from .stamps import (
 
 _STASH_NAMES = ("[Action Stash]", "Armazenamento para as a")
 _BRACKETED = re.compile(r"\[.+\](\.\d+)?")
-_OTHER_BLOCKS = (
-    *("meshes", "curves", "lattices", "armatures", "cameras", "lights"),
-    *("materials", "worlds", "textures", "node_groups"),
-)
-_REST = {
-    "location": (0.0, 0.0, 0.0),
-    "rotation_euler": (0.0, 0.0, 0.0),
-    "rotation_quaternion": (1.0, 0.0, 0.0, 0.0),
-    "rotation_axis_angle": (0.0, 0.0, 1.0, 0.0),
-    "scale": (1.0, 1.0, 1.0),
-}
 Players = dict[ID, tuple[Action, str]]
 """The datablocks that play one clip, each with its action and slot."""
 
@@ -79,21 +65,14 @@ def clip_of(track: NlaTrack) -> str:
     return clip_name(action) if (action := stashed_action(track)) else track.name
 
 
-def _exported_blocks(scene: Scene) -> list[ID]:
+def exported_blocks(scene: Scene) -> list[ID]:
     """Give the datablocks whose animation makes clips: the scene's objects, and their shape keys."""
     objects = scene_objects(scene)
     keys = [key for obj in objects if (key := getattr(obj.data, "shape_keys", None))]
     return list(dict.fromkeys([*objects, *keys]))
 
 
-def _other_blocks(scene: Scene) -> list[ID]:
-    """Give the other datablocks that have NLA tracks. They follow clips, but make none."""
-    blocks = [scene, *(block for name in _OTHER_BLOCKS for block in getattr(bpy.data, name))]
-    trees = [tree for block in blocks if (tree := getattr(block, "node_tree", None))]
-    return [block for block, data in _animated([*blocks, *trees]) if data.nla_tracks]
-
-
-def _animated(blocks: list[ID]) -> list[tuple[ID, AnimData]]:
+def animated_among(blocks: list[ID]) -> list[tuple[ID, AnimData]]:
     return [(block, data) for block in blocks if (data := animation_of(block))]
 
 
@@ -106,15 +85,15 @@ def action_range(action: Action) -> tuple[int, int]:
 def clips_in(scene: Scene) -> list[Take]:
     """Give a take for each name of an NLA track, and for each stashed action."""
     extents: dict[str, list[float]] = {}
-    for _, data in _animated(_exported_blocks(scene)):
-        for track in _own_tracks(data):
+    for _, data in animated_among(exported_blocks(scene)):
+        for track in own_tracks(data):
             stashed, strips = stashed_action(track), [strip for strip in track.strips if not is_baked_user(strip)]
             ends = action_range(stashed) if stashed else (strips[0].frame_start, strips[-1].frame_end)
             extents.setdefault(clip_of(track), []).extend(ends)
     return [Take(name, math.floor(min(ends) + 1e-4), math.ceil(max(ends) - 1e-4)) for name, ends in extents.items()]
 
 
-def _own_tracks(data: AnimData) -> list[NlaTrack]:
+def own_tracks(data: AnimData) -> list[NlaTrack]:
     """Give the artist's tracks that make clips. A stash gives way to a track of its action's name."""
     tracks = [track for track in data.nla_tracks if track.strips and not is_baked_track(track)]
     names = {track.name for track in tracks}
@@ -130,8 +109,8 @@ def _artists_bones(action: Action, slot: str) -> set[str]:
 def action_players(scene: Scene) -> dict[str, Players]:
     """Give, by name, each action that is active, alone on a track, or fits an armature, and what plays it."""
     found: dict[str, Players] = {}
-    blocks = _exported_blocks(scene)
-    for block, data in _animated(blocks):
+    blocks = exported_blocks(scene)
+    for block, data in animated_among(blocks):
         own = [[strip for strip in track.strips if not is_baked_user(strip)] for track in data.nla_tracks]
         heard = [[strip for strip in strips if strip.action and not strip.mute] for strips in own]
         users: list[ActionUser] = [data, *(strips[0] for strips in heard if len(strips) == 1)]
@@ -227,81 +206,3 @@ def move_strip(strip: NlaStrip, first: float, last: float, rollback: Rollback) -
     timing = ("frame_start", "frame_end", "action_frame_start", "action_frame_end")
     rollback.keep(strip, *timing, *timing, "scale", "repeat")
     place_strip(strip, first, last)
-
-
-@contextmanager
-def playing(scene: Scene, clip: str | None) -> Iterator[None]:
-    """Play one clip alone.
-
-    What it does not animate is at rest: bones unposed, shape keys at 0, and all else as on the first frame.
-    """
-    with Rollback() as rollback:
-        if clip is not None:
-            players = action_players(scene).get(clip, {}) if isinstance(clip, ActionClip) else None
-            blocks = [*_exported_blocks(scene), *_other_blocks(scene)]
-            for block, _ in _animated(blocks):
-                check_not_tweaking(block)
-            for block, (action, slot) in (players or {}).items():
-                _keep_keyed(cast(Object, block), action, slot, rollback)
-            animated = _animated(blocks)
-            rollback.keep_animated(block for block, _ in animated)
-            rollback.keep(scene, "frame_subframe", "frame_current")
-            scene.frame_set(scene.frame_start)
-            for block, data in animated:
-                _put_at_rest(block)
-                if players is None:
-                    _solo_tracks(data, clip, rollback)
-                else:
-                    _solo_action(data, _player_of(block, data, clip, players), rollback)
-        yield
-
-
-def _keep_keyed(obj: Object, action: Action, slot: str, rollback: Rollback) -> None:
-    """Keep the values that an action will overwrite, even one that is not assigned yet."""
-    data = ensure_animation(obj, rollback)
-    before = data.action, slot_name(data)
-    if data.action != action:
-        switch(data, action, slot, rollback)
-        rollback.keep_animated([obj])
-        switch(data, *before, rollback)
-
-
-def _put_at_rest(block: ID) -> None:
-    paths = {curve.data_path for curve in all_curves(block)}
-    for bone in movables_of(block)[1:] if isinstance(block, Object) else ():
-        for name, value in _REST.items():
-            if bone.path(name) in paths:
-                setattr(bone.struct, name, value)
-    for shape in block.key_blocks if isinstance(block, Key) else ():
-        if shape.path_from_id("value") in paths:
-            shape.value = 0.0
-
-
-def _solo_tracks(data: AnimData, clip: str, rollback: Rollback) -> None:
-    switch(data, None, "", rollback)
-    rollback.set(data, "use_nla", True)
-    own = _own_tracks(data)
-    for track in data.nla_tracks:
-        heard = clip_of(track) == clip and (track in own or is_baked_track(track))
-        rollback.set(track, "is_solo", False)
-        rollback.set(track, "mute", not heard)
-        if heard and (action := stashed_action(track)):  # The action may have grown since it was stashed.
-            move_strip(track.strips[0], action.frame_range[0], action.frame_range[1], rollback)
-
-
-def _player_of(block: ID, data: AnimData, clip: str, players: Players) -> tuple[Action, str] | None:
-    """Give the action and slot that a datablock plays in the clip of an action."""
-    users = [(user.action, slot_name(user)) for user in action_users(data) if user.action]
-    if players.get(block) in users:
-        return players[block]
-    if isinstance(block, Object):
-        return baked_player(data, clip) or players.get(block)
-    return next((user for user in users if user[0].name == clip), None)
-
-
-def _solo_action(data: AnimData, player: tuple[Action, str] | None, rollback: Rollback) -> None:
-    action, slot = player or (None, "")
-    switch(data, action, slot, rollback)
-    for name, value in (("use_nla", False), ("action_influence", 1.0), ("action_blend_type", "REPLACE")):
-        rollback.set(data, name, value)
-    rollback.set(data, "action_extrapolation", "HOLD")

@@ -24,6 +24,10 @@ def seconds_per_frame(scene: Scene) -> float:
     return float(scene.render.fps_base / scene.render.fps)
 
 
+def millimetre(scene: Scene) -> float:
+    return float(0.001 / scene.unit_settings.scale_length)
+
+
 def has_other_frame_handlers() -> bool:
     """Tell whether another add-on or script is called on each frame, and so might move anything."""
     handlers = [*bpy.app.handlers.frame_change_pre, *bpy.app.handlers.frame_change_post]

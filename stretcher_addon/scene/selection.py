@@ -1,5 +1,6 @@
 """Reading and setting the selection, for objects and bones alike."""
 
+from collections.abc import Iterable
 from typing import cast
 
 import bpy
@@ -11,6 +12,7 @@ from .movables import Movable, MovableBone, as_movable
 
 OWNER_MEMBER = "stretcher_owner"
 """The context member through which a panel tells its buttons whose panel it is."""
+_FEW_BONES = 2
 
 
 def active_movable(context: Context) -> Movable | None:
@@ -28,10 +30,18 @@ def selected_movables(context: Context) -> list[Movable]:
     return list(dict.fromkeys([active, *found] if active and shown else found))
 
 
-def as_end(movable: Movable) -> Movable:
-    """Give the bone that an armature stands for as one end of a tether: its only selected one."""
-    bones = [bone for bone in movable.object.pose.bones if is_bone_selected(bone)] if movable.object.pose else []
-    return as_movable(bones[0]) if len(bones) == 1 and not movable.bone else movable
+def as_ends(movables: Iterable[Movable]) -> list[Movable]:
+    """Let each armature stand for its selected bones, as ends of tethers.
+
+    New bones are all selected, so more than a few count only if some others are not.
+    """
+    ends: list[Movable] = []
+    for movable in movables:
+        bones = list(movable.object.pose.bones) if movable.object.pose and not movable.bone else []
+        chosen = [bone for bone in bones if is_bone_selected(bone)]
+        meant = chosen and (len(chosen) < len(bones) or len(bones) <= _FEW_BONES)
+        ends += map(as_movable, chosen) if meant else [movable]
+    return ends
 
 
 def select_only(context: Context, movable: Movable) -> None:

@@ -24,7 +24,6 @@ ADDED_SLOTS = "stretcher_slots"
 STAMPS = "stretcher_stamps"
 RECORDS = "stretcher_records"
 """By token, a copy of the record of each bake on a library override."""
-FORMAT_1_TOKENS = "stretcher_bakes"
 
 
 @dataclass(frozen=True)
@@ -56,7 +55,7 @@ def stamps_on(action: Action) -> list[Stamp]:
 
 
 def holds_bake(action: Action) -> bool:
-    return has_custom(action, STAMPS) or has_custom(action, FORMAT_1_TOKENS)
+    return has_custom(action, STAMPS)
 
 
 def set_entry(action: Action, group: str, key: str, value: str | int | None, rollback: Rollback) -> None:

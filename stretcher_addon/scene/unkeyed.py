@@ -1,6 +1,6 @@
 """Values that an artist has changed without keying them, which the next change of frame would overwrite."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from functools import cache
 from typing import Any, cast
@@ -10,8 +10,9 @@ import numpy as np
 from bpy.types import ID, CollectionProperty
 from numpy.typing import NDArray
 
-from .animation import all_curves
-from .compat import Struct, animation_of
+from .animation import all_curves, split_path
+from .columns import write_each
+from .compat import Struct, animation_of, curves_of
 from .movables import Movable
 
 _KEYED_BY_JOBS = tuple(
@@ -48,6 +49,21 @@ def animated_blocks() -> Iterator[ID]:
             tree = None if kind == "objects" else getattr(block, "node_tree", None)
             if tree and tree.is_embedded_data and tree.animation_data:
                 yield tree
+
+
+def has_unkeyed_changes(movables: Collection[Movable], frame: float) -> bool:
+    """Tell whether any value of these differs from what its active action gives it. Blended actions are not judged."""
+    for obj in {movable.object for movable in movables}:
+        data, bones = obj.animation_data, {movable.bone for movable in movables if movable.object == obj}
+        if not data or data.use_tweak_mode or (data.action_blend_type, data.action_influence) != ("REPLACE", 1.0):
+            continue
+        for curve in curves_of(data):
+            if not (curve.mute or curve.is_empty) and split_path(curve.data_path)[0] in bones:
+                with suppress(ValueError, TypeError):
+                    value = np.ravel(cast(Any, plain(obj.path_resolve(curve.data_path))))[curve.array_index]
+                    if value.dtype.kind == "f" and not np.isclose(value, curve.evaluate(frame), atol=1e-5):
+                        return True
+    return False
 
 
 class AnimatedValues:
@@ -106,7 +122,7 @@ class Poses:
             with suppress(ReferenceError):
                 now = _read(block, path, name, size)
                 if now.shape == before.shape and not np.array_equal(now, before):
-                    cast(Any, block.path_resolve(path)).foreach_set(name, before)
+                    write_each(block.path_resolve(path), name, before)
                     block.update_tag()
 
 

@@ -16,6 +16,7 @@ from ..core.steps import finish
 from ..model.settings import settings_of
 from ..scene.animation import animated_paths
 from ..scene.movables import Movable, own_rotation
+from ..scene.playback import millimetre
 from .validate import open_project
 
 
@@ -23,10 +24,6 @@ from .validate import open_project
 class Repair:
     label: str
     apply: Callable[[Scene, Movable], object]
-
-
-def millimetre(scene: Scene) -> float:
-    return float(0.001 / scene.unit_settings.scale_length)
 
 
 def _to_quaternion(_scene: Scene, owner: Movable) -> None:

@@ -8,7 +8,10 @@ from typing import Any, cast
 import bpy
 from bpy.types import Driver, Scene
 
+from ..bake.edits import edited_bakes
 from ..bake.keys import as_live
+from ..bake.preflight import check_joints
+from ..bake.staleness import stale_bakes
 from ..core.errors import StretcherError
 from ..core.findings import Finding, Plot
 from ..core.results import Options
@@ -18,20 +21,22 @@ from ..model.activity import without_handlers
 from ..model.dependencies import active_constraints
 from ..model.describe import describe
 from ..model.owners import children_in, owners_in
+from ..model.scene_problems import joined_ropes, missing_libraries
 from ..model.settings import settings_of
 from ..model.shape import tip_reach
 from ..model.sleep import order_matters
 from ..model.state import State, is_rope, is_stretcher, state_of
 from ..rules.catalogue import RULES, finding, hits
 from ..rules.config import Config, find_config, load_config
-from ..rules.facts import Facts
+from ..rules.facts import Facts, Hit
 from ..rules.project import Project
 from ..sampling.checked import checked_sampler
 from ..scene.animation import drivers_of
-from ..scene.clips import Take, clip_of, clips_in, playing, takes_of
+from ..scene.clips import Take, clip_of, clips_in, takes_of
 from ..scene.movables import Movable
+from ..scene.playing import playing
 from ..scene.rollback import Rollback
-from .drift import drifts_from, play_stored
+from .drift import drifts_from, play_rigs
 
 Repairable = tuple[Finding, str]
 """A finding, and the name of its safe repair if it has one."""
@@ -56,26 +61,43 @@ def validate_open_file(scene: Scene) -> list[Repairable]:
 
 def validate(scene: Scene, project: Project, blend: Path | None, *, plots: bool = False) -> Validation:
     """Check the scene's range, then each clip. A rule reports each stretcher once, in the first take that fails."""
+    result = _check_stretchers(scene, project, blend, plots=plots)
+    said = " ".join(found.message for found, _ in result.findings)
+    missing = [item for path, item in missing_libraries(scene).items() if path not in said]
+    for name, problem in (*missing, *joined_ropes(scene)):
+        hit, policy = Hit(problem.message, cure=problem.cure), project.policy(blend, name)
+        if found := finding(RULES[problem.rule], hit, policy, scene=scene.name, object=name):
+            result.findings.append((found, ""))
+    return result
+
+
+def _check_stretchers(scene: Scene, project: Project, blend: Path | None, *, plots: bool) -> Validation:
     result = Validation()
     owners = owners_in(scene)
     if not owners:
         return result
+    takes = [*takes_of(scene, Options()), *clips_in(scene)]
+    check_joints(scene, takes, owners)
     reported = set()
     with without_handlers(), Rollback() as unkeyed:
         unkeyed.keep_scene(scene)
         owners = [owner for owner in owners if is_stretcher(owner)]
         states = {owner: state_of(owner) for owner in owners}
-        stored = play_stored(scene, owners)
+        stale = finish(stale_bakes(scene, owners))
+        rigs = play_rigs(scene, takes, [owner for owner in owners if states[owner] is State.RIG])
+        for curve in (curve for overlays in edited_bakes(owners).values() for curve in overlays):
+            unkeyed.set(curve, "mute", True)  # They correct the bake, and mean nothing without it.
         with as_live(owners):
-            drifts = drifts_from(scene, stored)
-            for take in (*takes_of(scene, Options()), *clips_in(scene)):
+            drifts = drifts_from(scene, rigs)
+            for take in takes:
                 for owner, facts in _collect(scene, take, owners, project, blend):
-                    drift, state = drifts.get((owner, take.clip)), states[owner]
-                    facts = replace(facts, rig_drift=drift) if state is State.RIG else replace(facts, drift=drift)
-                    facts = replace(facts, state=state, is_bone=bool(owner.bone))
+                    facts = replace(facts, rig_drift=drifts.get((owner, take.clip)), drift=stale.get(owner))
+                    facts = replace(
+                        facts, state=states[owner], is_bone=bool(owner.bone), is_linked=bool(owner.object.library)
+                    )
                     where = {"scene": scene.name, "object": owner.object.name, "bone": owner.bone or None}
                     for rule, hit in hits(facts):
-                        found = finding(rule, hit, facts.policy, clip=take.clip, **where)
+                        found = finding(rule, hit, facts.policy, clip=hit.clip or take.clip, **where)
                         if found and (owner, rule) not in reported:
                             reported.add((owner, rule))
                             result.findings.append((found, hit.fix))

@@ -4,7 +4,7 @@ import bpy
 import numpy as np
 
 import stretcher
-from support.scenes import empty, go, mover
+from support.scenes import empty, go, mover, select
 
 TIMES = np.arange(1, 24, 0.237)
 
@@ -24,10 +24,27 @@ def joints(rope):
     return np.array([(shown.matrix_world @ bone.head)[:] for bone in shown.pose.bones])
 
 
+def skin(rope):
+    return next(child for child in rope.children if child.type == "MESH")
+
+
+def add_bones(rope, bones):
+    """`bones` gives each new bone's head, tail, parent and children."""
+    select(rope)
+    bpy.ops.object.mode_set(mode="EDIT")
+    present = rope.data.edit_bones
+    for name, (head, tail, parent, children) in bones.items():
+        children = present.keys() if children == "all" else children
+        bone = present.new(name)
+        bone.head, bone.tail, bone.parent = head, tail, parent and present[parent]
+        for child in children:
+            present[child].parent = bone
+    bpy.ops.object.mode_set(mode="OBJECT")
+
+
 def drawn(rope):
     """Give the vertices of the rope's mesh in the world."""
-    (skin,) = (child for child in rope.children if child.type == "MESH")
-    shown = skin.evaluated_get(bpy.context.evaluated_depsgraph_get())
+    shown = skin(rope).evaluated_get(bpy.context.evaluated_depsgraph_get())
     points = np.empty(3 * len(shown.data.vertices), dtype=np.float32)
     shown.data.vertices.foreach_get("co", points)
     matrix = np.array(shown.matrix_world)

@@ -134,7 +134,7 @@ class Cases:
             rope_length=whole,
             resting_length=out,
             pay_out=self._chance(0.25),
-            gravity=(0, 0, -1) if self._chance(0.6) else tuple(uniform(-1, 0.5, 3)),
+            gravity=(0, 0, -self._chance(0.8)) if self._chance(0.6) else tuple(uniform(-1, 0.5, 3)),
             use_floor=self._chance(0.5),
             floor=origin[2] + uniform(-1.5, 0.3),
         )
