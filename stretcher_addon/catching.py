@@ -5,30 +5,34 @@ influence is keyed from 0 to 1. Drawing in is a pair of keys on the owner's `ext
 events are read back from the keys, so the artist may move those.
 """
 
+import math
 import numbers
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import cast
 
 import bpy
+import numpy as np
 from bpy.types import Action, AnimData, CopyLocationConstraint, FCurve, Object
 
 from .bake.keys import check_editable
 from .core.errors import StretcherError
 from .core.results import LAST_FRAME
 from .live.changes import add, check_aim
+from .live.clip_keys import follow_clips, has_leader
 from .model.describe import aims_of
 from .model.rig_values import custom_path, has_rig_value, values_of
 from .model.settings import configured, settings_of
 from .model.state import is_stretcher
-from .scene.compat import assign_action, curves_of, has_custom, remove_curve, slot_name
+from .scene.animation import action_users, all_curves, heard_tracks, strip_frames, strips_of
+from .scene.companion_tracks import Track, replace_tracks
+from .scene.companions import REST_TRACK, TIP, is_managed
+from .scene.compat import ActionUser, assign_action, curves_of, has_custom, remove_curve, slot_name
 from .scene.keying import insert_key
 from .scene.movables import Movable, add_constraint
 from .scene.placing import new_object
 from .scene.rollback import Rollback
 
-_TIP = "stretcher_tip"
-"""The custom property that marks a tip."""
 _GROUP = "Catches"
 _NEAR = 0.01
 
@@ -45,11 +49,12 @@ class _Event:
 
 def tip_of(owner: Movable) -> Object | None:
     target = settings_of(owner).target
-    return target if target and has_custom(target, _TIP) else None
+    return target if target and has_custom(target, TIP) else None
 
 
 def attach(owner: Movable, target: Movable | None, frame: float, travel: float, head_tail: float = 0.0) -> None:
     _check(owner, target, frame, travel)
+    follow_clips([owner])
     had_target = settings_of(owner).target is not None
     tip = _own_tip(owner) if target else tip_of(owner)
     if tip and tip != tip_of(owner):
@@ -58,6 +63,7 @@ def attach(owner: Movable, target: Movable | None, frame: float, travel: float, 
         except StretcherError:  # A rig refuses what its constraints cannot follow.
             _delete(tip)
             raise
+    _carry_on(owner, tip, frame - travel)
     events = _events(owner, tip)
     starts_in = _starts_in(owner) if had_target else True
     new = _Event(frame - (travel or 1.0), frame, "", sudden=not travel)
@@ -70,7 +76,7 @@ def attach(owner: Movable, target: Movable | None, frame: float, travel: float, 
     for old in [event for event in events if abs(event.frame - frame) <= _NEAR]:
         events.remove(old)
         _erase(owner, tip, old, keep_end=False)
-        if tip and old.catch:
+        if tip and old.catch and not any(curve.data_path == _influence(old.catch) for curve in all_curves(tip)):
             tip.constraints.remove(tip.constraints[old.catch])
 
     before = [event for event in events if event.frame < frame]
@@ -83,6 +89,7 @@ def attach(owner: Movable, target: Movable | None, frame: float, travel: float, 
         _sort(tip, [event.catch for event in sorted([*events, new], key=lambda event: event.frame) if event.catch])
         tip.update_tag(refresh={"OBJECT", "TIME"})
     owner.object.update_tag(refresh={"TIME"})
+    follow_clips([owner])
     add(owner, {})
 
 
@@ -116,16 +123,26 @@ def _own_tip(owner: Movable) -> Object:
     with Rollback() as rollback:
         tip = new_object(" ".join(filter(None, [owner.object.name, owner.bone, "Tip"])), None, rollback)
         rollback.commit()
-    tip[_TIP], tip.empty_display_type, tip.empty_display_size = True, "SPHERE", 0.02 * values_of(owner).resting_length
+    tip[TIP], tip.empty_display_type, tip.empty_display_size = True, "SPHERE", 0.02 * values_of(owner).resting_length
     if old:
         for constraint in old.constraints:
             tip.constraints.copy(constraint)
-        if old.animation_data and old.animation_data.action:
-            action = cast(Action, old.animation_data.action.copy())
-            assign_action(cast(AnimData, tip.animation_data_create()), action, slot_name(old.animation_data))
+        if old.animation_data:
+            _copy_animation(old.animation_data, cast(AnimData, tip.animation_data_create()))
     elif held := aims_of(owner)[0]:
         _follow(tip, held, values_of(owner).head_tail)
     return tip
+
+
+def _copy_animation(old: AnimData, new: AnimData) -> None:
+    users: list[ActionUser] = [old, *strips_of(old, filter(is_managed, old.nla_tracks))]
+    copies = {action: cast(Action, action.copy()) for action in {user.action for user in users} if action}
+    if old.action:
+        assign_action(new, copies[old.action], slot_name(old))
+    tracks = [Track.of(track) for track in old.nla_tracks if is_managed(track)]
+    for track in tracks:
+        track.strips[:] = [strip._replace(player=(copies[strip.player[0]], strip.player[1])) for strip in track.strips]
+    replace_tracks(new, (), tracks)
 
 
 def _follow(tip: Object, target: Movable, head_tail: float) -> CopyLocationConstraint:
@@ -149,8 +166,34 @@ def _curve(obj: Object, path: str) -> FCurve | None:
     return next((curve for curve in curves_of(obj.animation_data) if curve.data_path == path), None)
 
 
+def _carry_on(owner: Movable, tip: Object | None, start: float) -> None:
+    """Copy the events of strips that play now into the active action, whose first key would hide them.
+
+    A character's action is a clip of its own, so it takes only those that lead up to the new one.
+    """
+    paths = [(owner.object, _extended(owner))]
+    if tip and not has_leader(owner):
+        paths += [(tip, _influence(constraint.name)) for constraint in tip.constraints]
+    last = start if has_leader(owner) else math.inf
+    for obj, path in paths:
+        data = obj.animation_data
+        if data is None or _curve(obj, path):
+            continue
+        tracks = [track for track in heard_tracks(data) if track.name != REST_TRACK]
+        for strip in (strip for track in tracks for strip in track.strips if strip.action and not strip.mute):
+            for curve in (curve for curve in curves_of(strip) if curve.data_path == path and not curve.mute):
+                for key in curve.keyframe_points:
+                    for frame in strip_frames(strip, np.array([key.co.x])).tolist():
+                        if frame <= last:
+                            _key(obj, path, frame, key.co.y, constant=key.interpolation == "CONSTANT")
+
+
 def _starts_in(owner: Movable) -> bool:
-    curve = _curve(owner.object, _extended(owner))
+    """With no keys in this action, it starts as it does in the others."""
+    path = _extended(owner)
+    curve = _curve(owner.object, path) or next(
+        (item for item in all_curves(owner.object) if item.data_path == path and not item.driver), None
+    )
     return (curve.keyframe_points[0].co.y if curve and curve.keyframe_points else values_of(owner).extended) < 0.5
 
 
@@ -218,7 +261,8 @@ def remove_tip(owner: Movable) -> None:
 
 
 def _delete(tip: Object) -> None:
-    action = tip.animation_data and tip.animation_data.action
+    actions = {user.action for user in action_users(tip.animation_data) if user.action} if tip.animation_data else set()
     bpy.data.objects.remove(tip)
-    if action and not action.users:
-        bpy.data.actions.remove(action)
+    for action in actions:
+        if not action.users:
+            bpy.data.actions.remove(action)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import bpy
-from bpy.types import FCurve
+from bpy.types import AnimData, FCurve, Object
 
 from .bake.bake import remove_bakes
 from .catching import remove_tip
@@ -14,6 +14,7 @@ from .core.settings import AXES, assignable
 from .live.changes import add, change, show
 from .lua.prefabs import Prefab, scan_prefabs
 from .model.activity import touch
+from .model.overrides import is_library_track
 from .model.rig_values import values_of
 from .model.rope import SKIN_KIND, skin_of
 from .model.settings import has_settings, settings_of
@@ -23,7 +24,8 @@ from .model.upkeep import forget_settings
 from .rig.build import rebuild_rig
 from .rig.convert import convert_to_live
 from .scene import actions
-from .scene.animation import action_users
+from .scene.animation import action_users, all_curves
+from .scene.companions import forget_idle_leaders, is_companion, is_managed, unmark
 from .scene.compat import curves_in, curves_of, remove_curve
 from .scene.movables import Movable
 from .scene.rollback import Rollback
@@ -93,6 +95,7 @@ def remove(owners: Sequence[Movable]) -> None:
         _remove_setting_curves(owner)
         forget_settings(owner)
         touch(owner.object)
+    forget_idle_leaders()
     bpy.context.evaluated_depsgraph_get()
 
 
@@ -105,7 +108,7 @@ def _remove_setting_curves(owner: Movable) -> None:
     def ours(curves: Iterable[FCurve]) -> list[FCurve]:
         return [curve for curve in curves if (owner.own_path(curve.data_path) or "").startswith("stretcher.")]
 
-    had_curves = bool(ours(data.drivers) or ours(curves_of(data)))
+    had_curves = bool(ours(all_curves(owner.object)))
     for driver in ours(data.drivers):
         data.drivers.remove(driver)
     with Rollback() as rollback:
@@ -115,9 +118,23 @@ def _remove_setting_curves(owner: Movable) -> None:
                 for curve in ours(curves_of(user)):
                     remove_curve(user, curve)
         rollback.commit()
+    if not owner.bone:
+        _remove_companions(owner.object, data)
     if had_curves:
         if (action := data.action) and not curves_of(data):
             data.action = None
             if not (action.users or list(curves_in(action))):
                 bpy.data.actions.remove(action)
         actions.drop_empty_animation(owner.object)
+
+
+def _remove_companions(obj: Object, data: AnimData) -> None:
+    """One in which the artist has keyed something else too stays, as an ordinary action."""
+    companions = {user.action for user in action_users(data) if user.action and is_companion(user.action)}
+    if not any(map(curves_in, companions)):
+        for track in [track for track in data.nla_tracks if is_managed(track) and not is_library_track(obj, track)]:
+            data.nla_tracks.remove(track)
+    for action in companions:
+        unmark(action)
+        if not action.users:
+            bpy.data.actions.remove(action)

@@ -9,7 +9,7 @@ from bpy import props
 from bpy.types import Object, PoseBone, PropertyGroup, Scene
 
 from .core.settings import SETTINGS, Setting
-from .live import bone_memory
+from .live import bone_memory, clip_keys
 from .live.changes import change, show
 from .model.activity import touch
 from .model.rig_hooks import rig_hooks
@@ -107,6 +107,8 @@ def _on_change(name: str, *, bone: bool) -> Callback:
             rig_hooks.setting_changed(owner, name)
         elif not keyable:
             reconcile(owner)
+        if keyable:
+            clip_keys.setting_changed(owner, name)
         touch(owner.object)
 
     return update

@@ -160,9 +160,11 @@ def test_every_sample_opens_plays_validates_and_exports(scene, tmp_path, path):
         ]
         assert off_by(expected) < 1e-4
         reopen(tmp_path / "again.blend")
-    assert findings() == set()
+    # That release left a tether's own keys out of its clips, so those bakes do differ from the preview.
+    stale = {"Rope", "Grapple", "Frog"} if path.match("format-2*/clips.blend") else set()
+    assert findings() == {("stale-bake", name) for name in stale}
     result = stretcher.export(tmp_path / "a.glb", subframes=False, clips=CLIPS.get(path.stem, False))
-    assert (result.ok, [text for text in result.warnings if "stale" in text or "edit" in text]) == (True, [])
+    assert (result.ok, sum("stale" in text or "edit" in text for text in result.warnings)) == (True, len(stale))
     assert off_by(expected) < 1e-4
 
 

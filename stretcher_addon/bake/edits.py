@@ -6,12 +6,11 @@ from bpy.types import AnimData, FCurve
 
 from ..model.rope import posed_by
 from ..model.state import is_baked, is_rope
-from ..scene.animation import strips_of
+from ..scene.animation import heard_tracks, strips_of
 from ..scene.clips import clip_of
 from ..scene.compat import ActionUser, slot_name
 from ..scene.index import indexed
 from ..scene.movables import Movable
-from ..scene.playing import heard_tracks
 from ..scene.rollback import Rollback
 from ..scene.slot_curves import SlotCurves
 from .clearing import edit_warnings

@@ -4,15 +4,14 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import cast
 
 import bpy
-from bpy.types import Action, AnimData, NlaStrip, NlaTrack, Object
+from bpy.types import Action, AnimData, NlaStrip, Object
 
-from ..model.overrides import reference_of
+from ..model.overrides import is_library_track
 from ..model.settings import configured
 from ..model.state import has_rig, is_baked
 from ..scene import actions
 from ..scene.animation import action_users
 from ..scene.compat import assign_action, curves_in, has_custom, remove_slot, slot_name, slot_with
-from ..scene.movables import Movable
 from ..scene.stamps import ADDED_SLOTS, BAKED_TRACK, assign_entry, holds_bake, is_baked_user
 from .record import BakeRecord
 
@@ -67,13 +66,6 @@ def _tidy_action(action: Action, objects: set[Object], players: dict[Action, set
     elif not in_use and not (source and holds_bake(source) and not actions.is_linked(source)):
         actions.disown(action)
         actions.assign_custom(action, BAKED_TRACK, None)
-
-
-def is_library_track(obj: Object, track: NlaTrack) -> bool:
-    """Tell whether an override's track would come back from the library. Those are below its own."""
-    reference = reference_of(Movable(obj))
-    theirs = reference.object.animation_data if reference else None
-    return theirs is not None and track in cast(AnimData, obj.animation_data).nla_tracks[: len(theirs.nla_tracks)]
 
 
 def _take_off(action: Action, objects: Collection[Object], slot: str | None = None) -> None:

@@ -11,6 +11,7 @@ from bpy.types import Action, AnimData, NlaStrip, NlaTrack, Object
 
 from ..core import quaternions as quat
 from ..core.arrays import Flags, Floats
+from ..model.overrides import is_library_track
 from ..scene import actions
 from ..scene.animation import split_path
 from ..scene.clips import Players, Take, baked_player, clip_of, move_strip, place_strip, stashed_action
@@ -31,7 +32,6 @@ from ..scene.stamps import ADDED_SLOTS, BAKED_TRACK, CLIP, Stamp, channel_name, 
 from .clearing import restore
 from .finding import sites_in
 from .record import CHANNELS
-from .tidy import is_library_track
 from .workspace import Workspace
 
 _OWN_TRACK = "Stretcher Bake"

@@ -23,6 +23,7 @@ from ..scene.animation import animated_paths
 from ..scene.compat import PATHS_SKIP_HANDLERS, current, renew_context
 from ..scene.index import indexed
 from ..scene.playback import has_other_frame_handlers
+from .clip_keys import follow_clips, trust_actions
 from .motion_paths import MotionPaths
 from .readout import last_results
 from .registry import Edit, registry
@@ -143,7 +144,9 @@ class _Live:
     def _catch_up(self, depsgraph: Depsgraph, may_edit: bool) -> Edit:
         activity.edits += 1
         edit = registry.refresh(depsgraph, may_edit=may_edit)
-        if may_edit and rig_hooks.follow(edit.objects, registry.deleted):
+        if may_edit and (
+            rig_hooks.follow(edit.objects, registry.deleted) | follow_clips(edit.owners & registry.stretchers.keys())
+        ):
             self.forget()
             update(depsgraph)
             edit = registry.refresh(depsgraph, may_edit=may_edit)
@@ -261,6 +264,7 @@ def _after_load(*_arguments: object) -> None:
     renew_context()
     _forget()
     registry.deleted.trust_all()
+    trust_actions()
     last_results.clear()
     keep_overrides()
     _live.paths.trust(bpy.data.objects)

@@ -10,6 +10,7 @@ from ..core import problems
 from ..core.ordering import levels
 from ..core.problems import Problem
 from ..scene.animation import animated_paths
+from ..scene.companions import SETTINGS_PATHS as SETTINGS_PATHS
 from ..scene.index import indexed, remembered
 from ..scene.movables import Movable, find_movable, lineage
 from .dependencies import (
@@ -28,7 +29,6 @@ from .shape import was_applied
 from .state import State, has_rig_values, is_live, state_of
 from .upkeep import target_bone
 
-SETTINGS_PATHS = ("stretcher.", '["stretcher_')
 SLEEP_PATH = "stretcher.mute"
 PARENTING = {"CHILD_OF", "ARMATURE"}
 

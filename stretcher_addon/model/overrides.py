@@ -6,7 +6,7 @@ library's object has no animation at all. Whatever was removed comes back from t
 
 from typing import cast
 
-from bpy.types import Constraint, Object
+from bpy.types import AnimData, Constraint, NlaTrack, Object
 
 from ..scene.movables import Movable, find_movable
 
@@ -25,6 +25,13 @@ def is_from_library(movable: Movable, constraint: Constraint) -> bool:
     """Blender matches constraints by name. Its own flag, `is_override_data`, can be wrong on 4.2."""
     reference = reference_of(movable) if is_override(movable.object) else None
     return reference is not None and constraint.name in reference.struct.constraints
+
+
+def is_library_track(obj: Object, track: NlaTrack) -> bool:
+    """Tell whether an override's track would come back from the library. Those are below its own."""
+    reference = reference_of(Movable(obj))
+    theirs = reference.object.animation_data if reference else None
+    return theirs is not None and track in cast(AnimData, obj.animation_data).nla_tracks[: len(theirs.nla_tracks)]
 
 
 def remove_constraint(movable: Movable, constraint: Constraint) -> None:

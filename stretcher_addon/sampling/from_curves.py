@@ -16,7 +16,7 @@ from ..model.dependencies import TRANSFORM_PATHS, is_plain
 from ..model.describe import SETTINGS_PATHS, Stretcher
 from ..model.pose import pose_store
 from ..model.rig_values import settings_row, values_of
-from ..scene.animation import animated_paths, drivers_of
+from ..scene.animation import animated_paths, drivers_of, strip_frames
 from ..scene.compat import ActionUser, curves_of
 from ..scene.curves import key_values
 from ..scene.index import remembered
@@ -49,15 +49,6 @@ def _has_muted_group(obj: Object) -> bool:
     return any(curve.group and curve.group.mute for curve in curves_of(obj.animation_data))
 
 
-def _in_strip(strip: NlaStrip, keys: Floats) -> Floats:
-    """Give the scene's frames on which a strip plays these frames of its action."""
-    length = strip.action_frame_end - strip.action_frame_start
-    along = strip.action_frame_end - keys if strip.use_reverse else keys - strip.action_frame_start
-    repeats = length * np.arange(np.ceil(strip.repeat))
-    frames: Floats = strip.frame_start + strip.scale * (along[(along >= 0) & (along <= length)] + repeats[:, None])
-    return frames.ravel()
-
-
 class CurveIndex:
     """Finds each object's curves once."""
 
@@ -87,7 +78,7 @@ class CurveIndex:
                 keys, values = key_values(curve).astype(np.float64).reshape(-1, 2).T
                 turns = "rotation_euler" in name and bool((np.abs(np.diff(values)) > _FAST_TURN * np.diff(keys)).any())
                 wild |= bool(curve.modifiers) or turns
-                times.append(_in_strip(user, keys) if isinstance(user, NlaStrip) else keys)
+                times.append(strip_frames(user, keys) if isinstance(user, NlaStrip) else keys)
         self._key_times[movable] = np.unique(np.concatenate(times)), wild
         return self._key_times[movable]
 

@@ -5,8 +5,10 @@ from collections.abc import Iterable, Iterator
 from typing import cast
 
 import bpy
+import numpy as np
 from bpy.types import ID, AnimData, Driver, FCurve, NlaStrip, NlaTrack, Object
 
+from ..core.arrays import Floats
 from .compat import ActionUser, Struct, animation_of, curves_of
 from .index import remembered
 from .movables import Movable
@@ -22,6 +24,20 @@ def strips_of(data: AnimData, tracks: Iterable[NlaTrack] | None = None) -> Itera
         waiting += strip.strips
         if strip.action:
             yield strip
+
+
+def heard_tracks(data: AnimData) -> list[NlaTrack]:
+    solo = [track for track in data.nla_tracks if track.is_solo]
+    return [track for track in solo or data.nla_tracks if data.use_nla and track.strips and not track.mute]
+
+
+def strip_frames(strip: NlaStrip, keys: Floats) -> Floats:
+    """Give the scene's frames on which a strip plays these frames of its action."""
+    length = strip.action_frame_end - strip.action_frame_start
+    along = strip.action_frame_end - keys if strip.use_reverse else keys - strip.action_frame_start
+    repeats = length * np.arange(np.ceil(strip.repeat))
+    frames: Floats = strip.frame_start + strip.scale * (along[(along >= 0) & (along <= length)] + repeats[:, None])
+    return frames.ravel()
 
 
 def all_curves(block: ID) -> Iterator[FCurve]:

@@ -3,6 +3,8 @@
 import math
 import re
 from dataclasses import dataclass, field
+from itertools import chain
+from typing import cast
 
 import bpy
 from bpy.types import ID, Action, AnimData, NlaStrip, NlaTrack, Object, Scene
@@ -10,7 +12,8 @@ from bpy.types import ID, Action, AnimData, NlaStrip, NlaTrack, Object, Scene
 from ..core.errors import StretcherError
 from ..core.results import Options
 from .actions import source_of
-from .animation import action_users, split_path
+from .animation import action_users, heard_tracks, split_path, strips_of
+from .companions import REST_TRACK, is_companion, is_managed, is_tether_path, leader_of
 from .compat import ActionUser, animation_of, has_custom, object_slots, slot_name, slot_with
 from .movables import scene_objects
 from .rollback import Rollback
@@ -27,8 +30,10 @@ from .stamps import (
 
 _STASH_NAMES = ("[Action Stash]", "Armazenamento para as a")
 _BRACKETED = re.compile(r"\[.+\](\.\d+)?")
-Players = dict[ID, tuple[Action, str]]
-"""The datablocks that play one clip, each with its action and slot."""
+Player = tuple[Action, str]
+"""An action, and a slot of it."""
+Players = dict[ID, Player]
+"""The datablocks that play one clip. Those that lead it come first."""
 
 
 class ActionClip(str):
@@ -89,7 +94,8 @@ def clips_in(scene: Scene) -> list[Take]:
         for track in own_tracks(data):
             stashed, strips = stashed_action(track), [strip for strip in track.strips if not is_baked_user(strip)]
             ends = action_range(stashed) if stashed else (strips[0].frame_start, strips[-1].frame_end)
-            extents.setdefault(clip_of(track), []).extend(ends)
+            if track.name != REST_TRACK:
+                extents.setdefault(clip_of(track), []).extend(ends[is_managed(track) :])
     return [Take(name, math.floor(min(ends) + 1e-4), math.ceil(max(ends) - 1e-4)) for name, ends in extents.items()]
 
 
@@ -106,24 +112,57 @@ def _artists_bones(action: Action, slot: str) -> set[str]:
     return kept | {split_path(curve.data_path)[0] for curve in artists_curves(action, slot)}
 
 
+def holds_tether_keys(block: ID, user: ActionUser) -> bool:
+    """Tell whether the artist's keys in what a user plays are all on a stretcher's settings, or on its catches."""
+    curves = artists_curves(user.action, slot_name(user)) if user.action else iter(())
+    first = next(curves, None)
+    return first is not None and all(is_tether_path(block, curve.data_path) for curve in chain([first], curves))
+
+
+def plays_along(block: ID, data: AnimData) -> bool:
+    """Tell whether the active action holds a tether's keys that have no leader. Those go with whatever else plays."""
+    return not is_companion(data.action) and not is_baked_user(data) and holds_tether_keys(block, data)
+
+
 def action_players(scene: Scene) -> dict[str, Players]:
     """Give, by name, each action that is active, alone on a track, or fits an armature, and what plays it."""
     found: dict[str, Players] = {}
     blocks = exported_blocks(scene)
+    along = {block: data for block, data in animated_among(blocks) if plays_along(block, data)}
+    active: list[str] = []
     for block, data in animated_among(blocks):
-        own = [[strip for strip in track.strips if not is_baked_user(strip)] for track in data.nla_tracks]
+        tracks = [track for track in data.nla_tracks if not is_managed(track)]
+        own = [[strip for strip in track.strips if not is_baked_user(strip)] for track in tracks]
         heard = [[strip for strip in strips if strip.action and not strip.mute] for strips in own]
-        users: list[ActionUser] = [data, *(strips[0] for strips in heard if len(strips) == 1)]
+        users: list[ActionUser] = [*[data] * (block not in along), *(strips[0] for strips in heard if len(strips) == 1)]
         for user in users:
-            if user.action and not is_baked_user(user) and _artists_bones(user.action, slot_name(user)):
-                found.setdefault(clip_name(user.action), {}).setdefault(block, (user.action, slot_name(user)))
+            action = user.action
+            if action and not (is_baked_user(user) or leader_of(action)) and _artists_bones(action, slot_name(user)):
+                found.setdefault(clip_name(action), {}).setdefault(block, (action, slot_name(user)))
+                active += [clip_name(action)] * (user == data or user in list(strips_of(data, heard_tracks(data))))
     bones = {block: set(block.pose.bones.keys()) for block in blocks if isinstance(block, Object) and block.pose}
     for action in bpy.data.actions if bones else ():
         name = clip_name(action)
-        if not has_custom(action, BAKED_TRACK) and not any(block in bones for block in found.get(name, ())):
+        if not (has_custom(action, BAKED_TRACK) or is_companion(action)) and not any(
+            block in bones for block in found.get(name, ())
+        ):
             for armature, slot in _best_fits(action, bones).items():
                 found.setdefault(name, {})[armature] = action, slot
+    _add_followers(found, blocks, along, active)
     return found
+
+
+def _add_followers(found: dict[str, Players], blocks: list[ID], along: dict[ID, AnimData], active: list[str]) -> None:
+    """Add companions to their leaders' clips, and tether keys with no leader to the clips that play now."""
+    for block, data in animated_among(blocks):
+        for user in action_users(data):
+            if user.action and leader_of(user.action) and (name := clip_name(user.action)) in found:
+                found[name].setdefault(block, (user.action, slot_name(user)))
+    for block, data in along.items():
+        player = cast(Action, data.action), slot_name(data)
+        active = active or [clip_name(player[0])]
+        for name in active:
+            found.setdefault(name, {}).setdefault(block, player)
 
 
 def _best_fits(action: Action, bones: dict[Object, set[str]]) -> dict[Object, str]:
@@ -160,8 +199,9 @@ def actions_in(scene: Scene) -> list[Take]:
     """Give a take for each action that Blender's glTF exporter would write."""
     takes = []
     for name, players in action_players(scene).items():
-        ends = [end for action, _ in players.values() for end in action_range(action)]
-        takes.append(Take(ActionClip(name), min(ends), max(ends)))
+        own = [action for action, _ in players.values() if clip_name(action) == name]
+        first = min(action_range(action)[0] for action in own if not leader_of(action))  # A catch may set out earlier.
+        takes.append(Take(ActionClip(name), first, max(action_range(action)[1] for action in own)))
     return sorted(takes, key=lambda take: str(take.clip).lower())
 
 

@@ -1,5 +1,6 @@
 """What Blender needs before a change of frame shows everything: hidden objects, simulations, other handlers."""
 
+import traceback
 from collections.abc import Collection, Iterable
 from typing import cast
 
@@ -26,6 +27,11 @@ def seconds_per_frame(scene: Scene) -> float:
 
 def millimetre(scene: Scene) -> float:
     return float(0.001 / scene.unit_settings.scale_length)
+
+
+def is_exporting() -> bool:
+    """Tell whether one of Blender's Python exporters has set the frame. Those hold on to actions and NLA tracks."""
+    return any(frame.f_globals.get("__name__", "").startswith("io_scene_") for frame, _ in traceback.walk_stack(None))
 
 
 def has_other_frame_handlers() -> bool:

@@ -1,14 +1,14 @@
 """Playing one clip alone."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from typing import cast
 
 import bpy
-from bpy.types import ID, Action, AnimData, Key, NlaTrack, Object, Scene
+from bpy.types import ID, Action, AnimData, FCurve, Key, Object, Scene
 
 from .actions import ensure_animation, switch
-from .animation import action_users, all_curves, strips_of
+from .animation import action_users, all_curves, heard_tracks, split_path, strips_of
 from .clips import (
     ActionClip,
     Players,
@@ -20,8 +20,10 @@ from .clips import (
     exported_blocks,
     move_strip,
     own_tracks,
+    plays_along,
     stashed_action,
 )
+from .companions import REST_TRACK, SETTINGS_PATHS, is_tether_path
 from .compat import ActionUser, curves_of, slot_name
 from .movables import Movable, movables_of
 from .rollback import Rollback
@@ -29,6 +31,7 @@ from .stamps import (
     clip_name,
     is_baked_track,
 )
+from .unkeyed import set_channel
 
 _OTHER_BLOCKS = (
     *("meshes", "curves", "lattices", "armatures", "cameras", "lights"),
@@ -54,7 +57,8 @@ def _other_blocks(scene: Scene) -> list[ID]:
 def playing(scene: Scene, clip: str | None) -> Iterator[None]:
     """Play one clip alone.
 
-    What it does not animate is at rest: bones unposed, shape keys at 0, and all else as on the first frame.
+    What it does not animate is at rest: bones unposed, shape keys at 0, a tether's settings and catches as at their
+    first keys, and all else as on the first frame.
     """
     with Rollback() as rollback:
         if clip is not None:
@@ -68,10 +72,11 @@ def playing(scene: Scene, clip: str | None) -> Iterator[None]:
             rollback.keep_animated(block for block, _ in animated)
             rollback.keep(scene, "frame_subframe", "frame_current")
             scene.frame_set(scene.frame_start)
+            is_heard = any(clip_of(track) == clip for _, data in animated for track in heard_tracks(data))
             for block, data in animated:
                 _put_at_rest(block)
                 if players is None:
-                    _solo_tracks(data, clip, rollback)
+                    _solo_tracks(data, clip, rollback, keep_action=is_heard and plays_along(block, data))
                 else:
                     _solo_action(data, _player_of(block, data, clip, players), rollback)
         yield
@@ -96,14 +101,25 @@ def _put_at_rest(block: ID) -> None:
     for shape in block.key_blocks if isinstance(block, Key) else ():
         if shape.path_from_id("value") in paths:
             shape.value = 0.0
+    rewind_tether_keys(block, all_curves(block))
 
 
-def _solo_tracks(data: AnimData, clip: str, rollback: Rollback) -> None:
-    switch(data, None, "", rollback)
+def rewind_tether_keys(block: ID, curves: Iterable[FCurve], keep: str = "") -> None:
+    """Give each setting and catch that these curves key the value of its first key, except at the path `keep`."""
+    for curve in curves:
+        path, keys = curve.data_path, curve.keyframe_points
+        is_ours = is_tether_path(block, path) or split_path(path)[1].startswith(SETTINGS_PATHS)
+        if is_ours and keys and path != keep and not (curve.driver or curve.mute):
+            set_channel(block, path, curve.array_index, keys[0].co.y)
+
+
+def _solo_tracks(data: AnimData, clip: str, rollback: Rollback, *, keep_action: bool) -> None:
+    if not keep_action:
+        switch(data, None, "", rollback)
     rollback.set(data, "use_nla", True)
     own = own_tracks(data)
     for track in data.nla_tracks:
-        heard = clip_of(track) == clip and (track in own or is_baked_track(track))
+        heard = track.name == REST_TRACK or (clip_of(track) == clip and (track in own or is_baked_track(track)))
         rollback.set(track, "is_solo", False)
         rollback.set(track, "mute", not heard)
         if heard and (action := stashed_action(track)):  # The action may have grown since it was stashed.
@@ -128,18 +144,13 @@ def _solo_action(data: AnimData, player: tuple[Action, str] | None, rollback: Ro
     rollback.set(data, "action_extrapolation", "HOLD")
 
 
-def heard_tracks(data: AnimData) -> list[NlaTrack]:
-    solo = [track for track in data.nla_tracks if track.is_solo]
-    return [track for track in solo or data.nla_tracks if data.use_nla and track.strips and not track.mute]
-
-
 def plays_alone(movables: Collection[Movable], *, by_action: bool) -> str | None:
     """Name the clip that some movables play just as `playing` would play it, if there is one."""
     actions, tracks = set(), set()
     for obj, data in animated_among(list({movable.object: None for movable in movables})):
         heard = heard_tracks(data)
-        tracks |= {clip_of(track) for track in heard}
-        actions |= {clip_name(data.action)} if data.action and curves_of(data) else set()
+        tracks |= {clip_of(track) for track in heard} - {REST_TRACK}
+        actions |= {clip_name(data.action)} if data.action and curves_of(data) and not plays_along(obj, data) else set()
         users: list[ActionUser] = [data, *strips_of(data, heard)]
         idle = {curve.data_path for curve in all_curves(obj)} - {
             curve.data_path for user in users for curve in curves_of(user)

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from bpy.types import Action, FCurve, NlaTrack
 
 from .animation import split_path
+from .companions import leader_of
 from .compat import ActionUser, curves_in, has_custom, slot_handle, slot_with
 from .curves import fingerprint, is_parked, span_of
 from .rollback import Rollback
@@ -88,7 +89,11 @@ def is_baked_track(track: NlaTrack) -> bool:
 
 
 def clip_name(action: Action) -> str:
-    """Give an action's name as a clip. A copy that a bake made goes by its original's, until it is renamed."""
+    """Give an action's name as a clip.
+
+    A companion goes by its leader's. A copy that a bake made goes by its original's, until it is renamed.
+    """
+    action = leader_of(action) or action
     original: str = action.get(CLIP, "")
     stem = re.sub(r"\.\d+$", "", original)
     if original and (has_custom(action, BAKED_TRACK) or re.fullmatch(rf"{re.escape(stem)}\.\d+", action.name)):

@@ -89,6 +89,16 @@ class AnimatedValues:
                         _restore_path(block, path, value)
 
 
+def set_channel(block: ID, path: str, index: int, value: float) -> None:
+    """Give one channel a curve's value."""
+    with suppress(ValueError):
+        present: Any = block.path_resolve(path)
+        if isinstance(present, bool | int | float):
+            _restore_path(block, path, type(present)(value))
+        elif present[index] != value:
+            present[index] = value
+
+
 def _restore_path(block: ID, path: str, value: object) -> None:
     with suppress(ValueError, AttributeError, TypeError):
         if plain(block.path_resolve(path)) == value:

@@ -1,0 +1,188 @@
+"""Keeping a tether's own keys with the clip in which they were made. See `scene.companions`."""
+
+from collections.abc import Iterable, Sequence
+from typing import cast
+
+import bpy
+from bpy.types import Action, AnimData, Object
+
+from ..core.twins import shared
+from ..model.activity import activity
+from ..model.describe import aims_of
+from ..model.overrides import is_library_track
+from ..scene import companions
+from ..scene.actions import source_of, users_of
+from ..scene.animation import action_users, strips_of
+from ..scene.clips import Player, baked_player, holds_tether_keys
+from ..scene.companion_tracks import Track, leading_actions, replace_tracks, wanted_tracks
+from ..scene.companions import TIP, is_companion, is_managed, leader_of
+from ..scene.compat import ActionUser, assign_action, curves_in, has_custom, slot_name
+from ..scene.movables import Movable, find_movable, lineage
+from ..scene.playback import is_exporting
+from ..scene.playing import rewind_tether_keys
+from ..scene.stamps import clip_name, holds_bake, is_baked_user
+
+_seen: set[int] = shared("seen_actions", set())
+"""The session IDs of the actions whose keys were not made just now. Only the others are given a leader."""
+_set_under: dict[int, int | None] = shared("set_under", {})
+"""By object, the action that led it when a script last set a value: it may key that and switch actions unnoticed."""
+
+
+def trust_actions() -> None:
+    _seen.update(action.session_uid for action in bpy.data.actions)
+    _set_under.clear()
+
+
+def setting_changed(owner: Movable, name: str) -> None:
+    """A key may follow, which must go into the present clip's companion."""
+    if not (owner.bone or activity.pauses):
+        leaders = _leaders(owner)
+        _follow(owner.object, leaders, keep=f"stretcher.{name}")
+        action = _leading_action(owner.object, leaders)
+        _set_under[owner.key[0]] = action.session_uid if action else None
+
+
+def follow_clips(owners: Iterable[Movable]) -> bool:
+    """Have stretchers and their tips play what goes with their leaders' actions. Tell whether anything changed."""
+    changed = False
+    for owner in owners:
+        target = aims_of(owner)[0]
+        followers = [target.object] if target and has_custom(target.object, TIP) else []
+        for obj in (owner.object, *followers):
+            if obj.animation_data and _may_follow(obj):
+                changed |= _follow(obj, _leaders(owner))
+            _set_under.pop(obj.session_uid, None)
+    return changed
+
+
+def has_leader(owner: Movable) -> bool:
+    """Tell whether keys that are made now belong to a clip, and not to the scene's timeline."""
+    return any(map(_leads, _leaders(owner)))
+
+
+def _may_follow(obj: Object) -> bool:
+    data = cast(AnimData, obj.animation_data)
+    is_new = data.action is not None and data.action.session_uid not in _seen
+    return is_new or any(is_companion(user.action) or is_baked_user(user) for user in action_users(data))
+
+
+def _leaders(owner: Movable) -> list[Object]:
+    """Give the objects whose actions may be a tether's clips: what it hangs from, then what it reaches for."""
+    found = []
+    for end in filter(None, (owner, aims_of(owner)[0])):
+        for link in lineage(end):
+            found.append(link)
+            for constraint in link.struct.constraints:
+                if (target := getattr(constraint, "target", None)) and (
+                    constraint.influence or has_custom(link.object, TIP)
+                ):
+                    found += lineage(find_movable(target, getattr(constraint, "subtarget", "")) or Movable(target))
+    return list({link.object: None for link in found if link.object.animation_data})
+
+
+def _leads(obj: Object) -> Action | None:
+    """Give an object's active action, unless that only goes with another."""
+    data = obj.animation_data
+    if not (data and data.action) or is_companion(data.action) or is_baked_user(data) or holds_tether_keys(obj, data):
+        return None
+    return data.action
+
+
+def _leading_action(obj: Object, leaders: Sequence[Object]) -> Action | None:
+    return next(filter(None, (_leads(leader) for leader in leaders if leader != obj)), None)
+
+
+def _follow(obj: Object, leaders: Sequence[Object], keep: str = "") -> bool:
+    """`keep` is the path of a value that was just set, which must stay."""
+    data, override = obj.animation_data, obj.override_library
+    leaders = [leader for leader in leaders if leader != obj]
+    blocks = [cast(AnimData, leader.animation_data) for leader in leaders]
+    if data is None or obj.library or (override and override.is_system_override):
+        return False
+    if any(block.use_tweak_mode for block in (data, *blocks)) or is_exporting():
+        return False
+    _adopt(obj, data, leaders)
+    own = _companions(obj, data, leaders)
+    before = data.action, slot_name(data)
+    if data.action is None or is_companion(data.action) or is_baked_user(data):
+        names = [clip_name(action) for action in map(_leads, leaders) if action]
+        player = next(filter(None, (own.get(name) or baked_player(data, name) for name in names)), None)
+        if player and player != before:
+            assign_action(data, *player)
+        elif not player and before in own.values():
+            assign_action(data, None)
+    if before[0] and before[0] != data.action:
+        activity.pauses += 1  # Setting those values must not lead back here.
+        try:
+            rewind_tether_keys(obj, curves_in(before[0], before[1]), keep)
+        finally:
+            activity.pauses -= 1
+    managed = list(filter(is_managed, data.nla_tracks))
+    fixed = [Track.of(track).rounded() for track in managed if is_library_track(obj, track)]
+    wanted = [track for track in wanted_tracks(blocks, own, data.action) if track.rounded() not in fixed]
+    rebuilt = replace_tracks(data, [track for track in managed if not is_library_track(obj, track)], wanted)
+    if changed := rebuilt or before[0] != data.action:
+        obj.update_tag(refresh={"OBJECT", "TIME"})
+        activity.touched.add(obj.session_uid)
+    return changed
+
+
+def _adopt(obj: Object, data: AnimData, leaders: Sequence[Object]) -> None:
+    """Give a leader to an action that Blender has just made for a tether's keys."""
+    action = data.action
+    if action is None or action.session_uid in _seen or not curves_in(action):
+        return
+    _seen.add(action.session_uid)
+    if holds_tether_keys(obj, data) and not (is_companion(action) or holds_bake(action) or action.library):
+        leader = _leading_action(obj, leaders)
+        if obj.session_uid in _set_under:
+            leader = next((item for item in bpy.data.actions if item.session_uid == _set_under[obj.session_uid]), None)
+        if leader:
+            companions.mark(action, source_of(leader) or leader)
+
+
+def _companions(obj: Object, data: AnimData, leaders: Sequence[Object]) -> dict[str, Player]:
+    """Give, by clip, the companions that are ours to play. One on the artist's own strip is theirs."""
+    strips = [strip for leader in leaders for strip in strips_of(cast(AnimData, leader.animation_data))]
+    pushed = set(map(clip_name, leading_actions(strips)))
+    for track in data.nla_tracks:
+        strip = track.strips[0] if len(track.strips) == 1 else None
+        if strip and strip.action and is_companion(strip.action) and not is_managed(track):
+            unmoved = abs(strip.frame_start - strip.action_frame_start) < 1.0 and strip.scale == strip.repeat == 1.0
+            if unmoved and clip_name(strip.action) in pushed:  # It was put away along with its leader.
+                strip.name = companions.OWN_STRIP
+    found: dict[str, Player] = {}
+    users: list[ActionUser] = [data, *strips_of(data, filter(is_managed, data.nla_tracks))]
+    for user in users:
+        if user.action and is_companion(user.action):
+            player = user.action, slot_name(user)
+            if _keeps_leader(player, leaders, active=user == data):
+                found.setdefault(clip_name(user.action), player)
+    for action in filter(None, map(_leads, leaders)):
+        original = next((player for player in found.values() if companions.is_copy_of_leader(action, player[0])), None)
+        if original and clip_name(action) not in found:  # The clip was duplicated, and its catches go with it.
+            companions.mark(copy := cast(Action, original[0].copy()), action)
+            _seen.add(copy.session_uid)
+            found[action.name] = copy, original[1]
+    return found
+
+
+def _keeps_leader(player: Player, leaders: Sequence[Object], *, active: bool) -> bool:
+    """Bring a companion's mark up to date. An active one whose leader is gone is left to play on its own."""
+    action, leader = player[0], leader_of(player[0])
+    if action.library:
+        return True
+    played = leading_actions(user for obj in leaders for user in action_users(cast(AnimData, obj.animation_data)))
+    if leader and clip_name(leader) not in map(clip_name, played):
+        is_anothers = (
+            any(users_of(obj, leader) for obj in bpy.data.objects) if leader.users > leader.use_fake_user else False
+        )
+        if is_anothers:  # The tether was duplicated with its character, or given to another.
+            leader = next((item for item in played if companions.is_copy_of_leader(item, action)), None)
+        elif not (leader.users or any(obj.pose for obj in leaders)):
+            leader = None
+    if leader:
+        companions.mark(action, leader)
+    elif active:
+        companions.unmark(action)
+    return leader is not None or not active
