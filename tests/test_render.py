@@ -6,7 +6,8 @@ import pytest
 from mathutils import Matrix
 
 import stretcher
-from support.scenes import armature, empty, go, key, mover, strip
+from support.ropes import leash
+from support.scenes import armature, band, empty, go, key, mover, strip, worst_gap
 
 
 def by_stretcher(owner, target):
@@ -40,8 +41,8 @@ def chain(attach, through_constraint=False):
         aim.constraints.new("COPY_LOCATION").target = hook
     second = key(strip("Second", (4, 4, 0), axis="Y"), "scale", {1: (3, 1, 3)})
     attach(second, aim)
-    if not through_constraint:
-        key(second, "hide_render", {1: False, 2: True, 3: False})
+    key(second, "hide_render", {1: False, 2: True, 3: False})
+    key(bpy.data.objects["Band"], "hide_render", {1: False, 3: True})
 
 
 def bone(attach):
@@ -105,6 +106,7 @@ def test_beside_a_later_frame_handler(scene, tmp_path, kind, persistent):
     def build(attach):
         bpy.context.scene.render.use_persistent_data = persistent
         key(strip("Bystander"), "location", {1: (-4, -4, 0), 3: (2, -4, 0)}).scale.y = 5
+        key(strip("Blinker", (-4, 4, 0)), "hide_render", {1: False, 2: True, 3: False})
         attach(key(strip("Arm", axis="Y"), "scale", {1: (3, 1, 3), 3: (5, 1, 5)}), empty("Goal", (0, 3, 0)))
         if "chain" in kind:
             chain(attach, through_constraint=True)
@@ -132,3 +134,44 @@ def test_a_live_rope_renders_as_its_bake(scene, tmp_path):
     live, baked = pixels(build, False, tmp_path / "a"), pixels(build, True, tmp_path / "b")
     assert np.abs(baked[0] - baked[2]).sum() > 20
     assert np.abs(live - baked).sum() < 0.5
+
+
+@pytest.mark.parametrize("blinker", ["bystander", "rope", "persistent"])
+@pytest.mark.parametrize("link", ["aims at a joint", "hangs from its hook"])
+def test_a_tether_on_a_rope_is_on_time_beside_keyed_visibility(scene, tmp_path, link, blinker):
+    def build(baked):
+        bpy.context.scene.frame_end = 3
+        anchor = key(empty("Anchor"), "location", {0: (-3, 2, 0), 4: (-3, 1, 0)})
+        rope = stretcher.add_rope(
+            anchor, mover(keys={0: (3, 2, 0), 4: (0, 4, 0)}), length=9, segments=8, gravity=(0, -1, 0)
+        )
+        key(rope, "location", {0: (0, 0, 0), 4: (0, 2, 0)})
+        second = strip("Second", (4, -4, 0), axis="Y")
+        second.scale = (4, 1, 4)
+        if link == "aims at a joint":
+            by_stretcher(second, rope.pose.bones[4])
+        else:
+            second.parent, second.location = empty("Hook"), (0, 0, 0)
+            follow = second.parent.constraints.new("COPY_LOCATION")
+            follow.target, follow.subtarget = rope, "Joint 004"
+            by_stretcher(second, empty("Peg", (4, -4, 0)))
+        key(rope if blinker == "rope" else strip("Blinker", (-4, 4, 0)), "hide_render", {1: False, 2: True, 3: False})
+        bpy.context.scene.render.use_persistent_data = blinker == "persistent"
+        if baked:
+            assert stretcher.bake(frames=(0, 4), tolerance=1e-5, subframes=False).ok
+
+    live, baked = (pixels(build, baked, tmp_path / str(baked), blur=False) for baked in (False, True))
+    assert np.abs(baked[0] - baked[2]).sum() > 20
+    assert np.abs(live - baked).sum() < 0.5
+
+
+@pytest.mark.parametrize("switch", ["hide_render", "hide_viewport"])
+@pytest.mark.parametrize("own", [False, True])
+def test_a_chain_plays_and_bakes_beside_keyed_visibility(scene, switch, own):
+    """Before 5.2, this crashes Blender unless the handler's update is made with care."""
+    scene.frame_end = 4
+    rope = key(leash(segments=4), "location", {1: (0, 0, 0), 4: (0, 2, 0)})
+    line = band(rope.pose.bones[2], location=(4, -4, 0))
+    key(rope if own else strip("Blinker"), switch, {1: False, 2: True, 3: False})
+    assert worst_gap(line, rope.pose.bones[2], (1, 2, 3, 1.5, 2.5, 4)) < 1e-4
+    assert stretcher.bake(tolerance=0.01).ok

@@ -6,29 +6,30 @@ import pytest
 
 import stretcher
 from stretcher.stretcher_addon.scene.compat import select_bone
-from support.libraries import override, publish
+from support.artist import artists_data
+from support.libraries import link, publish
 from support.ropes import add_bones, drawn, hanging, joints, leash, played, skin
-from support.scenes import apart, armature, band, empty, go, key, mover, reopen, select, strip, world, worst_gap
+from support.scenes import (
+    apart,
+    armature,
+    band,
+    empty,
+    go,
+    key,
+    mover,
+    push_down,
+    reopen,
+    select,
+    strip,
+    world,
+    worst_gap,
+)
 
 FRAMES = (20, 3, 11.5)
 
 
 def faults():
     return [item for item in stretcher.validate() if item.severity != "info"]
-
-
-def link(path, how):
-    if how.endswith("override"):
-        return override(path, editable=how == "editable override")
-    with bpy.data.libraries.load(str(path), link=True) as (_, wanted):
-        wanted.collections = ["Kit"]
-    (kit,) = wanted.collections
-    if how == "linked":
-        bpy.context.scene.collection.children.link(kit)
-    else:
-        holder = empty("Prop")
-        holder.instance_type, holder.instance_collection = "COLLECTION", kit
-    return kit
 
 
 @pytest.mark.parametrize("how", ["linked", "instanced", "locked override", "editable override"])
@@ -43,6 +44,19 @@ def test_a_linked_rope_moves_as_in_its_library(scene, tmp_path, how):
         assert stretcher.export(tmp_path / "a.glb", tolerance=0.005).ok
         assert apart(joints(rope), before) < 1e-5
         reopen(tmp_path / "shot.blend")
+
+
+@pytest.mark.parametrize("clips", [False, True, "actions"])
+@pytest.mark.parametrize("suffix", ["glb", "fbx"])
+def test_a_linked_bake_validates_and_exports(scene, tmp_path, clips, suffix):
+    rope = leash(segments=3)
+    push_down(rope.stretcher.target, "Walk")
+    stretcher.bake(tolerance=None, clips=clips)
+    link(publish(tmp_path / "library.blend"), "linked")
+    before = artists_data()
+    assert stretcher.validate() == []
+    assert stretcher.export(tmp_path / f"a.{suffix}", clips=clips, subframes=False).ok
+    assert artists_data() == before
 
 
 EXTRA_BONES = {

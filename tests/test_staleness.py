@@ -205,7 +205,7 @@ def move_and_key(part, channel):
 def add_noise(part, channel):
     next(curve for curve in curves(part.id_data) if curve.data_path == part.path_from_id(channel)).modifiers.new(
         "NOISE"
-    )
+    ).strength = 4
     part.id_data.animation_data.action.update_tag()
 
 

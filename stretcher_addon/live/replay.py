@@ -71,10 +71,9 @@ class Replay(Rollback):
             self._posers = {key: ScenePoser(levels, depsgraph)}
         self._posers[key].pose(depsgraph, sleep, self.update, edited=set(), new_frame=True, retime=False)
 
-    def update(self) -> bool:
+    def update(self) -> None:
         """Evaluate the poses. A plain update would lose the owners' animated values."""
         self.go(self._frame)
-        return True
 
     def _with_upstream(self, movables: Collection[Movable]) -> set[Movable]:
         needs = {owner: self._stretchers if item.opaque else item.upstream for owner, item in self._stretchers.items()}

@@ -13,8 +13,8 @@ from .forecast import Playhead
 from .level_poser import Known, LevelPoser, Sleep
 from .rope_poser import alike, new_poser
 
-Update = Callable[[], bool]
-"""Has Blender evaluate the poses written so far, and tells whether it could."""
+Update = Callable[[], None]
+"""Has Blender evaluate the poses written so far."""
 
 
 class ScenePoser:
@@ -81,8 +81,9 @@ class ScenePoser:
         written = self._pass(depsgraph, sleep, update, edited, new_frame, retime)
         # An opaque stretcher may depend on any other, so it is read again until nothing changes.
         for _ in self.opaque:
-            if not (written and update()):
+            if not written:
                 break
+            update()
             written = self._pass(depsgraph, sleep, update, self.opaque, False, retime)
         self.is_still = not self.sleepers and all(poser.is_still for poser in self._posers)
 
@@ -93,7 +94,8 @@ class ScenePoser:
         reader, moved, written = InputReader(depsgraph), set[Movable](), False
         for index, level in enumerate(self.levels):
             # Only Blender can carry a pose through a constraint, a driver or geometry.
-            if not reader.pending.keys().isdisjoint(self._after_update[index]) and update():
+            if not reader.pending.keys().isdisjoint(self._after_update[index]):
+                update()
                 reader = InputReader(depsgraph)
             if first := index == len(self._posers):
                 self._posers.append(new_poser(level, reader, self._known))

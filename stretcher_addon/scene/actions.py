@@ -57,6 +57,11 @@ def is_linked(action: Action) -> bool:
     return bool(action.library or action.override_library)
 
 
+def is_read_only(obj: Object, action: Action) -> bool:
+    """A linked object is only ever changed in memory, for one job, and its strips would refuse a local copy."""
+    return is_linked(action) and not obj.library
+
+
 def users_of(obj: Object, action: Action) -> list[ActionUser]:
     """Give those of an object's animation data and strips that play an action."""
     return [user for user in action_users(obj.animation_data) if user.action == action] if obj.animation_data else []
@@ -69,7 +74,7 @@ def source_of(action: Action) -> Action | None:
 
 def is_shared(obj: Object, action: Action, slot: str) -> bool:
     """Tell whether a change to a slot would reach another object, or one that is on a copy and will come back."""
-    if is_linked(action):
+    if is_read_only(obj, action):
         return True
     if action.users - action.use_fake_user <= len(users_of(obj, action)):
         return False

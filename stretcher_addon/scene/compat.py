@@ -8,10 +8,9 @@ from bpy import types
 from bpy.types import Action, ActionGroup, AnimData, FCurve, NlaStrip, Object, PoseBone
 
 HAS_SLOTS = bpy.app.version >= (4, 4)
-UPDATE_CRASHES_RENDERS = bpy.app.version < (5, 0)
-"""Updating a render's depsgraph from a handler crashes when render visibility is keyed."""
 UPDATE_LOSES_BASES = bpy.app.version < (5, 2)
-"""An update from a handler, just after relations were rebuilt, leads to a crash unless they are rebuilt again."""
+"""An update from a handler copies a changed scene again, without its view layer's bases. Evaluating any object's
+visibility then crashes, unless that update rebuilds the relations too."""
 PATHS_SKIP_HANDLERS = bpy.app.version >= (5, 1)
 """Motion paths are calculated without calling frame handlers."""
 ActionUser = AnimData | NlaStrip

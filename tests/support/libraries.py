@@ -6,7 +6,7 @@ import bpy
 
 import stretcher
 
-from .scenes import save
+from .scenes import empty, save
 
 
 def publish(path):
@@ -36,6 +36,21 @@ def override(path, *, editable=True):
         scene.collection.children.unlink(kit)
     layer.update()
     return made
+
+
+def link(path, how):
+    """Bring a library's "Kit" in: "linked", "instanced", or as a "locked override" or an "editable override"."""
+    if how.endswith("override"):
+        return override(path, editable=how == "editable override")
+    with bpy.data.libraries.load(str(path), link=True) as (_, wanted):
+        wanted.collections = ["Kit"]
+    (kit,) = wanted.collections
+    if how == "linked":
+        bpy.context.scene.collection.children.link(kit)
+    else:
+        holder = empty("Prop")
+        holder.instance_type, holder.instance_collection = "COLLECTION", kit
+    return kit
 
 
 def local(name):
