@@ -50,7 +50,7 @@ def take_out(owner: Movable, space: Workspace) -> list[str]:
 
 
 def _is_anothers_too(owner: Movable, site: Site, space: Workspace) -> bool:
-    if actions.is_read_only(owner.object, site.curves.action):
+    if actions.is_linked(site.curves.action):
         return True
     others = space.others_playing(owner.object, site.curves)
     return any(is_baked_at(other, owner.bone) for other in others)

@@ -4,12 +4,13 @@ from collections.abc import Collection, Mapping
 from typing import cast
 
 import bpy
-from bpy.types import ID, Action, AnimData, FCurve, Object
+from bpy.types import ID, Action, AnimData, FCurve, NlaStrip, Object
 
-from .animation import action_users
+from .animation import action_users, strips_of
 from .compat import (
     HAS_SLOTS,
     ActionUser,
+    animation_of,
     assign_action,
     curves_in,
     curves_of,
@@ -26,6 +27,18 @@ from .stamps import BAKED_TRACK, CLIP, STAMPS, assign_entry, clip_name, holds_ba
 
 # Custom properties on the actions that we make. A copy has its original, and its own digest and name when it was made.
 _SOURCE, _DIGEST, _NAME, _MADE = "stretcher_source", "stretcher_digest", "stretcher_name", "stretcher_made"
+_STRIP_RANGE = ("action_frame_start", "action_frame_end")
+_STRIP_OPTIONS = (
+    "scale",
+    "repeat",
+    "frame_start_ui",
+    "use_reverse",
+    "blend_type",
+    "blend_in",
+    "blend_out",
+    "extrapolation",
+    "mute",
+)
 
 
 def ensure_animation(obj: Object, rollback: Rollback) -> AnimData:
@@ -43,6 +56,23 @@ def switch(user: ActionUser, action: Action | None, slot: str, rollback: Rollbac
     """Make animation data or an NLA strip play another action."""
     rollback.callback(assign_action, user, user.action, slot_name(user))
     assign_action(user, action, slot)
+    if action and user.action != action and isinstance(user, NlaStrip):
+        _stand_in_for(user, action, slot, rollback)
+
+
+def _stand_in_for(strip: NlaStrip, action: Action, slot: str, rollback: Rollback) -> None:
+    """Before slots, a linked object's strip refuses a local action. A new strip takes one."""
+    data = cast(AnimData, animation_of(cast(ID, strip.id_data)))
+    home = next(track for track in data.nla_tracks if strip in list(strips_of(data, [track])))
+    track = data.nla_tracks.new(prev=home)
+    rollback.callback(data.nla_tracks.remove, track)
+    new = track.strips.new(strip.name, int(strip.frame_start), action)
+    assign_action(new, action, slot)
+    for name in (*_STRIP_RANGE, *_STRIP_RANGE, *_STRIP_OPTIONS):  # Each end limits the other.
+        setattr(new, name, getattr(strip, name))
+    if new.extrapolation == "HOLD" and strip != home.strips[0]:
+        new.extrapolation = "HOLD_FORWARD"
+    track.name, track.mute, track.lock, strip.action = home.name, home.mute, home.lock, None
 
 
 def new_action(name: str, rollback: Rollback) -> Action:
@@ -57,11 +87,6 @@ def is_linked(action: Action) -> bool:
     return bool(action.library or action.override_library)
 
 
-def is_read_only(obj: Object, action: Action) -> bool:
-    """A linked object is only ever changed in memory, for one job, and its strips would refuse a local copy."""
-    return is_linked(action) and not obj.library
-
-
 def users_of(obj: Object, action: Action) -> list[ActionUser]:
     """Give those of an object's animation data and strips that play an action."""
     return [user for user in action_users(obj.animation_data) if user.action == action] if obj.animation_data else []
@@ -74,7 +99,7 @@ def source_of(action: Action) -> Action | None:
 
 def is_shared(obj: Object, action: Action, slot: str) -> bool:
     """Tell whether a change to a slot would reach another object, or one that is on a copy and will come back."""
-    if is_read_only(obj, action):
+    if is_linked(action):
         return True
     if action.users - action.use_fake_user <= len(users_of(obj, action)):
         return False
