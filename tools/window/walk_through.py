@@ -202,6 +202,33 @@ def grapple() -> Steps:
     yield from draw_panels()
 
 
+def hand_fix() -> Steps:
+    """Resize asks before it discards weights, and a fix to a bake is kept, and is not called stale."""
+    yield from start_again()
+    ball = bpy.data.objects["Ball"]
+    for frame, place in ((1, (2, 0, 1)), (24, (-3, 3, 2))):
+        ball.location = place
+        ball.keyframe_insert("location", frame=frame)
+    bpy.context.scene.frame_end = 24
+    rope = stretcher.add_rope(bpy.data.objects["Camera"], ball, segments=8, thickness=0.1)
+    rope.children[0].vertex_groups["Tip"].add([0], 0.01, "REPLACE")
+    bpy.context.view_layer.objects.active = rope
+    rope.select_set(True)
+    area, region = view3d()
+    with bpy.context.temp_override(window=window(), area=area, region=region):
+        bpy.ops.stretcher.resize_rope("INVOKE_DEFAULT", segments=12)
+    yield from wait()
+    yield from press("ESC")
+    assert stretcher.bake(tolerance="1cm").ok
+    bpy.context.scene.frame_set(9)
+    rope.pose.bones[4].location.z += 0.3
+    rope.pose.bones[4].keyframe_insert("location")
+    yield from wait()
+    yield from find_button("stretcher.clear_bake(")
+    assert [finding.rule for finding in stretcher.validate()] == []
+    print("ok: a fix by hand is no fault")
+
+
 def playback() -> Steps:
     """Each frame that is drawn shows the ends on the target, though its keys are edited while it plays."""
     yield from start_again()
@@ -334,7 +361,7 @@ def command_line() -> None:
 def walk_through() -> Steps:
     draw_cheaply()
     first_hour = (preview, render, bake, export_and_validate, every_panel)
-    for part in (*first_hour, stock_cylinder, bone_settings, grapple, playback):
+    for part in (*first_hour, stock_cylinder, bone_settings, grapple, hand_fix, playback):
         yield from part()
     command_line()
 
