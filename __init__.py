@@ -20,8 +20,8 @@ if TYPE_CHECKING:
 
     from .stretcher_addon import api as _api
     from .stretcher_addon.core.findings import Finding
+    from .stretcher_addon.graph.owners import Owners
     from .stretcher_addon.lua.prefabs import Prefab
-    from .stretcher_addon.model.owners import Owners
     from .stretcher_addon.properties import StretcherSettings
 
 __all__ = [
@@ -65,7 +65,8 @@ def register() -> None:
     from . import operators, panels
     from .stretcher_addon import cli, properties
     from .stretcher_addon.bake import recovery
-    from .stretcher_addon.live import handlers, window_thread, write_access
+    from .stretcher_addon.blender.workarounds import window_thread, write_access
+    from .stretcher_addon.live import handlers
 
     try:
         for module in (properties, recovery, window_thread, write_access, handlers, operators, panels, cli):

@@ -7,15 +7,15 @@ from ..stretcher_addon.bake.edits import hand_edits
 from ..stretcher_addon.bake.orphans import orphaned_sites
 from ..stretcher_addon.bake.record import record_of
 from ..stretcher_addon.bake.workspace import Workspace
+from ..stretcher_addon.blender.compat import Context
+from ..stretcher_addon.blender.movables import Movable
+from ..stretcher_addon.blender.rollback import Rollback
 from ..stretcher_addon.core.results import Options, Result, Row
 from ..stretcher_addon.core.steps import Steps, part
-from ..stretcher_addon.editing import clear_bake
+from ..stretcher_addon.edit.stretchers import clear_bake
+from ..stretcher_addon.graph.owners import selected_stretchers
 from ..stretcher_addon.live.readout import UntilEdited, last_results
-from ..stretcher_addon.model.owners import selected_stretchers
 from ..stretcher_addon.model.state import is_baked
-from ..stretcher_addon.scene.compat import Context
-from ..stretcher_addon.scene.movables import Movable
-from ..stretcher_addon.scene.rollback import Rollback
 from .base import ReportingOperator
 from .job import LongOperator, MeasuredOperator
 

@@ -9,13 +9,13 @@ from bpy.props import EnumProperty, StringProperty
 from bpy.types import UILayout
 
 from ..stretcher_addon.bake.notices import collected
+from ..stretcher_addon.blender.compat import Context
+from ..stretcher_addon.blender.movables import Movable, find_movable
+from ..stretcher_addon.blender.placing import End
 from ..stretcher_addon.core.errors import StretcherError
+from ..stretcher_addon.graph.owners import active_owner, selected_stretchers
 from ..stretcher_addon.model.activity import activity
-from ..stretcher_addon.model.owners import active_owner, selected_stretchers
 from ..stretcher_addon.model.state import is_rope, is_stretcher
-from ..stretcher_addon.scene.compat import Context
-from ..stretcher_addon.scene.movables import Movable, find_movable
-from ..stretcher_addon.scene.placing import End
 
 if TYPE_CHECKING:
 

@@ -1,11 +1,11 @@
 """Converting between live stretchers, rigs and Stretch To."""
 
-from ..stretcher_addon.model.owners import selected_stretchers
+from ..stretcher_addon.blender.compat import Context
+from ..stretcher_addon.blender.movables import Movable, movables_of
+from ..stretcher_addon.blender.selection import selected_movables
+from ..stretcher_addon.edit import from_stretch_to as stretch_to
+from ..stretcher_addon.graph.owners import selected_stretchers
 from ..stretcher_addon.rig import convert as rigging
-from ..stretcher_addon.rig import from_stretch_to as stretch_to
-from ..stretcher_addon.scene.compat import Context
-from ..stretcher_addon.scene.movables import Movable, movables_of
-from ..stretcher_addon.scene.selection import selected_movables
 from .base import OnSelected, ReportingOperator
 
 

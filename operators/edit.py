@@ -5,15 +5,16 @@ from typing import Annotated
 from bpy.props import BoolProperty, EnumProperty
 from bpy.types import Event
 
-from ..stretcher_addon import editing, sizing
+from ..stretcher_addon.blender.compat import Context
+from ..stretcher_addon.blender.movables import Movable
+from ..stretcher_addon.blender.selection import as_ends, selected_movables
 from ..stretcher_addon.core.errors import StretcherError
 from ..stretcher_addon.core.settings import AXES
-from ..stretcher_addon.model.owners import active_owner, as_owner, others_selected, selected_stretchers
+from ..stretcher_addon.edit import sizing
+from ..stretcher_addon.edit import stretchers as editing
+from ..stretcher_addon.graph.owners import active_owner, as_owner, others_selected, selected_stretchers
 from ..stretcher_addon.model.settings import has_settings, settings_of
 from ..stretcher_addon.model.state import is_rope
-from ..stretcher_addon.scene.compat import Context
-from ..stretcher_addon.scene.movables import Movable
-from ..stretcher_addon.scene.selection import as_ends, selected_movables
 from .base import LINKED, NO_STRETCHER, NOT_ON_ROPES, OnActive, OnSelected, OnStraight, ReportingOperator
 
 

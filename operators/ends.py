@@ -4,15 +4,15 @@ from typing import Annotated, Any
 
 from bpy.props import FloatProperty
 
-from ..stretcher_addon import ends
-from ..stretcher_addon.catching import attach, tip_of
+from ..stretcher_addon.blender.compat import Context
+from ..stretcher_addon.blender.movables import Movable
+from ..stretcher_addon.blender.selection import as_ends, select_only
 from ..stretcher_addon.core.errors import StretcherError
-from ..stretcher_addon.model.owners import active_owner, others_selected, selected_stretchers
+from ..stretcher_addon.edit import ends
+from ..stretcher_addon.edit.catching import attach, tip_of
+from ..stretcher_addon.edit.ropes import TRAVEL
+from ..stretcher_addon.graph.owners import active_owner, others_selected, selected_stretchers
 from ..stretcher_addon.model.state import is_stretcher
-from ..stretcher_addon.rope.kinds import TRAVEL
-from ..stretcher_addon.scene.compat import Context
-from ..stretcher_addon.scene.movables import Movable
-from ..stretcher_addon.scene.selection import as_ends, select_only
 from .base import OnActive, OnSelected, ReportingOperator, bone_end, end_on
 
 

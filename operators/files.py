@@ -7,12 +7,12 @@ import bpy
 from bpy.props import BoolProperty, EnumProperty, StringProperty
 from bpy.types import Event
 
+from ..stretcher_addon.blender.compat import Context
 from ..stretcher_addon.core.results import Result
 from ..stretcher_addon.core.steps import Steps
 from ..stretcher_addon.export.export import export
+from ..stretcher_addon.export.formats.lookup import SUFFIXES
 from ..stretcher_addon.export.verify import verify
-from ..stretcher_addon.players import SUFFIXES
-from ..stretcher_addon.scene.compat import Context
 from .job import MeasuredOperator
 
 

@@ -7,15 +7,15 @@ import bpy
 from bpy.props import StringProperty
 from bpy.types import Event
 
-from ..stretcher_addon.editing import choose_prefab, use_prefab
+from ..stretcher_addon.blender.compat import Context
+from ..stretcher_addon.blender.movables import Movable
+from ..stretcher_addon.edit.stretchers import choose_prefab, use_prefab
+from ..stretcher_addon.graph.owners import active_owner
 from ..stretcher_addon.lua.prefabs import scan_prefabs
 from ..stretcher_addon.lua.snippet import setup_lines
-from ..stretcher_addon.model.owners import active_owner
 from ..stretcher_addon.model.rig_values import values_of
 from ..stretcher_addon.model.settings import settings_of
 from ..stretcher_addon.model.state import is_stretcher
-from ..stretcher_addon.scene.compat import Context
-from ..stretcher_addon.scene.movables import Movable
 from .base import NO_STRETCHER, OnActive, OnStraight
 
 

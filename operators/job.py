@@ -5,14 +5,14 @@ from typing import Annotated
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty
 from bpy.types import Event
 
+from ..stretcher_addon.blender.compat import Context
+from ..stretcher_addon.blender.evaluation import millimetre
+from ..stretcher_addon.blender.movables import Movable
 from ..stretcher_addon.core.errors import StretcherError
 from ..stretcher_addon.core.results import Clips, Options, Result
 from ..stretcher_addon.core.steps import Steps, finish
+from ..stretcher_addon.graph.owners import owners_in, selected_stretchers
 from ..stretcher_addon.live.readout import last_results
-from ..stretcher_addon.model.owners import owners_in, selected_stretchers
-from ..stretcher_addon.scene.compat import Context
-from ..stretcher_addon.scene.movables import Movable
-from ..stretcher_addon.scene.playback import millimetre
 from .base import ReportingOperator
 from .running import RunningJob
 

@@ -4,10 +4,10 @@ from typing import Any, ClassVar
 
 from bpy.types import Armature, Object
 
+from ..stretcher_addon.blender.compat import Context, current
+from ..stretcher_addon.blender.movables import Movable, MovableBone
+from ..stretcher_addon.blender.workarounds.bone_keys import CANNOT_KEY_BONE_GROUPS, insert_key
 from ..stretcher_addon.model.settings import bone_alias
-from ..stretcher_addon.scene.compat import Context, current
-from ..stretcher_addon.scene.keying import CANNOT_KEY_BONE_GROUPS, insert_key
-from ..stretcher_addon.scene.movables import Movable, MovableBone
 from .base import Operator
 
 

@@ -4,12 +4,12 @@ from pathlib import Path
 
 from bl_operators.presets import AddPresetBase
 
+from ..stretcher_addon.blender.compat import Context
 from ..stretcher_addon.core.settings import SETTINGS
-from ..stretcher_addon.model.owners import active_owner
+from ..stretcher_addon.graph.owners import active_owner
 from ..stretcher_addon.model.rig_values import values_of
 from ..stretcher_addon.model.settings import has_settings
 from ..stretcher_addon.model.state import is_rope
-from ..stretcher_addon.scene.compat import Context
 from .base import Operator
 
 _HEAD = """import bpy

@@ -12,10 +12,10 @@ from typing import Any, ClassVar
 import bpy
 from bpy.types import Action, Collection, Depsgraph, DepsgraphUpdate, Event, Object, Scene, Window
 
+from ..stretcher_addon.blender.compat import Context, current
 from ..stretcher_addon.core.errors import StretcherError
 from ..stretcher_addon.core.results import Result
 from ..stretcher_addon.core.steps import Steps
-from ..stretcher_addon.scene.compat import Context, current
 from .base import Operator
 
 _SLICE_SECONDS = 0.1

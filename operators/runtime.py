@@ -7,9 +7,9 @@ import bpy
 from bpy.props import BoolProperty, EnumProperty, StringProperty
 from bpy.types import Event
 
+from ..stretcher_addon.blender.compat import Context
 from ..stretcher_addon.core.errors import StretcherError
-from ..stretcher_addon.export.runtimes import RUNTIMES, copy_runtime, misplacement
-from ..stretcher_addon.scene.compat import Context
+from ..stretcher_addon.export.engines.runtimes import RUNTIMES, copy_runtime, misplacement
 from .base import ReportingOperator
 
 

@@ -7,19 +7,19 @@ import bpy
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, StringProperty
 from bpy.types import Event
 
+from ..stretcher_addon.blender.compat import Context
+from ..stretcher_addon.blender.movables import Movable
+from ..stretcher_addon.blender.placing import End
+from ..stretcher_addon.blender.selection import as_ends, select_only, selected_movables
 from ..stretcher_addon.core.errors import StretcherError
-from ..stretcher_addon.core.rope import MAX_SEGMENTS
-from ..stretcher_addon.model.owners import active_owner
-from ..stretcher_addon.model.rope import skin_of
+from ..stretcher_addon.edit.bands import THINNESS, add_tether
+from ..stretcher_addon.edit.ropes import Kind, RopeOrder, add_ordered
+from ..stretcher_addon.graph.owners import active_owner
+from ..stretcher_addon.kinds.rope.build import RopeSize
+from ..stretcher_addon.kinds.rope.joints import skin_of
+from ..stretcher_addon.kinds.rope.resize import fragile_edits, remakes_skin, resize_rope, size_of
+from ..stretcher_addon.kinds.rope.solver import MAX_SEGMENTS
 from ..stretcher_addon.model.state import is_rope
-from ..stretcher_addon.rope.build import RopeSize
-from ..stretcher_addon.rope.kinds import Kind, RopeOrder, add_ordered
-from ..stretcher_addon.rope.resize import fragile_edits, remakes_skin, resize_rope, size_of
-from ..stretcher_addon.scene.compat import Context
-from ..stretcher_addon.scene.movables import Movable
-from ..stretcher_addon.scene.placing import End
-from ..stretcher_addon.scene.selection import as_ends, select_only, selected_movables
-from ..stretcher_addon.tether import THINNESS, add_tether
 from .base import OnActive, ReportingOperator, bone_end, end_on
 
 

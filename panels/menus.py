@@ -2,8 +2,8 @@
 
 import bpy
 
+from ..stretcher_addon.blender.compat import Context
 from ..stretcher_addon.model.settings import scene_settings
-from ..stretcher_addon.scene.compat import Context
 from .widgets import Menu, Panel, button
 
 COMMANDS: tuple[dict[str, str | None], ...] = (

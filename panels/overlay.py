@@ -7,10 +7,10 @@ import bpy
 import numpy as np
 from bpy.types import Region, RegionView3D, SpaceView3D
 
+from ..stretcher_addon.blender.compat import Context, current
 from ..stretcher_addon.core.arrays import Floats
 from ..stretcher_addon.live.readout import Lines, UntilEdited, is_job_running, lines_of, shown_depsgraph
 from ..stretcher_addon.model.settings import scene_settings
-from ..stretcher_addon.scene.compat import Context, current
 from .widgets import distance
 
 SQUASHED, AT_REST, STRETCHED, ASLEEP = range(4)

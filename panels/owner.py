@@ -6,12 +6,12 @@ from typing import NamedTuple
 from bl_ui.utils import PresetPanel
 from bpy.types import UILayout
 
-from ..stretcher_addon.model.owners import active_owner, as_owner
+from ..stretcher_addon.blender.compat import Context
+from ..stretcher_addon.blender.movables import Movable, find_movable
+from ..stretcher_addon.blender.selection import OWNER_MEMBER
+from ..stretcher_addon.graph.owners import active_owner, as_owner
 from ..stretcher_addon.model.settings import group_of, has_settings, settings_of
 from ..stretcher_addon.model.state import is_rope
-from ..stretcher_addon.scene.compat import Context
-from ..stretcher_addon.scene.movables import Movable, find_movable
-from ..stretcher_addon.scene.selection import OWNER_MEMBER
 from . import settings
 from .widgets import SIDEBAR, Panel, is_wide
 

@@ -7,14 +7,14 @@ import bpy
 from bpy.types import UILayout
 
 from ..stretcher_addon.bake.staleness import is_stale
+from ..stretcher_addon.blender.compat import Context
+from ..stretcher_addon.blender.movables import Movable, find_movable, scene_objects
 from ..stretcher_addon.core.results import Result
+from ..stretcher_addon.graph.owners import active_owner
+from ..stretcher_addon.graph.scene_problems import joined_ropes, missing_libraries
 from ..stretcher_addon.live.readout import UntilEdited, is_job_running, known, last_results
-from ..stretcher_addon.model.owners import active_owner
-from ..stretcher_addon.model.scene_problems import joined_ropes, missing_libraries
 from ..stretcher_addon.model.settings import scene_settings, settings_of
 from ..stretcher_addon.model.state import State, state_of
-from ..stretcher_addon.scene.compat import Context
-from ..stretcher_addon.scene.movables import Movable, find_movable, scene_objects
 from .widgets import SIDEBAR, Icon, Panel, distance, fix_button, paragraph, row_for, select_button
 
 _SEVERITY_ICONS = {"error": "CANCEL", "warning": "ERROR", "info": "INFO"}

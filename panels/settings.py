@@ -6,18 +6,18 @@ from bpy.types import UILayout
 
 from ..stretcher_addon.bake.record import record_of
 from ..stretcher_addon.bake.staleness import is_edited, is_stale
+from ..stretcher_addon.blender.compat import Context
+from ..stretcher_addon.blender.movables import Movable
 from ..stretcher_addon.core.problems import Problem
 from ..stretcher_addon.core.settings import SETTINGS
+from ..stretcher_addon.edit.from_stretch_to import stretch_to_of
+from ..stretcher_addon.edit.sizing import length_behind
+from ..stretcher_addon.graph.owners import selected_stretchers
 from ..stretcher_addon.live.readout import is_job_running, shown_depsgraph, slack_of, status_and_advice
-from ..stretcher_addon.model.owners import selected_stretchers
-from ..stretcher_addon.model.rig_hooks import rig_hooks
 from ..stretcher_addon.model.rig_values import custom_path, has_rig_value, values_of
 from ..stretcher_addon.model.settings import bone_alias, scene_settings, settings_of
 from ..stretcher_addon.model.state import State, is_rope, state_of
-from ..stretcher_addon.rig.from_stretch_to import stretch_to_of
-from ..stretcher_addon.scene.compat import Context
-from ..stretcher_addon.scene.movables import Movable
-from ..stretcher_addon.sizing import length_behind
+from ..stretcher_addon.rig.status import rig_hooks
 from .widgets import button, distance, fix_button, paragraph, row_for
 
 

@@ -7,7 +7,7 @@ import blf
 import bpy
 from bpy.types import UILayout
 
-from ..stretcher_addon.scene.compat import Context
+from ..stretcher_addon.blender.compat import Context
 from ..stretcher_addon.validate.repairs import REPAIRS
 
 if TYPE_CHECKING:

@@ -8,21 +8,22 @@ from typing import Any, cast
 import bpy
 from bpy.types import Object, PoseBone
 
-from . import catching, editing
 from .bake import bake as baking
+from .blender.compat import current
+from .blender.movables import as_movable
 from .core.findings import Finding
 from .core.results import Clips, Options, Result
 from .core.steps import finish
+from .edit import catching
+from .edit import settings as changes
+from .edit import stretchers as editing
 from .export import export as exporting
 from .export import verify as verifying
-from .live import changes
-from .model.owners import Owners, chosen_owners
+from .graph.owners import Owners, chosen_owners
+from .kinds.rope import build as ropes
 from .model.settings import settings_of
 from .properties import StretcherSettings
 from .rig import convert
-from .rope import build as ropes
-from .scene.compat import current
-from .scene.movables import as_movable
 from .validate.validate import validate_open_file
 
 

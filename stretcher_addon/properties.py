@@ -8,18 +8,18 @@ import bpy
 from bpy import props
 from bpy.types import Object, PoseBone, PropertyGroup, Scene
 
+from .blender.compat import Context
+from .blender.movables import find_movable
+from .blender.workarounds.bone_keys import insert_key
 from .core.settings import SETTINGS, Setting
+from .edit.settings import change, show
+from .graph.links import reconcile
 from .live import bone_memory, clip_keys
-from .live.changes import change, show
 from .model.activity import touch
-from .model.rig_hooks import rig_hooks
 from .model.settings import Settings, bone_alias, owner_of
 from .model.state import State, stored_state
-from .model.upkeep import reconcile
 from .rig import hooks
-from .scene.compat import Context
-from .scene.keying import insert_key
-from .scene.movables import find_movable
+from .rig.status import rig_hooks
 
 _STATES = {
     State.LIVE: "The add-on poses it on every frame",

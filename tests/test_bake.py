@@ -6,8 +6,8 @@ import pytest
 
 import stretcher
 from stretcher.stretcher_addon.bake import bake as baking
+from stretcher.stretcher_addon.blender.movables import as_movable
 from stretcher.stretcher_addon.core.results import Options
-from stretcher.stretcher_addon.scene.movables import as_movable
 from support.panels import says_stale
 from support.scenes import (
     apart,
@@ -252,10 +252,10 @@ def test_each_clip_gets_a_track_of_its_name(scene):
 
 @pytest.mark.parametrize("build", [SCENES[0], SCENES[1], uneven_parent, chain, hanging])
 def test_reading_curves_agrees_with_evaluating_the_scene(scene, build):
+    from stretcher.stretcher_addon.blender.clips import Take
     from stretcher.stretcher_addon.core.steps import finish
     from stretcher.stretcher_addon.model.activity import without_handlers
-    from stretcher.stretcher_addon.sampling.sampler import Sampler
-    from stretcher.stretcher_addon.scene.clips import Take
+    from stretcher.stretcher_addon.motion.sampler import Sampler
 
     node, worlds = as_movable(build()), []
     for quick in (True, False):

@@ -4,9 +4,9 @@ import bpy
 import pytest
 
 import stretcher
+from stretcher.stretcher_addon.blender.compat import select_bone
+from stretcher.stretcher_addon.blender.movables import as_movable
 from stretcher.stretcher_addon.live.readout import known, status_and_advice
-from stretcher.stretcher_addon.scene.compat import select_bone
-from stretcher.stretcher_addon.scene.movables import as_movable
 from support.scenes import armature, curves, empty, gap, go, key, mover, reopen, select, tongue, world
 
 CLOSE = 1e-4

@@ -6,9 +6,9 @@ import bpy
 import pytest
 
 import stretcher
+from stretcher.stretcher_addon.blender.clips import takes_of
+from stretcher.stretcher_addon.blender.playing import playing
 from stretcher.stretcher_addon.core.results import Options
-from stretcher.stretcher_addon.scene.clips import takes_of
-from stretcher.stretcher_addon.scene.playing import playing
 from support.actions import named_action, shelve, stash
 from support.scenes import armature, go, key, mover, push_down, snapshot, strip
 

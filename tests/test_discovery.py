@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from stretcher.stretcher_addon.batch.discovery import find_blend_files
 from stretcher.stretcher_addon.core.errors import StretcherError
-from stretcher.stretcher_addon.workers.discovery import find_blend_files
 
 needs_links = pytest.mark.skipif(sys.platform == "win32", reason="links need a privilege on Windows")
 

@@ -9,7 +9,7 @@ import pytest
 from mathutils import Euler, Matrix
 
 import stretcher
-from stretcher.stretcher_addon.players.gltf_data import Document
+from stretcher.stretcher_addon.export.formats.gltf.data import Document
 from support import three
 from support.engines import ENGINES, ROOT, Y_UP, Run
 from support.scenes import armature, band, empty, go, key, mover, push_down, select, strip, tongue, world

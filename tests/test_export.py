@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import stretcher
-from stretcher.stretcher_addon.players import open_players
-from stretcher.stretcher_addon.players.usd import has_pxr
+from stretcher.stretcher_addon.export.formats.lookup import open_players
+from stretcher.stretcher_addon.export.formats.usd.player import has_pxr
 from support import three
 from support.scenes import (
     armature,

@@ -8,8 +8,8 @@ import pytest
 
 import stretcher
 from stretcher.stretcher_addon.export import export as exporting
-from stretcher.stretcher_addon.players import open_players
-from stretcher.stretcher_addon.players.usd import has_pxr
+from stretcher.stretcher_addon.export.formats.lookup import open_players
+from stretcher.stretcher_addon.export.formats.usd.player import has_pxr
 from support.drawing import misses
 from support.scenes import armature, band, empty, key, mover, push_down, snapshot, strip
 

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import stretcher
-from stretcher.stretcher_addon.players.usd import has_pxr
-from stretcher.stretcher_addon.sampling.from_curves import CurveReader
+from stretcher.stretcher_addon.export.formats.usd.player import has_pxr
+from stretcher.stretcher_addon.motion.from_curves import CurveReader
 from support.drawing import misses
 from support.scenes import armature, band, empty, go, key, mover, push_down, snapshot, strip, tongue
 

@@ -10,8 +10,8 @@ import bpy
 import pytest
 
 from stretcher.stretcher_addon.core.files import Draft
+from stretcher.stretcher_addon.export.formats.usd.player import has_pxr
 from stretcher.stretcher_addon.export.links import final_links
-from stretcher.stretcher_addon.players.usd import has_pxr
 
 SEPARATE = {"export_format": "GLTF_SEPARATE"}
 USD_KEEP = {"export_textures_mode": "KEEP"} if bpy.app.version >= (4, 3) else {"export_textures": False}

@@ -9,9 +9,9 @@ from mathutils import Vector
 
 import stretcher
 from stretcher.panels.menus import COMMANDS
+from stretcher.stretcher_addon.blender.movables import Movable, as_movable
+from stretcher.stretcher_addon.edit.sizing import propose_axis
 from stretcher.stretcher_addon.live.readout import last_results, lines_of, status_and_advice
-from stretcher.stretcher_addon.scene.movables import Movable, as_movable
-from stretcher.stretcher_addon.sizing import propose_axis
 from support.presets import use_preset
 from support.scenes import band, empty, gap, go, key, mover, select, strip, tongue, world, worst_gap
 

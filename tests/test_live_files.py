@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 import stretcher
+from stretcher.stretcher_addon.blender.movables import as_movable
 from stretcher.stretcher_addon.live.readout import status
 from stretcher.stretcher_addon.model.settings import DATA_VERSION
-from stretcher.stretcher_addon.scene.movables import as_movable
 from support.scenes import (
     band,
     empty,

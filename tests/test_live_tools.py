@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 
 import stretcher
+from stretcher.stretcher_addon.blender.animation import animated_paths
+from stretcher.stretcher_addon.blender.compat import select_bone
+from stretcher.stretcher_addon.blender.lookup_cache import indexed
+from stretcher.stretcher_addon.blender.movables import as_movable
 from stretcher.stretcher_addon.live import registry
-from stretcher.stretcher_addon.scene.animation import animated_paths
-from stretcher.stretcher_addon.scene.compat import select_bone
-from stretcher.stretcher_addon.scene.index import indexed
-from stretcher.stretcher_addon.scene.movables import as_movable
 from support.human import human
 from support.ropes import hanging, joints
 from support.scenes import armature, band, empty, gap, go, key, mover, select, tongue, world, worst_gap

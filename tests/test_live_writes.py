@@ -3,7 +3,7 @@
 import bpy
 import pytest
 
-from stretcher.stretcher_addon.live.write_access import with_write_access
+from stretcher.stretcher_addon.blender.workarounds.write_access import with_write_access
 from support.scenes import band, gap, key, mover, tip, tongue
 
 

@@ -9,7 +9,7 @@ from stretcher.stretcher_addon.core import quaternions as quat
 from stretcher.stretcher_addon.core.inputs import COLUMN, FRAME, TARGET, UP, Inputs, as_columns
 from stretcher.stretcher_addon.core.one_row import stored_pose
 from stretcher.stretcher_addon.core.settings import AXES, SETTINGS
-from stretcher.stretcher_addon.core.solver import solve
+from stretcher.stretcher_addon.kinds.straight.solver import solve
 
 DEFAULTS = {name: setting.default for name, setting in SETTINGS.items()}
 

@@ -4,7 +4,7 @@ import bpy
 import pytest
 
 import stretcher
-from stretcher.stretcher_addon.scene.compat import select_bone
+from stretcher.stretcher_addon.blender.compat import select_bone
 from support.faults import LUA
 from support.presets import use_preset
 from support.scenes import armature, band, empty, go, key, mover, select, strip, tip, world, worst_gap

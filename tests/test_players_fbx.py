@@ -10,7 +10,8 @@ import pytest
 
 import stretcher
 from stretcher.stretcher_addon.core.errors import StretcherError
-from stretcher.stretcher_addon.players import Clip, open_players
+from stretcher.stretcher_addon.export.formats.lookup import open_players
+from stretcher.stretcher_addon.export.playback.player import Clip
 from support.damage import is_refused
 
 OLD_TICKS, NEW_TICKS = 46_186_158_000, 141_120_000

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from stretcher.stretcher_addon.core.errors import StretcherError
-from stretcher.stretcher_addon.players import open_players
+from stretcher.stretcher_addon.export.formats.lookup import open_players
 from support import three
 from support.damage import is_refused
 

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from stretcher.stretcher_addon.core.errors import StretcherError
-from stretcher.stretcher_addon.players import Clip, open_players
-from stretcher.stretcher_addon.players.usd import has_pxr
+from stretcher.stretcher_addon.export.formats.lookup import open_players
+from stretcher.stretcher_addon.export.formats.usd.player import has_pxr
+from stretcher.stretcher_addon.export.playback.player import Clip
 
 STAGE = """#usda 1.0
 (

@@ -4,7 +4,7 @@ import bpy
 import pytest
 
 import stretcher
-from stretcher.stretcher_addon.scene.compat import select_bone
+from stretcher.stretcher_addon.blender.compat import select_bone
 from support.scenes import armature, go, key, select, tip, world, worst_gap
 
 TIMES = (1, 17, 24)

@@ -5,9 +5,9 @@ import pytest
 from mathutils import Matrix, Vector
 
 import stretcher
-from stretcher.stretcher_addon.model.rig_hooks import rig_hooks
+from stretcher.stretcher_addon.blender.movables import as_movable
 from stretcher.stretcher_addon.rig import wiring
-from stretcher.stretcher_addon.scene.movables import as_movable
+from stretcher.stretcher_addon.rig.status import rig_hooks
 from support.libraries import without_the_add_on
 from support.scenes import (
     apart,

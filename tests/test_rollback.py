@@ -3,8 +3,8 @@
 import bpy
 import pytest
 
-from stretcher.stretcher_addon.scene.movables import Movable
-from stretcher.stretcher_addon.scene.rollback import Rollback
+from stretcher.stretcher_addon.blender.movables import Movable
+from stretcher.stretcher_addon.blender.rollback import Rollback
 from support.scenes import band, empty, key, mover, tongue
 from support.unkeyed import leave_unkeyed
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import stretcher
-from stretcher.stretcher_addon.scene.compat import select_bone
+from stretcher.stretcher_addon.blender.compat import select_bone
 from support.artist import artists_data
 from support.libraries import link, publish
 from support.ropes import add_bones, drawn, hanging, joints, leash, played, skin

@@ -8,8 +8,8 @@ import pytest
 from mathutils import Vector
 
 import stretcher
+from stretcher.stretcher_addon.blender.compat import select_bone
 from stretcher.stretcher_addon.live.readout import lines_of
-from stretcher.stretcher_addon.scene.compat import select_bone
 from support.ropes import drawn, hanging, joints, skin
 from support.scenes import armature, band, empty, go, key, select, strip, tongue, world
 

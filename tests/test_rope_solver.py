@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 from stretcher.stretcher_addon.core import quaternions as quat
 from stretcher.stretcher_addon.core.inputs import Inputs, as_columns
-from stretcher.stretcher_addon.core.rope import solve_joints
 from stretcher.stretcher_addon.core.settings import SETTINGS
-from stretcher.stretcher_addon.core.solver import solve
+from stretcher.stretcher_addon.kinds.rope.solver import solve_joints
+from stretcher.stretcher_addon.kinds.straight.solver import solve
 
 vectors = st.tuples(*[st.floats(-3, 3) | st.sampled_from([0.0, 1e-9])] * 3).map(np.array)
 

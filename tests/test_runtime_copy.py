@@ -5,8 +5,8 @@ import shutil
 import bpy
 import pytest
 
-from stretcher import StretcherError
-from stretcher.stretcher_addon.export import runtimes
+from stretcher.stretcher_addon.core.errors import StretcherError
+from stretcher.stretcher_addon.export.engines import runtimes
 from support.engines import ROOT
 from support.scenes import command
 

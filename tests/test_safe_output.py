@@ -10,7 +10,7 @@ import bpy
 import pytest
 
 import stretcher
-from stretcher.stretcher_addon.scene.blend_files import save_copy
+from stretcher.stretcher_addon.blender.blend_files import save_copy
 from support.disk import contents, size_limit
 from support.scenes import band, mover, save, snapshot
 from support.unkeyed import leave_unkeyed

@@ -7,9 +7,9 @@ import bpy
 import pytest
 
 import stretcher
-from stretcher.stretcher_addon.model.describe import describe
-from stretcher.stretcher_addon.model.sleep import order_matters
-from stretcher.stretcher_addon.scene.movables import as_movable
+from stretcher.stretcher_addon.blender.movables import as_movable
+from stretcher.stretcher_addon.graph.describe import describe
+from stretcher.stretcher_addon.graph.sleep import order_matters
 from support.scenes import (
     apart,
     band,

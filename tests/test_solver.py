@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from stretcher.stretcher_addon.core import quaternions as quat
 from stretcher.stretcher_addon.core.inputs import Inputs, as_columns
 from stretcher.stretcher_addon.core.settings import AXES, SETTINGS
-from stretcher.stretcher_addon.core.solver import solve
+from stretcher.stretcher_addon.kinds.straight.solver import solve
 
 vectors = st.tuples(*[st.floats(-10, 10)] * 3).map(np.array)
 sizes = st.tuples(*[st.floats(0.2, 5)] * 3).map(np.array)

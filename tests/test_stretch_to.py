@@ -4,8 +4,8 @@ import bpy
 import numpy as np
 import pytest
 
-from stretcher.stretcher_addon.rig.from_stretch_to import convert, stretch_to_of
-from stretcher.stretcher_addon.scene.movables import as_movable, movables_of
+from stretcher.stretcher_addon.blender.movables import as_movable, movables_of
+from stretcher.stretcher_addon.edit.from_stretch_to import convert, stretch_to_of
 from support.human import HANDS_AND_FEET, human
 from support.libraries import local, override, publish
 from support.scenes import apart, armature, empty, go, key, mover, played, reopen, select, snapshot, strip

@@ -6,9 +6,9 @@ import json
 import bpy
 import pytest
 
-from stretcher import StretcherError
-from stretcher.stretcher_addon.scene.blend_files import open_blend
-from stretcher.stretcher_addon.scene.blend_header import why_unreadable
+from stretcher.stretcher_addon.blender.blend_files import open_blend
+from stretcher.stretcher_addon.blender.blend_header import why_unreadable
+from stretcher.stretcher_addon.core.errors import StretcherError
 from support.scenes import band, command, empty, mover, save
 
 POINTER = b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 1\n"

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import stretcher
-from stretcher.stretcher_addon.sampling import from_scene, sampler
+from stretcher.stretcher_addon.motion import from_scene, sampler
 from support.scenes import (
     apart,
     armature,

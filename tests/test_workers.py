@@ -14,11 +14,12 @@ from pathlib import Path
 import psutil
 import pytest
 
+from stretcher.stretcher_addon.batch import cluster
+from stretcher.stretcher_addon.batch.messages import Failure
+from stretcher.stretcher_addon.batch.run import run_files
+from stretcher.stretcher_addon.batch.worker import MAX_FILES
 from stretcher.stretcher_addon.core.errors import StretcherError
 from stretcher.stretcher_addon.core.findings import FileReport
-from stretcher.stretcher_addon.workers import cluster
-from stretcher.stretcher_addon.workers.run import Failure, run_files
-from stretcher.stretcher_addon.workers.worker import MAX_FILES
 from support.faults import write_library
 from support.scenes import command, save
 

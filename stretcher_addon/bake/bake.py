@@ -7,28 +7,28 @@ from dataclasses import dataclass, replace
 import numpy as np
 from bpy.types import Scene
 
+from ..blender.clips import Take, takes_of
+from ..blender.evaluation import time_scale
+from ..blender.lookup_cache import indexed
+from ..blender.movables import Movable
+from ..blender.playing import playing
+from ..blender.rollback import Rollback
 from ..core.arrays import Floats
 from ..core.fitting import fit
 from ..core.motion import Motion
-from ..core.recording import Recording
 from ..core.results import Options, Result, Row
 from ..core.steps import Steps, part, span
 from ..core.timing import KEY_SPACING, halfway, near_jumps
 from ..core.transforms import place
+from ..graph.followers import drawn_boxes, followers_of
+from ..graph.scene_problems import check_libraries
+from ..kinds.rope.joints import posed_by, rope_of
 from ..model.activity import without_handlers
-from ..model.followers import drawn_boxes, followers_of
-from ..model.rope import posed_by, rope_of
-from ..model.scene_problems import check_libraries
 from ..model.settings import settings_of
 from ..model.state import is_baked
-from ..sampling.refine import trace
-from ..sampling.sampler import Sampler
-from ..scene.clips import Take, takes_of
-from ..scene.index import indexed
-from ..scene.movables import Movable
-from ..scene.playback import time_scale
-from ..scene.playing import playing
-from ..scene.rollback import Rollback
+from ..motion.recording import Recording
+from ..motion.refine import trace
+from ..motion.sampler import Sampler
 from . import notices
 from .check import Measured, Preview, measure_bake, record_preview
 from .keys import as_live, check_editable, remove_bake, write_bake

@@ -6,17 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 from bpy.types import Scene
 
+from ..blender.clips import Take
+from ..blender.movables import Movable
+from ..blender.playing import playing
 from ..core.arrays import Flags, Floats
 from ..core.motion import apart
 from ..core.results import Options
 from ..core.steps import Steps, span
 from ..core.timing import excused, worst
 from ..core.transforms import place
-from ..sampling.sampler import Sampler
-from ..sampling.witness import witness_times, witnessed_worlds
-from ..scene.clips import Take
-from ..scene.movables import Movable
-from ..scene.playing import playing
+from ..motion.playback import witness_times, witnessed_worlds
+from ..motion.sampler import Sampler
 
 _ROUNDING = 1e-4
 """With a key on every frame, a movable may be off on those frames by this share of its size and distance."""

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import bpy
 
-from ..scene import actions
-from ..scene.animation import split_path
-from ..scene.compat import add_slot, curves_in, slot_with
-from ..scene.curves import CurveData, key_values, merge_keys, unpack
-from ..scene.movables import Movable, MovableBone, find_movable
-from ..scene.slot_curves import SlotCurves
-from ..scene.stamps import Stamp, channel_name
+from ..blender import actions
+from ..blender.animation import split_path
+from ..blender.compat import add_slot, curves_in, slot_with
+from ..blender.curves import CurveData, key_values, merge_keys, unpack
+from ..blender.movables import Movable, MovableBone, find_movable
+from ..blender.slot_curves import SlotCurves
+from ..blender.stamps import Stamp, channel_name
 from .finding import Site, is_baked_at, sites_of
 from .record import BakeRecord, record_of, spare_stamps
 from .workspace import Workspace

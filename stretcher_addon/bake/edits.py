@@ -4,15 +4,15 @@ from collections.abc import Iterable
 
 from bpy.types import AnimData, FCurve
 
-from ..model.rope import posed_by
+from ..blender.animation import heard_tracks, strips_of
+from ..blender.clips import clip_of
+from ..blender.compat import ActionUser, slot_name
+from ..blender.lookup_cache import indexed
+from ..blender.movables import Movable
+from ..blender.rollback import Rollback
+from ..blender.slot_curves import SlotCurves
+from ..kinds.rope.joints import posed_by
 from ..model.state import is_baked, is_rope
-from ..scene.animation import heard_tracks, strips_of
-from ..scene.clips import clip_of
-from ..scene.compat import ActionUser, slot_name
-from ..scene.index import indexed
-from ..scene.movables import Movable
-from ..scene.rollback import Rollback
-from ..scene.slot_curves import SlotCurves
 from .clearing import edit_warnings
 from .finding import Site, sites_of
 from .record import NO_DELTAS, record_of

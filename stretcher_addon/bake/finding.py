@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 
 from bpy.types import FCurve, Object
 
+from ..blender.actions import is_linked
+from ..blender.compat import has_custom, slot_with
+from ..blender.curves import fingerprint
+from ..blender.movables import Movable, find_movable
+from ..blender.slot_curves import SlotCurves
+from ..blender.stamps import BAKED_TRACK, Stamp
 from ..model.settings import has_settings
 from ..model.state import is_baked
-from ..scene.actions import is_linked
-from ..scene.compat import has_custom, slot_with
-from ..scene.curves import fingerprint
-from ..scene.movables import Movable, find_movable
-from ..scene.slot_curves import SlotCurves
-from ..scene.stamps import BAKED_TRACK, Stamp
 from .record import BakeRecord, record_of, spare_stamps
 from .workspace import Workspace
 

@@ -8,21 +8,21 @@ from typing import cast
 
 from bpy.types import AnimData, FCurve, Object
 
+from ..blender import actions
+from ..blender.clips import Take, check_not_tweaking
+from ..blender.compat import current, slot_name
+from ..blender.lookup_cache import indexed
+from ..blender.movables import Movable, find_movable
+from ..blender.rollback import Rollback
+from ..blender.stamps import RECORDS, Stamp, assign_entry
 from ..core.errors import StretcherError
+from ..graph.links import reconcile
 from ..model.activity import touch
 from ..model.overrides import is_override
 from ..model.pose import pose_store
 from ..model.rig_values import rig_constraints
 from ..model.settings import DATA_VERSION, group_of, has_settings, settings_of
 from ..model.state import has_rig, is_attached, is_baked, is_rope, is_stretcher
-from ..model.upkeep import reconcile
-from ..scene import actions
-from ..scene.clips import Take, check_not_tweaking
-from ..scene.compat import current, slot_name
-from ..scene.index import indexed
-from ..scene.movables import Movable, find_movable
-from ..scene.rollback import Rollback
-from ..scene.stamps import RECORDS, Stamp, assign_entry
 from .clearing import take_out
 from .record import CHANNELS, NO_DELTAS, BakeRecord, parse_record, record_of
 from .workspace import Workspace

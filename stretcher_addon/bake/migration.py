@@ -14,14 +14,14 @@ from typing import Any
 import bpy
 from bpy.types import Action, FCurve
 
+from ..blender.actions import assign_custom, users_of
+from ..blender.animation import action_users
+from ..blender.compat import curves_in, handle_of, has_custom, object_slots, slot_name
+from ..blender.curves import fingerprint, pack
+from ..blender.movables import Movable
+from ..blender.stamps import BAKED_TRACK, STAMPS, Stamp, assign_entry, channel_name
 from ..model.settings import configured, settings_of
 from ..model.state import is_baked
-from ..scene.actions import assign_custom, users_of
-from ..scene.animation import action_users
-from ..scene.compat import curves_in, handle_of, has_custom, object_slots, slot_name
-from ..scene.curves import fingerprint, pack
-from ..scene.movables import Movable
-from ..scene.stamps import BAKED_TRACK, STAMPS, Stamp, assign_entry, channel_name
 from .record import parse_record
 
 _TOKENS = "stretcher_bakes"

@@ -2,10 +2,10 @@
 
 import bpy
 
-from ..scene.actions import is_linked
-from ..scene.compat import slot_with
-from ..scene.movables import Movable, find_movable
-from ..scene.stamps import ADDED_SLOTS, STAMPS
+from ..blender.actions import is_linked
+from ..blender.compat import slot_with
+from ..blender.movables import Movable, find_movable
+from ..blender.stamps import ADDED_SLOTS, STAMPS
 from .clearing import restore
 from .finding import Site
 from .workspace import Workspace

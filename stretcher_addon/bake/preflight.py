@@ -5,20 +5,20 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 from bpy.types import Scene
 
+from ..blender.clips import Take
+from ..blender.movables import Movable
+from ..blender.playing import playing
 from ..core.results import check_size
 from ..core.samples import Samples
 from ..core.steps import Steps, part
 from ..core.timing import grid
-from ..model.scene_problems import check_libraries
+from ..graph.scene_problems import check_libraries
 from ..model.settings import settings_of
 from ..model.shape import tip_reach
+from ..motion.sampler import Sampler
 from ..rules.config import Policy
 from ..rules.facts import Facts
 from ..rules.setup_rules import bad_setting, stretched_twice
-from ..sampling.sampler import Sampler
-from ..scene.clips import Take
-from ..scene.movables import Movable
-from ..scene.playing import playing
 
 
 def check_joints(scene: Scene, takes: Iterable[Take], owners: Iterable[Movable]) -> None:

@@ -4,11 +4,11 @@ import json
 from dataclasses import asdict, dataclass, field, fields
 from functools import lru_cache
 
+from ..blender.movables import Movable
+from ..blender.stamps import Stamp
 from ..core.results import Options
 from ..model.pose import HeldPose
 from ..model.settings import settings_of
-from ..scene.movables import Movable
-from ..scene.stamps import Stamp
 
 CHANNELS = ("rotation_euler", "rotation_quaternion", "rotation_axis_angle", "scale")
 """The properties that every bake takes over."""

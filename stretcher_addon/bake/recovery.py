@@ -7,9 +7,9 @@ every override of our settings, the bake's record too, but keeps the baked actio
 import bpy
 from bpy.app.handlers import persistent
 
+from ..blender.animation import action_users
+from ..blender.stamps import RECORDS
 from ..model.overrides import is_override
-from ..scene.animation import action_users
-from ..scene.stamps import RECORDS
 from .keys import adopt_bake
 from .migration import migrate_bakes
 

@@ -7,33 +7,33 @@ from typing import cast
 import numpy as np
 from bpy.types import Depsgraph, Scene
 
+from ..blender.clips import Take, found_takes
+from ..blender.compat import current
+from ..blender.evaluation import millimetre
+from ..blender.lookup_cache import indexed
+from ..blender.movables import Movable
+from ..blender.playing import playing, plays_alone
+from ..blender.unkeyed import has_unkeyed_changes
 from ..core import quaternions as quat
 from ..core.arrays import Floats
 from ..core.inputs import BASE_PART, COLUMN, WIDTH, Inputs
-from ..core.recording import Recording, is_recorded, stale_by
-from ..core.rope import Joints
-from ..core.solver import solve
 from ..core.steps import Steps, part, span
 from ..core.timing import grid, worst
+from ..graph.describe import Stretcher, describe
+from ..graph.followers import own_box
+from ..graph.reader import InputReader
+from ..kinds.rope.joints import posed_by, rope_of
+from ..kinds.rope.solver import Joints
+from ..kinds.straight.solver import solve
 from ..live.readout import UntilEdited, known, shown_depsgraph
-from ..model.describe import Stretcher, describe
-from ..model.followers import own_box
 from ..model.pose import pose_store
-from ..model.reading import InputReader
-from ..model.rope import posed_by, rope_of
 from ..model.settings import settings_of
 from ..model.state import has_rig_values, is_asleep_by_hand, is_baked, is_scene_asleep, is_stretcher
+from ..motion.checked import checked_sampler
+from ..motion.from_curves import CurveIndex, CurveReader, is_keyed_only
+from ..motion.recording import Recording, is_recorded, stale_by
+from ..motion.sampler import Sampler
 from ..rules.facts import Drift
-from ..sampling.checked import checked_sampler
-from ..sampling.from_curves import CurveIndex, CurveReader, is_keyed_only
-from ..sampling.sampler import Sampler
-from ..scene.clips import Take, found_takes
-from ..scene.compat import current
-from ..scene.index import indexed
-from ..scene.movables import Movable
-from ..scene.playback import millimetre
-from ..scene.playing import playing, plays_alone
-from ..scene.unkeyed import has_unkeyed_changes
 from .edits import edited_bakes
 from .keys import as_live
 from .preflight import check_joints, whole_frames

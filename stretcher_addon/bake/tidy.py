@@ -6,13 +6,13 @@ from typing import cast
 import bpy
 from bpy.types import Action, AnimData, NlaStrip, Object
 
+from ..blender import actions
+from ..blender.animation import action_users
+from ..blender.compat import assign_action, curves_in, has_custom, remove_slot, slot_name, slot_with
+from ..blender.stamps import ADDED_SLOTS, BAKED_TRACK, assign_entry, holds_bake, is_baked_user
 from ..model.overrides import is_library_track
 from ..model.settings import configured
 from ..model.state import has_rig, is_baked
-from ..scene import actions
-from ..scene.animation import action_users
-from ..scene.compat import assign_action, curves_in, has_custom, remove_slot, slot_name, slot_with
-from ..scene.stamps import ADDED_SLOTS, BAKED_TRACK, assign_entry, holds_bake, is_baked_user
 from .record import BakeRecord
 
 

@@ -8,15 +8,15 @@ from typing import ClassVar
 import bpy
 from bpy.types import Action, Object, Scene
 
+from ..blender.animation import action_users
+from ..blender.clips import Players, action_players
+from ..blender.compat import slot_name, slot_with
+from ..blender.movables import Movable
+from ..blender.rollback import Rollback
+from ..blender.slot_curves import SlotCurves
+from ..blender.stamps import RECORDS, STAMPS, Stamp, set_entry, stamps_on
 from ..model.settings import configured
 from ..model.state import is_baked
-from ..scene.animation import action_users
-from ..scene.clips import Players, action_players
-from ..scene.compat import slot_name, slot_with
-from ..scene.movables import Movable
-from ..scene.rollback import Rollback
-from ..scene.slot_curves import SlotCurves
-from ..scene.stamps import RECORDS, STAMPS, Stamp, set_entry, stamps_on
 from .migration import migrate_bakes
 from .record import BakeRecord, record_of
 from .tidy import tidy

@@ -9,13 +9,10 @@ import bpy
 import numpy as np
 from bpy.types import Action, AnimData, NlaStrip, NlaTrack, Object
 
-from ..core import quaternions as quat
-from ..core.arrays import Flags, Floats
-from ..model.overrides import is_library_track
-from ..scene import actions
-from ..scene.animation import split_path
-from ..scene.clips import Players, Take, baked_player, clip_of, move_strip, place_strip, stashed_action
-from ..scene.compat import (
+from ..blender import actions
+from ..blender.animation import split_path
+from ..blender.clips import Players, Take, baked_player, clip_of, move_strip, place_strip, stashed_action
+from ..blender.compat import (
     HAS_SLOTS,
     add_slot,
     animation_of,
@@ -25,10 +22,22 @@ from ..scene.compat import (
     has_custom,
     slot_name,
 )
-from ..scene.curves import fingerprint, pack, save_curve, span_of, write_linear
-from ..scene.movables import Movable
-from ..scene.slot_curves import SlotCurves
-from ..scene.stamps import ADDED_SLOTS, BAKED_TRACK, CLIP, Stamp, channel_name, is_baked_track, is_baked_user, set_entry
+from ..blender.curves import fingerprint, pack, save_curve, span_of, write_linear
+from ..blender.movables import Movable
+from ..blender.slot_curves import SlotCurves
+from ..blender.stamps import (
+    ADDED_SLOTS,
+    BAKED_TRACK,
+    CLIP,
+    Stamp,
+    channel_name,
+    is_baked_track,
+    is_baked_user,
+    set_entry,
+)
+from ..core import quaternions as quat
+from ..core.arrays import Flags, Floats
+from ..model.overrides import is_library_track
 from .clearing import restore
 from .finding import sites_in
 from .record import CHANNELS

@@ -20,8 +20,8 @@ def run(arguments: Namespace, console: Console) -> int:
     check_writable(arguments.output)
     with scene_job.opened(arguments, console) as scene:
         from ..bake.bake import bake
-        from ..model.owners import owners_in
-        from ..scene.blend_files import save_copy
+        from ..blender.blend_files import save_copy
+        from ..graph.owners import owners_in
 
         result = console.finish("Baking", bake(scene, owners_in(scene), scene_job.options_of(arguments, scene)))
         save_copy(arguments.output)

@@ -5,6 +5,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from ..batch.discovery import find_blend_files
+from ..batch.messages import Failure
+from ..batch.run import run_files
 from ..core.files import check_apart, check_writable, write_file
 from ..core.findings import SEVERITIES, FileReport
 from ..reports import FORMATS, render
@@ -13,9 +16,6 @@ from ..rules.catalogue import RULES, finding
 from ..rules.config import Config, find_config, load_config
 from ..rules.facts import Hit
 from ..rules.project import Project, Request
-from ..workers.discovery import find_blend_files
-from ..workers.messages import Failure
-from ..workers.run import run_files
 from .console import Console
 from .scene_job import add_trust_argument
 

@@ -26,12 +26,12 @@ def run(arguments: Namespace, console: Console) -> int:
         check_writable(path)
     with blender():
         from ..bake.bake import bake
+        from ..blender.blend_files import save_copy
         from ..demo.godot_project import write_godot_project
         from ..demo.stage import build
         from ..demo.summary import measure_tethers
         from ..export.export import export
-        from ..model.owners import owners_in
-        from ..scene.blend_files import save_copy
+        from ..graph.owners import owners_in
         from ..validate.validate import validate
 
         scene = build()

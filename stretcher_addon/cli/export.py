@@ -29,7 +29,7 @@ def run(arguments: Namespace, console: Console) -> int:
     check_writable(arguments.output)
     with scene_job.opened(arguments, console) as scene:
         from ..export.export import export
-        from ..export.exporters import exporter_for
+        from ..export.format import exporter_for
 
         exporter = exporter_for(arguments.output)
         pairs = [option.partition("=") for option in arguments.option]

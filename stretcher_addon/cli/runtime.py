@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from ..export.runtimes import RUNTIMES, copy_runtime, misplacement
+from ..export.engines.runtimes import RUNTIMES, copy_runtime, misplacement
 from .console import Console
 
 

@@ -105,7 +105,7 @@ def blender() -> Iterator[Any]:
 def opened(arguments: Namespace, console: Console) -> "Iterator[Scene]":
     """Give the scene to work on."""
     with blender() as bpy:
-        from ..scene.blend_files import in_scene, open_blend
+        from ..blender.blend_files import in_scene, open_blend
         from ..validate.validate import check_trusted
 
         if notice := open_blend(arguments.blend, trust_scripts=arguments.trust_scripts):

@@ -17,7 +17,7 @@ def run(arguments: Namespace, console: Console) -> int:
     scene_job.options_of(arguments)
     with scene_job.opened(arguments, console) as scene:
         from ..export.verify import verify
-        from ..model.owners import owners_in
+        from ..graph.owners import owners_in
 
         steps = verify(
             scene,

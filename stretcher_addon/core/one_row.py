@@ -10,6 +10,7 @@ from operator import itemgetter
 from types import SimpleNamespace
 from typing import cast
 
+from ..kinds.straight.solver import NO_DIRECTION, OPPOSITE, SCALE_FLOOR, TOO_LARGE
 from .inputs import (
     COLUMN,
     FRAME,
@@ -25,7 +26,6 @@ from .inputs import (
     as_columns,
 )
 from .settings import SETTINGS, SOLVED, SettingValues
-from .solver import NO_DIRECTION, OPPOSITE, SCALE_FLOOR, TOO_LARGE
 
 Vector = tuple[float, float, float]
 Rotation = tuple[float, float, float, float]

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..kinds.rope.solver import Joints, solve_joints
+from ..kinds.straight.solver import Pose
 from . import quaternions as quat
 from .arrays import Flags, Floats
 from .inputs import Inputs
 from .motion import Motion
-from .rope import Joints, solve_joints
-from .solver import Pose
 
 Lead = tuple[Floats, ...]
 """Lead rotations and scales, as a pose writes them. A rope has its joints' rows after those."""

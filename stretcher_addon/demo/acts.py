@@ -5,15 +5,15 @@ from typing import cast
 
 from bpy.types import Mesh, Object
 
-from ..catching import attach
-from ..editing import GAME_MODE
-from ..live.changes import add
-from ..model.rope import skin_of
-from ..rope.build import add_rope
-from ..scene.compat import current
-from ..scene.movables import Movable, MovableBone
-from ..scene.placing import End
-from ..tether import add_tether, tether_mesh
+from ..blender.compat import current
+from ..blender.movables import Movable, MovableBone
+from ..blender.placing import End
+from ..edit.bands import add_tether, tether_mesh
+from ..edit.catching import attach
+from ..edit.settings import add
+from ..edit.stretchers import GAME_MODE
+from ..kinds.rope.build import add_rope
+from ..kinds.rope.joints import skin_of
 from .parts import Colour, Shape, add_object, armature, key, material, skin
 
 LAST_FRAME = 72

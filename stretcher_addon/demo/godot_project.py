@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from ..core.files import write_file
-from ..export.runtimes import copy_runtime
+from ..export.engines.runtimes import copy_runtime
 
 _SOURCE = Path(__file__).with_name("godot")
 

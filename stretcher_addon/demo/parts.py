@@ -8,7 +8,7 @@ import bpy
 from bpy.types import Material, NodeTree, Object, PoseBone
 from mathutils import Matrix, Vector
 
-from ..scene.compat import current
+from ..blender.compat import current
 
 Point = Sequence[float]
 Colour = tuple[float, float, float]

@@ -6,7 +6,7 @@ import bpy
 from bpy.types import Scene
 from mathutils import Vector
 
-from ..scene.compat import current
+from ..blender.compat import current
 from . import acts
 from .parts import Shape, add_object, set_colour
 

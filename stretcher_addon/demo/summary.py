@@ -4,15 +4,15 @@ import bpy
 import numpy as np
 from bpy.types import Depsgraph, Scene
 
+from ..blender.movables import Movable
 from ..core.arrays import Floats
-from ..core.solver import DIRECTIONS, solve
-from ..model.describe import describe
-from ..model.owners import owners_in
-from ..model.reading import InputReader
-from ..model.rope import posed_by
+from ..graph.describe import describe
+from ..graph.owners import owners_in
+from ..graph.reader import InputReader
+from ..kinds.rope.joints import posed_by
+from ..kinds.straight.solver import DIRECTIONS, solve
 from ..model.shape import tip_reach
 from ..model.state import is_rope
-from ..scene.movables import Movable
 
 
 def measure_tethers(scene: Scene) -> list[str]:

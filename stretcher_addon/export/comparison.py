@@ -9,7 +9,7 @@ from ..core import quaternions as quat
 from ..core.arrays import Flags, Floats
 from ..core.timing import excused
 from ..core.transforms import place
-from ..players import Player
+from .playback.player import Player
 from .subjects import Subject
 
 _LEAST_SIZE = 1e-3

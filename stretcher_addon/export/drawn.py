@@ -9,18 +9,18 @@ from typing import Any, cast
 import numpy as np
 from bpy.types import Armature, Depsgraph, Mesh, Object, Scene
 
+from ..blender.clips import Take
+from ..blender.movables import Movable
+from ..blender.rollback import Rollback
 from ..core import quaternions as quat
 from ..core.arrays import Floats, Indices
 from ..core.results import CURES
 from ..core.steps import Steps
 from ..core.transforms import place
-from ..players import GLTF_SUFFIXES, keeps_skins
-from ..sampling.witness import plain_playback
-from ..scene.clips import Take
-from ..scene.movables import Movable
-from ..scene.rollback import Rollback
+from ..motion.playback import plain_playback
 from .comparison import Comparison
 from .diagnose import Verdict
+from .formats.lookup import GLTF_SUFFIXES, keeps_skins
 from .matching import Matcher
 from .meshes import is_skinned, other_modifiers, skin_bones, skins_of, vertex_groups
 from .placements import movables_in

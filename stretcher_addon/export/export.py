@@ -12,37 +12,37 @@ from bpy.types import FloatProperty, Mesh, Scene
 
 from ..bake.bake import Plan, fit_keys, write_plan
 from ..bake.preflight import check_job, warnings_over
+from ..blender.clips import Take, takes_of
+from ..blender.compat import current
+from ..blender.evaluation import play_simulations, time_scale
+from ..blender.movables import movables_of
+from ..blender.playing import playing
+from ..blender.rollback import Rollback
 from ..core.arrays import Floats, Indices
 from ..core.errors import StretcherError
 from ..core.files import Draft, check_writable
 from ..core.results import Options, Result, Row
 from ..core.steps import Steps, part, span
 from ..core.timing import FINEST
-from ..model.owners import owners_in
-from ..model.rope import posed_by
+from ..graph.owners import owners_in
+from ..kinds.rope.joints import posed_by
 from ..model.state import is_baked, is_live
-from ..players import keeps_skins
-from ..players.damage import DamagedFile
-from ..players.usd import has_pxr
-from ..sampling.from_curves import CurveIndex
-from ..sampling.sampler import Sampler
-from ..scene.clips import Take, takes_of
-from ..scene.compat import current
-from ..scene.movables import movables_of
-from ..scene.playback import play_simulations, time_scale
-from ..scene.playing import playing
-from ..scene.rollback import Rollback
-from .exporters import FBX, GLTF, USD, Exporter, exporter_for
-from .for_godot import ForGodot
-from .gltf_extras import add_extras
-from .gltf_keys import finish_gltf
-from .godot_import import ImportFile
-from .godot_rate import KEY_SHARE
+from ..motion.from_curves import CurveIndex
+from ..motion.sampler import Sampler
+from .engines.godot import ForGodot
+from .engines.godot_import import ImportFile
+from .engines.godot_rate import KEY_SHARE
+from .format import FBX, GLTF, USD, Exporter, exporter_for
+from .formats.gltf.extras import add_extras
+from .formats.gltf.keys import finish_gltf
+from .formats.lookup import keeps_skins
+from .formats.usd.player import has_pxr
 from .live_scene import job_scene, live_stretchers
 from .meshes import is_skinned, other_modifiers, skins_of
 from .notices import left_out_actions, owner_warnings
 from .passes import ExportPass, set_range
 from .placements import movables_in, placements_in
+from .playback.damage import DamagedFile
 from .shape_keys import ShapeCurves, trace_shape_keys
 from .stand_ins import add_pivots, add_sockets
 from .subjects import Tether, subjects_in, tethers_of

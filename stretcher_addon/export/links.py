@@ -12,7 +12,7 @@ from typing import Any
 from urllib.parse import quote, unquote
 
 from ..core.files import Draft
-from ..players.usd import has_pxr
+from .formats.usd.player import has_pxr
 
 _GLB_HEADER = struct.Struct("<4sIII4s")
 """The mark, the version, the file's length, and the length and kind of the JSON chunk."""

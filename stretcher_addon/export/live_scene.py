@@ -8,12 +8,12 @@ from bpy.types import Scene
 
 from ..bake.edits import edited_bakes
 from ..bake.keys import as_live
+from ..blender.compat import current
+from ..blender.rollback import Rollback
+from ..graph.owners import owners_in
 from ..model.activity import without_handlers
-from ..model.owners import owners_in
 from ..model.pose import pose_store
 from ..model.state import is_asleep_by_hand, is_attached, is_baked
-from ..scene.compat import current
-from ..scene.rollback import Rollback
 
 
 @contextmanager

@@ -5,8 +5,8 @@ from functools import cache
 
 from bpy.types import Object
 
-from ..players import Player
 from .placements import Placement, instanced_collection
+from .playback.player import Player
 
 
 class Matcher:

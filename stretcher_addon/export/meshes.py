@@ -7,9 +7,9 @@ from typing import cast
 import numpy as np
 from bpy.types import ID, ArmatureModifier, Mesh, Modifier, NodesModifier, NodeTree, Object, PoseBone
 
+from ..blender.compat import animation_of
+from ..blender.movables import Movable, find_movable, movables_of
 from ..core.arrays import Indices
-from ..scene.compat import animation_of
-from ..scene.movables import Movable, find_movable, movables_of
 
 
 def skins_of(obj: Object) -> list[ArmatureModifier]:

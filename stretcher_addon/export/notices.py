@@ -7,14 +7,14 @@ from bpy.types import FCurve, Object, Scene
 from ..bake.edits import edited_bakes
 from ..bake.record import record_of
 from ..bake.staleness import stale_bakes
+from ..blender.animation import all_curves
+from ..blender.clips import Take, action_players, clip_of, found_takes, stashed_action
+from ..blender.compat import animation_of
+from ..blender.movables import Movable
 from ..core.results import Options
 from ..core.steps import Steps
-from ..model.describe import aims_of
-from ..model.scene_problems import joined_ropes
-from ..scene.animation import all_curves
-from ..scene.clips import Take, action_players, clip_of, found_takes, stashed_action
-from ..scene.compat import animation_of
-from ..scene.movables import Movable
+from ..graph.describe import aims_of
+from ..graph.scene_problems import joined_ropes
 from .subjects import Tether
 
 _MOST_NAMED = 12

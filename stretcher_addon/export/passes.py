@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from bpy.types import Scene
 
+from ..blender.clips import Take
+from ..blender.movables import Movable
+from ..blender.rollback import Rollback
 from ..core.arrays import Floats, Indices
 from ..core.files import Draft
-from ..scene.clips import Take
-from ..scene.movables import Movable
-from ..scene.rollback import Rollback
 from .placements import Placement, movables_in
 from .shape_keys import ShapeCurves
 from .subjects import Tether, subjects_in

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from bpy.types import Collection, Object, Scene
 
+from ..blender.movables import Movable, lineage
 from ..core.arrays import Floats
 from ..core.steps import Steps
 from ..core.transforms import affine
-from ..sampling.refine import worlds_together
-from ..sampling.sampler import Sampler
-from ..scene.movables import Movable, lineage
+from ..motion.refine import worlds_together
+from ..motion.sampler import Sampler
 
 
 @dataclass(frozen=True)

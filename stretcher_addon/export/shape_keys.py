@@ -6,13 +6,13 @@ from typing import Any, cast
 import numpy as np
 from bpy.types import Depsgraph, Key, Mesh, Object, Scene
 
+from ..blender.animation import all_curves
+from ..blender.clips import Take
+from ..blender.playing import playing
 from ..core.arrays import Floats
 from ..core.steps import Steps
 from ..core.timing import finer, grid
-from ..sampling.witness import plain_playback
-from ..scene.animation import all_curves
-from ..scene.clips import Take
-from ..scene.playing import playing
+from ..motion.playback import plain_playback
 from .meshes import skin_bones
 from .subjects import MovedMesh, Tether
 

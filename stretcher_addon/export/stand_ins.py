@@ -7,11 +7,11 @@ import numpy as np
 from bpy.types import Object, Scene
 from mathutils import Euler, Matrix
 
-from ..players.alembic import MARKER_SUFFIX, plain_name
-from ..scene.actions import ensure_animation
-from ..scene.movables import Movable, add_constraint
-from ..scene.playback import has_other_frame_handlers
-from ..scene.rollback import Rollback
+from ..blender.actions import ensure_animation
+from ..blender.evaluation import has_other_frame_handlers
+from ..blender.movables import Movable, add_constraint
+from ..blender.rollback import Rollback
+from .formats.alembic.player import MARKER_SUFFIX, plain_name
 from .meshes import is_skinned
 from .notices import visibility_curves
 

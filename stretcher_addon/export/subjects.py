@@ -9,12 +9,12 @@ import bpy
 import numpy as np
 from bpy.types import ID, Mesh, Object, Scene
 
+from ..blender.movables import Movable
 from ..core.arrays import Floats, Indices
-from ..model.describe import aims_of
-from ..model.followers import drawn_boxes, followers_of
+from ..graph.describe import aims_of
+from ..graph.followers import drawn_boxes, followers_of
+from ..kinds.rope.joints import posed_by
 from ..model.rig_values import values_of
-from ..model.rope import posed_by
-from ..scene.movables import Movable
 from .meshes import is_skinned, shapers_of, skin_bones, vertex_groups
 from .placements import Placement, instance_shift, is_scattered, placements_in
 

@@ -6,8 +6,8 @@ from collections.abc import Callable
 import bpy
 from bpy.types import Scene
 
+from ..blender.rollback import Rollback
 from ..core.arrays import Floats
-from ..scene.rollback import Rollback
 
 
 def warp_time(scene: Scene, first: int, times: Floats, rollback: Rollback) -> None:

@@ -10,22 +10,22 @@ import numpy as np
 from bpy.types import Scene
 
 from ..bake.preflight import check_job
+from ..blender.clips import Take, found_takes, takes_of
+from ..blender.evaluation import seconds_per_frame
+from ..blender.movables import Movable, scene_objects
+from ..blender.playing import playing
 from ..core import quaternions as quat
 from ..core.arrays import Floats
 from ..core.results import Clips, Options, Result, Row
 from ..core.steps import Steps, part, span
 from ..core.timing import FINEST, finer, grid, halfway, worst
 from ..core.transforms import place
-from ..players import GLTF_SUFFIXES, keeps_skins, open_players
-from ..sampling.sampler import Sampler
-from ..sampling.witness import witness_times
-from ..scene.clips import Take, found_takes, takes_of
-from ..scene.movables import Movable, scene_objects
-from ..scene.playback import seconds_per_frame
-from ..scene.playing import playing
+from ..motion.playback import witness_times
+from ..motion.sampler import Sampler
 from .comparison import Comparison, Reading
 from .diagnose import Miss, Verdict, diagnose
 from .drawn import Case, witness
+from .formats.lookup import GLTF_SUFFIXES, keeps_skins, open_players
 from .live_scene import job_scene, live_stretchers
 from .matching import Matcher
 from .notices import listed, owner_warnings, tether_warnings

@@ -12,14 +12,14 @@ import bpy
 from bpy.app.handlers import persistent
 from bpy.types import Depsgraph, Object, Pose, PoseBone, Scene
 
+from ..blender.animation import animated_paths
+from ..blender.compat import has_custom
+from ..blender.lookup_cache import indexed
+from ..blender.movables import Movable, MovableBone, original
 from ..core.settings import SETTINGS
 from ..model.activity import activity, touch
 from ..model.rig_values import RIG_NUMBERS, custom_name
 from ..model.settings import configured, group_of, has_settings, settings_of
-from ..scene.animation import animated_paths
-from ..scene.compat import has_custom
-from ..scene.index import indexed
-from ..scene.movables import Movable, MovableBone, original
 
 _AIMS = tuple(name for name, setting in SETTINGS.items() if setting.default is None)
 _RIG_VALUES = tuple(map(custom_name, RIG_NUMBERS))

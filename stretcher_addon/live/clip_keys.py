@@ -6,21 +6,21 @@ from typing import cast
 import bpy
 from bpy.types import Action, AnimData, Object
 
+from ..blender import companions
+from ..blender.actions import source_of, users_of
+from ..blender.animation import action_users, strips_of
+from ..blender.clips import Player, baked_player, holds_tether_keys
+from ..blender.companion_tracks import Track, leading_actions, replace_tracks, wanted_tracks
+from ..blender.companions import TIP, is_companion, is_managed, leader_of
+from ..blender.compat import ActionUser, assign_action, curves_in, has_custom, slot_name
+from ..blender.evaluation import is_exporting
+from ..blender.movables import Movable, find_movable, lineage
+from ..blender.playing import rewind_tether_keys
+from ..blender.stamps import clip_name, holds_bake, is_baked_user
 from ..core.twins import shared
+from ..graph.describe import aims_of
 from ..model.activity import activity
-from ..model.describe import aims_of
 from ..model.overrides import is_library_track
-from ..scene import companions
-from ..scene.actions import source_of, users_of
-from ..scene.animation import action_users, strips_of
-from ..scene.clips import Player, baked_player, holds_tether_keys
-from ..scene.companion_tracks import Track, leading_actions, replace_tracks, wanted_tracks
-from ..scene.companions import TIP, is_companion, is_managed, leader_of
-from ..scene.compat import ActionUser, assign_action, curves_in, has_custom, slot_name
-from ..scene.movables import Movable, find_movable, lineage
-from ..scene.playback import is_exporting
-from ..scene.playing import rewind_tether_keys
-from ..scene.stamps import clip_name, holds_bake, is_baked_user
 
 _seen: set[int] = shared("seen_actions", set())
 """The session IDs of the actions whose keys were not made just now. Only the others are given a leader."""

@@ -9,11 +9,11 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from ..blender.lookup_cache import indexed
 from ..core.arrays import Flags, Floats
 from ..core.inputs import AIM_PART, FRAME, ORIGIN, OWNER_PART, WIDTH, Inputs
-from ..model.describe import Stretcher
-from ..sampling.from_curves import CurveIndex, CurveReader, is_keyed_only
-from ..scene.index import indexed
+from ..graph.describe import Stretcher
+from ..motion.from_curves import CurveIndex, CurveReader, is_keyed_only
 
 _LONGEST_STEP = 4
 """A window drops frames to keep up."""

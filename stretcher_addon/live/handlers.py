@@ -11,27 +11,27 @@ import bpy
 from bpy.app.handlers import persistent
 from bpy.types import Depsgraph, Scene
 
+from ..blender.animation import animated_paths
+from ..blender.compat import PATHS_SKIP_HANDLERS, current, renew_context
+from ..blender.evaluation import has_other_frame_handlers
+from ..blender.lookup_cache import indexed
+from ..blender.workarounds.handler_update import engine_keeps_data, update, updated_blocks
+from ..blender.workarounds.window_thread import held_for_posing
+from ..blender.workarounds.write_access import with_write_access
 from ..core.threads import on_main_thread
+from ..graph.describe import SLEEP_PATH
+from ..graph.links import keep_overrides
+from ..graph.owners import owners_in
 from ..model.activity import activity, posing
-from ..model.describe import SLEEP_PATH
-from ..model.owners import owners_in
-from ..model.rig_hooks import rig_hooks
 from ..model.settings import DATA_VERSION, scene_settings
 from ..model.state import is_scene_asleep, is_sleep_keyed
-from ..model.upkeep import keep_overrides
-from ..scene.animation import animated_paths
-from ..scene.compat import PATHS_SKIP_HANDLERS, current, renew_context
-from ..scene.index import indexed
-from ..scene.playback import has_other_frame_handlers
+from ..rig.status import rig_hooks
 from .clip_keys import follow_clips, trust_actions
 from .motion_paths import MotionPaths
 from .readout import last_results
 from .registry import Edit, registry
 from .scene_poser import ScenePoser, identity_of
 from .sleep import Moment, SleepMemory
-from .updating import engine_keeps_data, update, updated_blocks
-from .window_thread import held_for_posing
-from .write_access import with_write_access
 
 _STRUCTURE: tuple[Any, ...] = ("ACTION", "COLLECTION", "SCENE")
 _VALUES: tuple[Any, ...] = ("OBJECT", "ARMATURE")

@@ -9,9 +9,9 @@ import numpy as np
 from bpy.types import AnimVizMotionPaths, Depsgraph, MotionPath, Object, Scene
 from numpy.typing import NDArray
 
-from ..model.dependencies import dependencies_of
-from ..scene.index import indexed
-from ..scene.movables import Movable, MovableBone, MovableKey
+from ..blender.lookup_cache import indexed
+from ..blender.movables import Movable, MovableBone, MovableKey
+from ..graph.dependencies import dependencies_of
 from .replay import Replay
 from .sleep import Moment
 

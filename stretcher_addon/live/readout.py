@@ -7,23 +7,23 @@ import bpy
 import numpy as np
 from bpy.types import Depsgraph, Scene
 
+from ..blender.compat import Context
+from ..blender.movables import Movable, find_movable
 from ..core import problems
 from ..core.arrays import Flags, Floats, Indices
 from ..core.findings import Finding
 from ..core.inputs import Inputs
 from ..core.problems import Problem
 from ..core.results import Result
-from ..core.solver import Pose, RopeSizes, allowed, solve
+from ..graph.describe import Stretcher, arrange, describe
+from ..graph.reader import InputReader
+from ..kinds.rope.joints import joint_bones
+from ..kinds.straight.solver import Pose, RopeSizes, allowed, solve
 from ..model.activity import activity
-from ..model.describe import Stretcher, arrange, describe
-from ..model.reading import InputReader
-from ..model.rope import joint_bones
 from ..model.settings import configured, has_settings, settings_of
 from ..model.shape import own_length
 from ..model.state import is_baked, is_scene_asleep
 from ..model.visual_keys import sampled_scale
-from ..scene.compat import Context
-from ..scene.movables import Movable, find_movable
 from .registry import registry
 
 T = TypeVar("T")

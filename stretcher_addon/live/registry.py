@@ -6,17 +6,17 @@ import bpy
 import numpy as np
 from bpy.types import Action, Armature, Depsgraph, Object
 
+from ..blender.animation import action_users
+from ..blender.lookup_cache import indexed
+from ..blender.movables import Movable, original
 from ..core import problems
 from ..core.problems import Problem
+from ..graph.describe import Stretcher, arrange, describe
+from ..graph.links import DeletedTargets, tidy_all
 from ..model.activity import activity
-from ..model.describe import Stretcher, arrange, describe
 from ..model.settings import configured, settings_of
 from ..model.shape import was_applied
-from ..model.upkeep import DeletedTargets, tidy_all
-from ..scene.animation import action_users
-from ..scene.index import indexed
-from ..scene.movables import Movable, original
-from .wiring import Wiring, wiring_of
+from .structure import Wiring, wiring_of
 
 
 @dataclass

@@ -6,16 +6,17 @@ from typing import cast
 import bpy
 from bpy.types import Depsgraph, Scene
 
+from ..blender.companions import SETTINGS_PATHS
+from ..blender.evaluation import fill_scene, has_other_frame_handlers
+from ..blender.movables import Movable
+from ..blender.rollback import Rollback
+from ..blender.workarounds.window_thread import held_for_editing
 from ..core.ordering import upstream_of
-from ..model.describe import SETTINGS_PATHS, Stretcher
+from ..graph.describe import Stretcher
 from ..model.pose import pose_store
 from ..model.settings import group_of
-from ..scene.movables import Movable
-from ..scene.playback import fill_scene, has_other_frame_handlers
-from ..scene.rollback import Rollback
-from .level_poser import Sleep
+from .batch import Sleep
 from .scene_poser import ScenePoser
-from .window_thread import held_for_editing
 
 
 class Replay(Rollback):

@@ -6,10 +6,10 @@ import numpy as np
 
 from ..core.arrays import Flags, Floats
 from ..core.inputs import FRAME, SETTINGS_PART, Inputs
-from ..core.rope import RopeSolver
-from ..model.describe import Stretcher
-from ..model.reading import InputReader
-from .level_poser import Known, LevelPoser
+from ..graph.describe import Stretcher
+from ..graph.reader import InputReader
+from ..kinds.rope.solver import RopeSolver
+from .batch import Known, LevelPoser
 
 
 class _RopePoser(LevelPoser):

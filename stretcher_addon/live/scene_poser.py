@@ -5,12 +5,12 @@ from typing import cast
 
 from bpy.types import Depsgraph, Scene
 
-from ..model.describe import Stretcher
-from ..model.reading import InputReader
+from ..blender.movables import Movable
+from ..graph.describe import Stretcher
+from ..graph.reader import InputReader
 from ..model.state import is_scene_asleep, is_sleep_keyed
-from ..scene.movables import Movable
+from .batch import Known, LevelPoser, Sleep
 from .forecast import Playhead
-from .level_poser import Known, LevelPoser, Sleep
 from .rope_poser import alike, new_poser
 
 Update = Callable[[], None]

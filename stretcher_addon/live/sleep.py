@@ -8,13 +8,13 @@ from typing import NamedTuple, cast
 import numpy as np
 from bpy.types import Depsgraph, Scene
 
+from ..blender.movables import Movable
 from ..core.arrays import Flags, Floats
-from ..model.describe import Stretcher
+from ..graph.describe import Stretcher
+from ..graph.sleep import SleepSchedule
 from ..model.pose import pose_store
 from ..model.settings import settings_of
-from ..model.sleep import SleepSchedule
 from ..model.state import is_scene_asleep
-from ..scene.movables import Movable
 from .replay import Replay
 from .scene_poser import ScenePoser
 

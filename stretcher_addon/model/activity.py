@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 from bpy.types import Object
 
+from ..blender.compat import current
 from ..core.twins import shared
-from ..scene.compat import current
 
 
 @dataclass

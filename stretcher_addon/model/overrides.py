@@ -8,7 +8,7 @@ from typing import cast
 
 from bpy.types import AnimData, Constraint, NlaTrack, Object
 
-from ..scene.movables import Movable, find_movable
+from ..blender.movables import Movable, find_movable
 
 
 def is_override(obj: Object) -> bool:

@@ -8,15 +8,15 @@ from bpy.types import LimitRotationConstraint, LimitScaleConstraint
 from mathutils import Euler, Quaternion, Vector
 from numpy.typing import NDArray
 
+from ..blender.compat import EulerOrder
+from ..blender.movables import ROTATION_CHANNELS, Movable, own_rotation
+from ..blender.rollback import Rollback
+from ..blender.workarounds.bulk_access import read_each, write_each
 from ..core import quaternions as quat
 from ..core.arrays import Floats
-from ..core.rope import Joints
-from ..scene.columns import read_each, write_each
-from ..scene.compat import EulerOrder
-from ..scene.movables import ROTATION_CHANNELS, Movable, own_rotation
-from ..scene.rollback import Rollback
+from ..kinds.rope.joints import joint_bones
+from ..kinds.rope.solver import Joints
 from .overrides import remove_constraint
-from .rope import joint_bones
 from .settings import settings_of
 from .state import is_attached, is_rope
 

@@ -4,10 +4,10 @@ from typing import cast
 
 from bpy.types import Constraint
 
+from ..blender.compat import has_custom
+from ..blender.movables import Movable
 from ..core.inputs import COLUMN, SETTINGS_PART, as_columns
 from ..core.settings import AXES, SETTINGS
-from ..scene.compat import has_custom
-from ..scene.movables import Movable
 from .overrides import is_from_library
 from .settings import Values, has_settings, settings_of
 from .state import has_rig_values

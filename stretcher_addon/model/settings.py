@@ -4,8 +4,8 @@ from typing import Any, Protocol, cast
 
 from bpy.types import Object, PropertyGroup, Scene
 
+from ..blender.movables import Movable, MovableBone
 from ..core.settings import SettingValues
-from ..scene.movables import Movable, MovableBone
 
 DATA_VERSION = 3
 Values = SettingValues[Object]

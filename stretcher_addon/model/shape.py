@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from bpy.types import Curve, Mesh
 
+from ..blender.movables import Movable
 from ..core.arrays import Floats
 from ..core.settings import AXES
-from ..core.solver import DIRECTIONS
-from ..scene.movables import Movable
+from ..kinds.straight.solver import DIRECTIONS
 from .pose import pose_store
 from .rig_values import axis_of, values_of
 from .settings import settings_of

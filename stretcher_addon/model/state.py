@@ -4,9 +4,9 @@ from enum import IntEnum, StrEnum
 
 from bpy.types import Scene
 
-from ..scene.animation import all_curves
-from ..scene.compat import has_custom
-from ..scene.movables import Movable
+from ..blender.animation import all_curves
+from ..blender.compat import has_custom
+from ..blender.movables import Movable
 from .settings import Settings, has_settings, scene_settings, settings_of
 
 

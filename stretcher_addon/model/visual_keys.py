@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from bpy.types import FCurve
 
+from ..blender.compat import ActionUser, curves_of
+from ..blender.movables import Movable, rotation_channel
 from ..core.arrays import Floats
-from ..scene.compat import ActionUser, curves_of
-from ..scene.movables import Movable, rotation_channel
 from .rig_values import axis_of
 
 _FEWEST_KEYS = 5

@@ -3,16 +3,16 @@
 import json
 from typing import Any
 
+from ..blender.compat import has_custom
+from ..blender.movables import Movable
+from ..blender.rollback import Rollback
 from ..core.settings import SETTINGS
+from ..graph.links import reconcile
 from ..model.activity import touch
 from ..model.overrides import is_from_library, is_override
 from ..model.rig_values import RIG_NUMBERS, custom_name, rig_constraints
 from ..model.settings import settings_of
 from ..model.state import OverrideRig, is_baked
-from ..model.upkeep import reconcile
-from ..scene.compat import has_custom
-from ..scene.movables import Movable
-from ..scene.rollback import Rollback
 from .helpers import is_helper
 from .layout import FACE, ROLL, is_loose
 from .numbers import move_to_settings

@@ -5,21 +5,21 @@ from collections.abc import Collection, Sequence
 
 from bpy.types import Object
 
+from ..blender import actions
+from ..blender.lookup_cache import indexed
+from ..blender.movables import Movable
+from ..blender.rollback import Rollback
+from ..graph.links import reconcile
 from ..model.activity import touch
 from ..model.overrides import is_override, reference_of
 from ..model.pose import pose_store
-from ..model.rig_hooks import rig_hooks
 from ..model.settings import group_of, has_settings, settings_of
 from ..model.state import OverrideRig, State, has_rig, is_attached, state_of
-from ..model.upkeep import reconcile
-from ..scene import actions
-from ..scene.index import indexed
-from ..scene.movables import Movable
-from ..scene.rollback import Rollback
 from . import numbers
 from .helpers import remove_unused_helpers
 from .layout import Layout, layout_of
 from .parts import fits
+from .status import rig_hooks
 from .wiring import unwire, wire
 
 

@@ -6,6 +6,9 @@ from contextlib import contextmanager
 import numpy as np
 from bpy.types import Scene
 
+from ..blender.animation import animated_paths
+from ..blender.lookup_cache import indexed
+from ..blender.movables import Movable
 from ..core import problems
 from ..core import quaternions as quat
 from ..core.arrays import Flags
@@ -14,16 +17,13 @@ from ..core.motion import skew
 from ..core.samples import Samples
 from ..core.steps import finish
 from ..core.timing import grid
-from ..model.dependencies import TARGET_LINK, UP_LINK
+from ..graph.dependencies import TARGET_LINK, UP_LINK
+from ..graph.links import link_of
 from ..model.overrides import is_override
 from ..model.settings import settings_of
 from ..model.shape import owner_box
 from ..model.state import has_rig_values, is_sleep_keyed
-from ..model.upkeep import link_of
-from ..sampling.sampler import Sampler
-from ..scene.animation import animated_paths
-from ..scene.index import indexed
-from ..scene.movables import Movable
+from ..motion.sampler import Sampler
 from .compare import play, scene_take
 
 _UNEVEN = 1e-4

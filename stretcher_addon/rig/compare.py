@@ -7,15 +7,15 @@ from typing import NamedTuple
 import numpy as np
 from bpy.types import Scene
 
+from ..blender.clips import Take, takes_of
+from ..blender.movables import Movable
 from ..core.arrays import Flags, Floats
 from ..core.motion import apart
 from ..core.results import Options
 from ..core.steps import finish
 from ..core.timing import grid, worst
-from ..sampling.sampler import Sampler
-from ..sampling.witness import witness_times, witnessed_worlds
-from ..scene.clips import Take, takes_of
-from ..scene.movables import Movable
+from ..motion.playback import witness_times, witnessed_worlds
+from ..motion.sampler import Sampler
 
 _ALLOWED = 1e-3
 """How far a conversion may move an owner, as a share of its size in the world."""

@@ -7,15 +7,15 @@ from bpy.types import Scene
 from ..bake import notices
 from ..bake.bake import remove_bakes
 from ..bake.keys import check_editable, remove_bake
+from ..blender.movables import Movable
+from ..blender.rollback import Rollback
 from ..core.errors import StretcherError
 from ..model.activity import without_handlers
-from ..model.rig_hooks import rig_hooks
 from ..model.state import State, has_rig, is_baked, is_live, is_rope, state_of
-from ..scene.movables import Movable
-from ..scene.rollback import Rollback
 from .build import build_rigs, remove_rigs
 from .check import keeping_the_motion
 from .numbers import check_movable
+from .status import rig_hooks
 
 
 def convert_to_rig(scene: Scene, owners: Sequence[Movable]) -> None:

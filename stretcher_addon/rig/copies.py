@@ -5,11 +5,11 @@ from typing import NamedTuple, cast
 
 from bpy.types import AnimData, Driver, FCurve, Object, PoseBone
 
+from ..blender.animation import add_driver
+from ..blender.curves import digest, key_values, load_curve, save_curve
+from ..blender.movables import Movable
 from ..model.rig_values import custom_name, custom_path
 from ..model.settings import settings_of
-from ..scene.animation import add_driver
-from ..scene.curves import digest, key_values, load_curve, save_curve
-from ..scene.movables import Movable
 from .numbers import find_curve, setting_path
 
 _DIGEST = "stretcher_copied"

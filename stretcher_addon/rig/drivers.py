@@ -5,10 +5,10 @@ from typing import Any, Literal
 
 from bpy.types import Driver
 
+from ..blender.animation import add_driver
+from ..blender.compat import Struct
+from ..blender.movables import Movable
 from ..model.rig_values import custom_path
-from ..scene.animation import add_driver
-from ..scene.compat import Struct
-from ..scene.movables import Movable
 from .layout import LETTERS
 
 

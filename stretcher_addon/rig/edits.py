@@ -4,24 +4,24 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 
 from ..bake.keys import as_live
+from ..blender.compat import current
+from ..blender.movables import Movable
+from ..blender.rollback import Rollback
 from ..core.errors import StretcherError
 from ..core.settings import SETTINGS
+from ..graph.dependencies import TARGET_LINK, UP_LINK
+from ..graph.links import link_of, reconcile
 from ..model.activity import without_handlers
-from ..model.dependencies import TARGET_LINK, UP_LINK
-from ..model.rig_hooks import rig_hooks
 from ..model.rig_values import RIG_NUMBERS, custom_name, has_rig_value, values_of
 from ..model.settings import has_settings, settings_of
 from ..model.state import has_rig
-from ..model.upkeep import link_of, reconcile
-from ..scene.compat import current
-from ..scene.movables import Movable
-from ..scene.rollback import Rollback
 from .as_built import settings_as_built
 from .build import build_rigs, is_out_of_step, rebuild_rigs
 from .check import keeping_the_motion
 from .layout import layout_of
 from .numbers import check_movable
 from .parts import parts_of, update_copies
+from .status import rig_hooks
 
 _AIMING = ("enabled", "target", "subtarget", "up_target", "axis", "facing")
 """The settings that decide whether constraints can give the pose. A rig follows any value of the others."""

@@ -12,20 +12,20 @@ import numpy as np
 from bpy.types import Object, PoseBone
 from mathutils import Matrix
 
+from ..blender.lookup_cache import indexed
+from ..blender.movables import Movable, find_movable
 from ..core.errors import StretcherError
+from ..graph.links import drop_stray_limits
 from ..model.activity import activity, touch
-from ..model.rig_hooks import Deletions, rig_hooks
 from ..model.rig_values import RIG_PREFIX
 from ..model.settings import DATA_VERSION, configured, has_settings, settings_of
 from ..model.state import State, has_rig, state_of
-from ..model.upkeep import drop_stray_limits
-from ..scene.index import indexed
-from ..scene.movables import Movable, find_movable
 from . import numbers
 from .as_built import recover_rig
 from .build import drop_leftovers, is_out_of_step, rebuild_rigs
 from .helpers import remove_unused_helpers
 from .parts import Parts, parts_of, update_copies
+from .status import Deletions, rig_hooks
 from .unapply import Placement, placement_of, unapply_stretch
 
 

@@ -6,10 +6,10 @@ import bpy
 from bpy.types import Constraint, Object
 from mathutils import Matrix
 
+from ..blender.compat import current, has_custom
+from ..blender.movables import Movable
+from ..blender.rollback import Rollback
 from ..model.rig_values import HELPER, RIG_PREFIX
-from ..scene.compat import current, has_custom
-from ..scene.movables import Movable
-from ..scene.rollback import Rollback
 
 _SAME = 1e-5
 

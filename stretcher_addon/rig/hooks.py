@@ -1,8 +1,8 @@
 """Handing the layers below the calls that keep rigs in step."""
 
-from ..model.rig_hooks import rig_hooks
 from . import edits
 from .follow import RigFollower
+from .status import rig_hooks
 
 
 def install() -> None:

@@ -6,14 +6,15 @@ from typing import cast
 from bpy.types import Constraint, PoseBone
 from mathutils import Matrix
 
+from ..blender.movables import Movable, MovableBone, find_movable
 from ..core.settings import AXES, SETTINGS
-from ..core.solver import LAST_STRETCH, SCALE_FLOOR
-from ..model.dependencies import KEEP_ORIGIN, active_constraints
+from ..graph.dependencies import active_constraints
+from ..graph.direct_reads import KEEP_ORIGIN
+from ..graph.links import target_bone
+from ..kinds.straight.solver import LAST_STRETCH, SCALE_FLOOR
 from ..model.rig_values import RIG_NUMBERS, RIG_PREFIX, axis_of
 from ..model.settings import settings_of
 from ..model.state import OverrideRig
-from ..model.upkeep import target_bone
-from ..scene.movables import Movable, MovableBone, find_movable
 from .numbers import needed_numbers
 
 FACE, ROLL, STRETCH = (f"{RIG_PREFIX} {role}" for role in ("Face", "Roll", "Stretch"))

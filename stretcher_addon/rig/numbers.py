@@ -8,17 +8,17 @@ from typing import Any, cast
 import bpy
 from bpy.types import ID, AnimData, FCurve, Keyframe
 
+from ..blender import actions
+from ..blender.animation import action_users, add_driver, animated_paths
+from ..blender.compat import ActionUser, animation_of, curves_of, has_custom, remove_curve
+from ..blender.lookup_cache import indexed
+from ..blender.movables import Movable
+from ..blender.rollback import Rollback
 from ..core.errors import StretcherError
 from ..core.settings import SETTINGS
 from ..model.overrides import has_library_driver, is_override
 from ..model.rig_values import RIG_NUMBERS, custom_name, custom_path, has_rig_value
 from ..model.settings import group_of, settings_of
-from ..scene import actions
-from ..scene.animation import action_users, add_driver, animated_paths
-from ..scene.compat import ActionUser, animation_of, curves_of, has_custom, remove_curve
-from ..scene.index import indexed
-from ..scene.movables import Movable
-from ..scene.rollback import Rollback
 
 
 def setting_path(setting: str) -> str:

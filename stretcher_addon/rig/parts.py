@@ -6,10 +6,10 @@ from typing import Any
 import bpy
 from bpy.types import Constraint, Driver, FCurve, Object
 
+from ..blender.compat import has_custom
+from ..blender.curves import plain_properties
+from ..blender.movables import Movable, find_movable
 from ..model.rig_values import RIG_NUMBERS, custom_name, has_rig_value, rig_constraints
-from ..scene.compat import has_custom
-from ..scene.curves import plain_properties
-from ..scene.movables import Movable, find_movable
 from .copies import copy_location, copy_numbers, is_connected
 from .helpers import hangs_like, is_helper
 from .layout import FACE, ROLL, STRETCH, Layout

@@ -7,10 +7,10 @@ import bpy
 import numpy as np
 from bpy.types import Scene
 
+from ..blender.movables import Movable, add_constraint
+from ..blender.rollback import Rollback
 from ..core.arrays import Floats
-from ..sampling.witness import plain_playback
-from ..scene.movables import Movable, add_constraint
-from ..scene.rollback import Rollback
+from ..motion.playback import plain_playback
 from .compare import Playback, scene_take
 
 _MOVES = np.array([(0.0, 0.0), (2.0, 0.6), (-0.7, 0.15), (-0.5, -1.0)])

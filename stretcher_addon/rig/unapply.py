@@ -10,12 +10,12 @@ import numpy as np
 from bpy.types import Depsgraph
 from mathutils import Matrix
 
-from ..core.solver import solve
-from ..model.describe import describe
-from ..model.reading import InputReader
+from ..blender.compat import current
+from ..blender.movables import Movable
+from ..graph.describe import describe
+from ..graph.reader import InputReader
+from ..kinds.straight.solver import solve
 from ..model.settings import settings_of
-from ..scene.compat import current
-from ..scene.movables import Movable
 
 
 class Placement(NamedTuple):

@@ -5,13 +5,13 @@ from typing import Any
 
 from bpy.types import Constraint, Object
 
+from ..blender import actions
+from ..blender.movables import Movable, add_constraint
+from ..blender.rollback import Rollback
 from ..model.overrides import remove_constraint
 from ..model.pose import pose_store
 from ..model.rig_values import rig_constraints
 from ..model.settings import settings_of
-from ..scene import actions
-from ..scene.movables import Movable, add_constraint
-from ..scene.rollback import Rollback
 from .copies import copy_location, copy_numbers, read_location
 from .drivers import Place, Sources
 from .helpers import new_helper, stand_in_for_parent

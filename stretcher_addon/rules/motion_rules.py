@@ -5,8 +5,8 @@ import numpy as np
 from ..core import quaternions as quat
 from ..core.arrays import Flags, Floats
 from ..core.motion import skew
-from ..core.solver import DIRECTIONS
 from ..core.transforms import apply
+from ..kinds.straight.solver import DIRECTIONS
 from .facts import Facts, Hit
 from .rule import rule
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..core import problems
 from ..core.findings import Severity
-from ..core.solver import allowed
+from ..kinds.straight.solver import allowed
 from .facts import Facts, Hit
 from .rule import Rule, rule
 

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import bpy
 
+from ..blender.blend_files import in_scene, open_blend
 from ..core.findings import FileReport
-from ..model.owners import owners_in
+from ..graph.owners import owners_in
 from ..rules.project import Request
-from ..scene.blend_files import in_scene, open_blend
 from .validate import validate
 
 

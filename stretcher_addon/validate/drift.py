@@ -5,17 +5,17 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from bpy.types import Scene
 
+from ..blender.clips import Take
+from ..blender.movables import Movable
+from ..blender.playing import playing
 from ..core.arrays import Floats
 from ..core.motion import apart
-from ..core.solver import ambiguous_turns
 from ..core.steps import finish
 from ..core.timing import grid, worst
-from ..model.followers import drawn_boxes
+from ..graph.followers import drawn_boxes
+from ..kinds.straight.solver import ambiguous_turns
+from ..motion.checked import checked_sampler
 from ..rules.facts import Drift
-from ..sampling.checked import checked_sampler
-from ..scene.clips import Take
-from ..scene.movables import Movable
-from ..scene.playing import playing
 
 _RIG_SHARE = 1e-3
 """How far a rig may be off, as a share of the owner's size in the world."""

@@ -7,16 +7,17 @@ from pathlib import Path
 import bpy
 from bpy.types import Scene
 
-from .. import editing, sizing
 from ..bake.bake import bake
 from ..bake.record import record_of
+from ..blender.animation import animated_paths
+from ..blender.evaluation import millimetre
+from ..blender.movables import Movable, own_rotation
 from ..core.errors import StretcherError
 from ..core.results import Options
 from ..core.steps import finish
+from ..edit import sizing
+from ..edit import stretchers as editing
 from ..model.settings import settings_of
-from ..scene.animation import animated_paths
-from ..scene.movables import Movable, own_rotation
-from ..scene.playback import millimetre
 from .validate import open_project
 
 

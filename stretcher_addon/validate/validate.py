@@ -12,30 +12,30 @@ from ..bake.edits import edited_bakes
 from ..bake.keys import as_live
 from ..bake.preflight import check_joints
 from ..bake.staleness import stale_bakes
+from ..blender.animation import drivers_of
+from ..blender.clips import Take, clip_of, clips_in, takes_of
+from ..blender.movables import Movable
+from ..blender.playing import playing
+from ..blender.rollback import Rollback
 from ..core.errors import StretcherError
 from ..core.findings import Finding, Plot
 from ..core.results import Options
 from ..core.steps import finish
 from ..core.timing import grid
+from ..graph.dependencies import active_constraints
+from ..graph.describe import describe
+from ..graph.owners import children_in, owners_in
+from ..graph.scene_problems import joined_ropes, missing_libraries
+from ..graph.sleep import order_matters
 from ..model.activity import without_handlers
-from ..model.dependencies import active_constraints
-from ..model.describe import describe
-from ..model.owners import children_in, owners_in
-from ..model.scene_problems import joined_ropes, missing_libraries
 from ..model.settings import settings_of
 from ..model.shape import tip_reach
-from ..model.sleep import order_matters
 from ..model.state import State, is_rope, is_stretcher, state_of
+from ..motion.checked import checked_sampler
 from ..rules.catalogue import RULES, finding, hits
 from ..rules.config import Config, find_config, load_config
 from ..rules.facts import Facts, Hit
 from ..rules.project import Project
-from ..sampling.checked import checked_sampler
-from ..scene.animation import drivers_of
-from ..scene.clips import Take, clip_of, clips_in, takes_of
-from ..scene.movables import Movable
-from ..scene.playing import playing
-from ..scene.rollback import Rollback
 from .drift import drifts_from, play_rigs
 
 Repairable = tuple[Finding, str]

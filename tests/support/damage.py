@@ -3,7 +3,7 @@
 import numpy as np
 
 from stretcher.stretcher_addon.core.errors import StretcherError
-from stretcher.stretcher_addon.players import open_players
+from stretcher.stretcher_addon.export.formats.lookup import open_players
 
 
 def is_refused(path):

@@ -3,8 +3,8 @@
 import bpy
 import numpy as np
 
-from . import three
-from .scenes import go
+from support import three
+from support.scenes import go
 
 
 def blender_draws(frame):

@@ -24,7 +24,7 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 
-from stretcher.stretcher_addon.export.runtimes import copy_runtime
+from stretcher.stretcher_addon.export.engines.runtimes import copy_runtime
 from support import three
 
 ROOT = Path(__file__).resolve().parents[2]

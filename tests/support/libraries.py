@@ -5,8 +5,7 @@ from contextlib import contextmanager
 import bpy
 
 import stretcher
-
-from .scenes import empty, save
+from support.scenes import empty, save
 
 
 def publish(path):

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import bpy
 
 from stretcher.panels import settings
-from stretcher.stretcher_addon.scene.movables import as_movable
+from stretcher.stretcher_addon.blender.movables import as_movable
 
 
 class Notes:

@@ -13,9 +13,9 @@ import bpy
 import numpy as np
 
 import stretcher
-
-from .drawing import misses
-from .scenes import armature, empty, go, key
+from stretcher.stretcher_addon.demo.parts import armature, key
+from support.drawing import misses
+from support.scenes import empty, go
 
 TOLERANCE = 0.005
 LAST = 5

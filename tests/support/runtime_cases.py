@@ -7,12 +7,12 @@ from types import SimpleNamespace
 import numpy as np
 
 from stretcher.stretcher_addon.core import quaternions as quat
-from stretcher.stretcher_addon.core.extras import base_extras, settings_extras
 from stretcher.stretcher_addon.core.inputs import Inputs, as_columns
-from stretcher.stretcher_addon.core.rope import solve_joints
 from stretcher.stretcher_addon.core.settings import AXES, SETTINGS
-from stretcher.stretcher_addon.core.solver import DIRECTIONS, solve
 from stretcher.stretcher_addon.core.transforms import affine, compose, place
+from stretcher.stretcher_addon.export.formats.gltf.settings_extras import base_extras, settings_extras
+from stretcher.stretcher_addon.kinds.rope.solver import solve_joints
+from stretcher.stretcher_addon.kinds.straight.solver import DIRECTIONS, solve
 from support.engines import Y_UP
 
 

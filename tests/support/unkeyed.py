@@ -2,7 +2,7 @@
 
 import bpy
 
-from .scenes import empty
+from support.scenes import empty
 
 
 def _linked(scene, name, data):

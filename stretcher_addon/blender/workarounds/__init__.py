@@ -1,0 +1,1 @@
+"""Ways round faults in Blender. Each module names the versions that need it."""

@@ -1,0 +1,1 @@
+"""What the artist does to stretchers: adding, sizing, catching and removing."""

@@ -1,0 +1,78 @@
+"""The far end of a stretcher: a handle to drag it by, and things that ride on it."""
+
+from mathutils import Vector
+
+from ..bake.keys import check_editable
+from ..blender.compat import has_custom
+from ..blender.movables import Movable, add_constraint
+from ..blender.placing import hang_from, new_object, shown_point
+from ..blender.rollback import Rollback
+from ..core import problems
+from ..core.errors import StretcherError
+from ..graph.describe import describe
+from ..kinds.rope.joints import joints_of
+from ..kinds.straight.solver import DIRECTIONS
+from ..model.rig_values import axis_of, values_of
+from ..model.shape import tip_reach
+from ..model.state import is_rope
+from .catching import tip_of
+from .settings import add
+
+_HANDLE, _END = "stretcher_handle", "stretcher_end"
+"""The custom properties that mark the two kinds of empty."""
+_RIDING = ("End Location", "End Rotation")
+
+
+def _name(owner: Movable, role: str) -> str:
+    return " ".join(filter(None, [owner.object.name, owner.bone, role]))
+
+
+def handle_of(owner: Movable) -> Movable:
+    """Give an empty that the stretcher aims at, and that hangs from its old target. Add one if there is none."""
+    check_editable(owner)
+    stretcher, values = describe(owner), values_of(owner)
+    if stretcher.target is None:
+        raise (stretcher.problem or problems.NO_TARGET).error(owner.label)
+    if has_custom(stretcher.target.object, _HANDLE):
+        return stretcher.target
+    if tip_of(owner):
+        raise StretcherError(f"{owner.label} has catches, which place its end. Attach it to an empty, and move that.")
+    with Rollback() as rollback:
+        handle = new_object(_name(owner, "Handle"), None, rollback)
+        handle[_HANDLE], handle.empty_display_type = True, "SPHERE"
+        handle.empty_display_size = 0.03 * values.resting_length
+        hang_from(handle, stretcher.target, shown_point(stretcher.target, values.head_tail))
+        add(owner, {"target": handle, "subtarget": ""})
+        rollback.commit()
+    return Movable(handle)
+
+
+def put_on_end(owner: Movable, riders: list[Movable]) -> None:
+    """Make each rider follow the end and turn with it, but keep its own size. Its own rotation is kept as an offset."""
+    sources = describe(owner).sources
+    for rider in riders:
+        check_editable(rider)
+        if rider in sources:
+            raise StretcherError(f"{rider.label} moves {owner.label}, so it cannot ride on it. Use another object.")
+    end = joints_of(owner)[-1] if is_rope(owner) else owner if owner.bone else _end_of(owner)
+    for rider in riders:
+        constraints = rider.struct.constraints
+        for name in _RIDING:
+            if old := constraints.get(name):
+                constraints.remove(old)
+        add_constraint(rider.struct, "COPY_LOCATION", _RIDING[0], end).head_tail = float(end == owner)
+        add_constraint(rider.struct, "COPY_ROTATION", _RIDING[1], end).mix_mode = "BEFORE"
+
+
+def _end_of(owner: Movable) -> Movable:
+    """Give an empty at the tip of an object. The target will not do: a tip may be drawn in, limited or asleep."""
+    end = next((child for child in owner.object.children if has_custom(child, _END)), None)
+    if end is None:
+        with Rollback() as rollback:
+            end = new_object(_name(owner, "End"), None, rollback)
+            rollback.commit()
+        end[_END], end.parent, end.empty_display_size = True, owner.object, 0.01
+    axis = axis_of(owner)
+    reach = tip_reach(owner, axis) or values_of(owner).resting_length / (abs(owner.object.scale[axis % 3]) or 1.0)
+    end.location = Vector((DIRECTIONS[axis] * reach).tolist())
+    return Movable(end)

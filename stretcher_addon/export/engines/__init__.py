@@ -1,0 +1,1 @@
+"""What particular game engines need of an export."""

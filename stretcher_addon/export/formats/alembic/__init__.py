@@ -1,0 +1,1 @@
+"""Alembic: its writer and its player."""

@@ -1,0 +1,1 @@
+"""FBX: its writer and its player."""

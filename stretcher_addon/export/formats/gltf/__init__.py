@@ -1,0 +1,1 @@
+"""glTF: its writer and its player."""

@@ -1,0 +1,187 @@
+"""Replaces animation channels in a glTF file that Blender has just written."""
+
+import base64
+import json
+import struct
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, unquote
+
+import numpy as np
+
+from ....core.arrays import Floats
+from ....core.errors import StretcherError
+from .data import Document, channel_target
+
+_FLOAT = 5126
+_SAME = 1e-5
+_UNEDITABLE = {
+    "EXT_mesh_gpu_instancing": "export_gpu_instances",
+    **dict.fromkeys(("EXT_meshopt_compression", "KHR_meshopt_compression"), "export_meshopt_compression_enable"),
+}
+_REST = {"translation": (0.0, 0.0, 0.0), "rotation": (0.0, 0.0, 0.0, 1.0), "scale": (1.0, 1.0, 1.0)}
+
+
+@dataclass(frozen=True, eq=False)
+class _Block:
+    accessor: dict[str, Any]
+    content: bytes
+
+
+class GltfEditor:
+    """Values are in the file's own terms: its axes, and rotations as (x, y, z, w)."""
+
+    def __init__(self, path: Path) -> None:
+        document = Document(path)
+        self._path, self._json = path, document.json
+        for extension in self._json.get("extensionsUsed", ()):
+            if option := _UNEDITABLE.get(extension):
+                raise StretcherError(
+                    f"Cannot write {path} with {option}: the tethers' keys could not be put in. "
+                    "Leave that option out, and run a tool such as gltfpack on the finished file."
+                )
+        self._binary = bytearray(document.buffers[0] if document.buffers else b"")
+        self._accessors, self._views = (self._json.setdefault(kind, []) for kind in ("accessors", "bufferViews"))
+        self.animations: list[dict[str, Any]] = self._json.setdefault("animations", [])
+        self._lift()
+
+    def _lift(self) -> None:
+        """Move samplers into their channels, and their numbers out of the buffer, so that none is left unused."""
+        blocks: dict[int, _Block] = {}
+        for animation in self.animations:
+            samplers = animation.pop("samplers")
+            for channel in animation["channels"]:
+                sampler = channel["sampler"] = dict(samplers[channel["sampler"]])
+                for end in ("input", "output"):
+                    accessor = self._accessors[sampler[end]]
+                    view = self._views[accessor["bufferView"]]
+                    start = view.get("byteOffset", 0)
+                    block = _Block(accessor, bytes(self._binary[start : start + view["byteLength"]]))
+                    sampler[end] = blocks.setdefault(sampler[end], block)
+        # Blender writes animations last, with a view for each accessor.
+        while len(self._accessors) - 1 in blocks and self._accessors[-1]["bufferView"] == len(self._views) - 1:
+            self._accessors.pop()
+            del self._binary[self._views.pop().get("byteOffset", 0) :]
+
+    def animation(self, name: str) -> dict[str, Any]:
+        """Give the animation of that name, made if need be."""
+        if not any(animation.get("name") == name for animation in self.animations):
+            self.animations.append({"name": name, "channels": []})
+        return next(animation for animation in self.animations if animation.get("name") == name)
+
+    def rest(self, node: int, channel: str) -> Floats:
+        entry = self._json["nodes"][node]
+        default = self._json["meshes"][entry["mesh"]].get("weights", 0.0) if channel == "weights" else _REST[channel]
+        return np.array(entry.get(channel, default), dtype=np.float64)
+
+    def set_rest(self, node: int, channel: str, value: Floats) -> None:
+        self._json["nodes"][node][channel] = value.tolist()
+
+    def drop(self, animation: dict[str, Any], node: int, channel: str) -> bool:
+        """Remove a channel. Tell whether there was one."""
+        channels = animation["channels"]
+        animation["channels"] = [item for item in channels if channel_target(item) != (node, channel)]
+        return len(channels) != len(animation["channels"])
+
+    def key(self, animation: dict[str, Any], node: int, channel: str, seconds: Floats, values: Floats) -> None:
+        times, rows = np.unique(seconds.astype("<f4"), return_index=True)
+        common = {"componentType": _FLOAT, "count": len(rows)}
+        span = {"min": [float(times[0])], "max": [float(times[-1])]}
+        shape = {"type": "SCALAR", "count": values[rows].size} if channel == "weights" else {}
+        sampler = {
+            "input": _Block({**common, **span, "type": "SCALAR"}, times.tobytes()),
+            "output": _Block(
+                {**common, "type": f"VEC{values.shape[1]}", **shape}, values[rows].astype("<f4").tobytes()
+            ),
+            "interpolation": "LINEAR",
+        }
+        animation["channels"].append({"sampler": sampler, "target": {"node": node, "path": channel}})
+
+    def is_skinned(self, node: int) -> bool:
+        return "skin" in self._json["nodes"][node]
+
+    def morph_names(self, node: int) -> list[str]:
+        mesh = self._json["nodes"][node].get("mesh")
+        return [] if mesh is None else list(self._json["meshes"][mesh].get("extras", {}).get("targetNames", ()))
+
+    def drop_still(self, animation: dict[str, Any], nodes: Collection[int], *, at_rest: bool) -> None:
+        """Remove the nodes' channels that never change. With `at_rest`, only if all of them hold the rest pose."""
+
+        def is_still(channel: dict[str, Any]) -> bool:
+            node, path = channel["target"]["node"], channel["target"]["path"]
+            keys = channel["sampler"]["input"].accessor["count"]
+            values = np.frombuffer(channel["sampler"]["output"].content, "<f4").reshape(keys, -1)
+            held = self.rest(node, path) if at_rest else values[0]
+            # A rotation and its negative are the same.
+            signs = (1.0, -1.0) if path == "rotation" else (1.0,)
+            return any(bool(np.abs(values - sign * held).max() <= _SAME) for sign in signs)
+
+        own = [item for item in animation["channels"] if item["target"].get("node") in nodes]
+        still = {id(item) for item in own if is_still(item)}
+        if len(still) == len(own) or not at_rest:
+            animation["channels"] = [item for item in animation["channels"] if id(item) not in still]
+
+    def set_extra(self, node: int, name: str, value: object) -> None:
+        self._json["nodes"][node].setdefault("extras", {})[name] = value
+
+    def drop_extras(self, is_private: Callable[[str, object], bool]) -> None:
+        """Remove some custom properties, wherever they are."""
+        waiting: list[Any] = [self._json]
+        while waiting:
+            item = waiting.pop()
+            if isinstance(item, list):
+                waiting += item
+            elif isinstance(item, dict):
+                extras = item.get("extras")
+                if isinstance(extras, dict):
+                    item["extras"] = {name: value for name, value in extras.items() if not is_private(name, value)}
+                    if not item["extras"]:
+                        del item["extras"]
+                waiting += [value for name, value in item.items() if name != "extras"]
+
+    def save(self) -> None:
+        self._lower()
+        buffers = self._json.setdefault("buffers", [{}] if self._binary else [])
+        for buffer in buffers[:1]:
+            buffer["byteLength"] = len(self._binary)
+        content = {name: value for name, value in self._json.items() if value != []}
+        if self._path.suffix.lower() == ".glb":
+            text = json.dumps(content, separators=(",", ":")).encode()
+            chunks = _chunk(b"JSON", text, b" ") + (_chunk(b"BIN\0", bytes(self._binary), b"\0") if buffers else b"")
+            self._path.write_bytes(struct.pack("<4sII", b"glTF", 2, 12 + len(chunks)) + chunks)
+            return
+        for buffer in buffers[:1]:
+            if buffer.setdefault("uri", quote(f"{self._path.stem}.bin")).startswith("data:"):
+                buffer["uri"] = "data:application/octet-stream;base64," + base64.b64encode(self._binary).decode()
+            else:
+                (self._path.parent / unquote(buffer["uri"])).write_bytes(self._binary)
+        self._path.write_text(json.dumps(content, indent="\t"), encoding="utf-8")
+
+    def _lower(self) -> None:
+        """Undo `_lift`."""
+        placed: dict[tuple[str, str, bytes], int] = {}
+        self.animations[:] = [animation for animation in self.animations if animation["channels"]]
+        for animation in self.animations:
+            animation["samplers"] = [channel["sampler"] for channel in animation["channels"]]
+            for index, channel in enumerate(animation["channels"]):
+                for end in ("input", "output"):
+                    block = channel["sampler"][end]
+                    identity = (end, block.accessor["type"], block.content)
+                    if identity not in placed:
+                        placed[identity] = self._append(block)
+                    channel["sampler"][end] = placed[identity]
+                channel["sampler"] = index
+
+    def _append(self, block: _Block) -> int:
+        self._binary += bytes(-len(self._binary) % 4)
+        self._views.append({"buffer": 0, "byteOffset": len(self._binary), "byteLength": len(block.content)})
+        self._binary += block.content
+        self._accessors.append({**block.accessor, "bufferView": len(self._views) - 1})
+        return len(self._accessors) - 1
+
+
+def _chunk(kind: bytes, content: bytes, filler: bytes) -> bytes:
+    content += filler * (-len(content) % 4)
+    return struct.pack("<I4s", len(content), kind) + content

@@ -1,0 +1,149 @@
+"""Writing each tether's settings into a glTF file, so that a runtime can pose it."""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from ....blender.animation import animated_paths
+from ....blender.companions import SETTINGS_PATHS
+from ....blender.compat import current
+from ....blender.evaluation import seconds_per_frame
+from ....blender.movables import Movable
+from ....blender.playing import playing
+from ....core.arrays import Floats
+from ....core.inputs import COLUMN, Inputs
+from ....graph.describe import Stretcher, describe
+from ....graph.reader import InputReader
+from ....kinds.rope.joints import joint_parents, joints_of
+from ....kinds.straight.solver import allowed
+from ....model.state import is_baked, is_rope
+from ...passes import ExportPass
+from ...placements import Placement
+from ...playback.damage import reading
+from ...subjects import Tether
+from . import player as gltf
+from .edit import GltfEditor
+from .runtime_check import Ends, Rehearsal, Stage
+from .settings_extras import ID_KEY, KEY, VERSION, Extras, base_extras, numbers, settings_extras
+
+_MOST_TIMES = 120
+_KEYED_SETTINGS = "Its settings are keyed or driven."
+_NO_POSE = "Blender cannot pose it, or the file lacks its target or its joints."
+_AS_BAKED = "It was exported as its bake, which the artist may have edited."
+_ROOT_BONE = "Its joints hang from another bone."
+_OTHER_POSE = "Its settings alone do not give its pose. A constraint or a keyed scale is the usual cause."
+
+
+def add_extras(job: ExportPass, tolerance: float | None) -> None:
+    """Call this when the draft has its keys, since those are what a runtime must agree with."""
+    if not job.tethers:
+        return
+    with reading(job.draft.path):
+        editor, file = GltfEditor(job.draft.path), _File(job, tolerance)
+    tethers = {tether.owner: tether for tether in job.tethers}
+    keyed: dict[Movable, set[str]] = {owner: set() for owner in tethers}
+    for take in job.takes[1:]:
+        with playing(job.scene, take.clip):
+            _note_keyed(keyed)
+    with playing(job.scene, job.takes[0].clip):
+        _note_keyed(keyed)
+        job.scene.frame_set(job.takes[0].first)
+        reader = InputReader(current().evaluated_depsgraph_get())
+        for node, placement in job.nodes.items():
+            if (owner := placement.movable) in tethers:
+                extras = file.extras(node, tethers[owner], describe(owner), reader, keyed[owner])
+                editor.set_extra(node, KEY, extras)
+                named = [extras.get(name, node) for name in ("target", "up_target", "space")]
+                for marked in (node, *named, *extras.get("joints", ())):
+                    editor.set_extra(marked, ID_KEY, marked)
+    editor.save()
+
+
+def _note_keyed(keyed: dict[Movable, set[str]]) -> None:
+    for owner, paths in keyed.items():
+        paths.update(path for path in animated_paths(owner) if path.startswith(SETTINGS_PATHS))
+
+
+def _stage(job: ExportPass, tolerance: float | None) -> Stage:
+    """Look at the whole frames of the clips that have our keys."""
+    player = gltf.players(job.draft.path)[0 if job.extra.get("export_yup", True) else 1]
+    names, times = [clip.name for clip in player.clips], {}
+    for take in job.takes:
+        if names and (take.clip is None or take.clip in names):
+            frames = np.unique(np.rint(np.linspace(take.first, take.last, _MOST_TIMES))) - take.first * job.from_zero
+            seconds = (frames * seconds_per_frame(job.scene)).astype(np.float32)  # As the keys' times are.
+            times[0 if take.clip is None else names.index(take.clip)] = seconds.astype(np.float64)
+    return Stage(player, {node for node, item in job.nodes.items() if item.movable.bone}, times, tolerance or 0.0)
+
+
+class _File:
+    def __init__(self, job: ExportPass, tolerance: float | None) -> None:
+        self._stage, self._placements = _stage(job, tolerance), job.nodes
+        self._nodes = {placement: node for node, placement in job.nodes.items()}
+        self._to_file = self._stage.player.space[:3, :3].T
+
+    def extras(
+        self, node: int, tether: Tether, stretcher: Stretcher, reader: InputReader, keyed: Collection[str]
+    ) -> Extras:
+        inputs = reader.inputs([stretcher])
+        ends = self._ends(node, stretcher, float(inputs.number("head_tail")[0]))
+        if "stretcher.extended" in keyed:  # A script that takes over would otherwise wake something unseen.
+            inputs.table[:, COLUMN["extended"]] = 1.0
+        if reason := _only_keys(tether.owner, inputs, ends):
+            return {"version": VERSION, "resting_length": 1.0, "keyed": True, "reason": reason}
+        own, offset = self._stage.basis(node), self._offset(node, stretcher, inputs, reader)
+        extras = settings_extras(inputs, own, self._to_file) | _references(ends)
+        if not ends.joints:
+            extras |= base_extras(inputs, offset, own)
+        if keyed:
+            return extras | {"keyed": True, "reason": _KEYED_SETTINGS}
+        if stretcher.problem or ends.target is None or (stretcher.up and ends.up is None):
+            return extras | {"keyed": True, "reason": _NO_POSE}
+        moved = {self._nodes[item.placement]: item.points for item in tether.subjects if item.placement in self._nodes}
+        start = "BASE" if extras["mute"] else Rehearsal(self._stage, ends, inputs, offset, moved).best_start()
+        if start == "KEYS":
+            del extras["base_rotation"]
+        return extras if start else extras | {"keyed": True, "reason": _OTHER_POSE}
+
+    def _ends(self, node: int, stretcher: Stretcher, head_tail: float) -> Ends:
+        through = self._placements[node].through
+
+        def found(movable: Movable | None) -> int | None:
+            """An instance's tether reaches for what the same instance shows."""
+            return self._nodes.get(Placement(movable, through)) if movable else None
+
+        owner, target = stretcher.owner, stretcher.target
+        joints = [found(bone) for bone in joints_of(owner)] if is_rope(owner) else []
+        whole = [] if None in joints else [joint for joint in joints if joint is not None]
+        point = np.array(target.local_point(head_tail)[:]) if target else np.zeros(3)
+        space = self._nodes.get(Placement(Movable(through[-1]), through[:-1])) if through else None
+        return Ends(node, whole, found(target), point, found(stretcher.up), space)
+
+    def _offset(self, node: int, stretcher: Stretcher, inputs: Inputs, reader: InputReader) -> Floats:
+        """Give the matrix from the space of the owner's channels to that of its node's parent."""
+        above, frame = self._stage.player.parents[node], inputs.frame[0]
+        parent = None if above is None else self._placements.get(above)
+        if above is not None and parent and parent.through == self._placements[node].through:
+            fixed = None if stretcher.parented_by_constraint else stretcher.owner.offset()
+            if fixed is not None and parent.movable == stretcher.owner.parent:
+                frame = np.array(fixed.to_3x3())
+            else:
+                frame = np.linalg.pinv(np.array(parent.movable.evaluated(reader.depsgraph).world().to_3x3())) @ frame
+        offset: Floats = (self._to_file if above is None else self._stage.basis(above)) @ frame
+        return offset
+
+
+def _only_keys(owner: Movable, inputs: Inputs, ends: Ends) -> str:
+    """Say why no runtime could pose a tether, even if a script asked it to."""
+    if is_baked(owner):
+        return _AS_BAKED
+    if not allowed(inputs)[0] or (is_rope(owner) and not ends.joints):
+        return _NO_POSE
+    return _ROOT_BONE if ends.joints and joint_parents(owner) != {owner} else ""
+
+
+def _references(ends: Ends) -> Extras:
+    nodes = {"target": ends.target, "up_target": ends.up, "space": ends.space, "joints": ends.joints or None}
+    # Only a bone has a point other than its origin, and a bone's axes are the same in the file.
+    offset = {"target_offset": numbers(ends.point)} if ends.point.any() else {}
+    return {name: node for name, node in nodes.items() if node is not None} | offset

@@ -1,0 +1,1 @@
+"""USD: its writer and its player."""

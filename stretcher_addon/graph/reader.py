@@ -1,0 +1,131 @@
+"""Reading the solver's inputs from an evaluated scene."""
+
+import math
+from collections.abc import Sequence
+from itertools import chain
+from typing import Any, cast
+
+import numpy as np
+from bpy.types import Depsgraph, Object
+from mathutils import Matrix, Quaternion, Vector
+
+from ..blender.movables import Movable, MovableBone
+from ..core.arrays import Floats
+from ..core.inputs import UNPOSED_ROPE, WIDTH, Inputs
+from ..model.pose import pose_store
+from ..model.rig_values import settings_row, values_of
+from .describe import PARENTING, Stretcher
+
+_NOWHERE = (math.nan,) * 3
+_NO_PARENT = (1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0)
+
+
+class InputReader:
+    """Reads evaluated data only: during a render the originals, and their keyed settings, are stale."""
+
+    def __init__(self, depsgraph: Depsgraph) -> None:
+        self.depsgraph = depsgraph
+        self.pending: dict[Movable, tuple[Quaternion, Vector]] = {}
+        """Local rotations and scales that have been solved, but that Blender has not evaluated yet."""
+        self._worlds: dict[Movable, Matrix | None] = {}
+
+    def inputs(self, stretchers: Sequence[Stretcher]) -> Inputs:
+        return Inputs(np.array([self.row(item) for item in stretchers], dtype=np.float64).reshape(-1, WIDTH))
+
+    def row(self, stretcher: Stretcher) -> tuple[float, ...]:
+        return (*self.owner(stretcher), *self.aim(stretcher), *self.settings(stretcher))
+
+    def owner(self, stretcher: Stretcher) -> tuple[float, ...]:
+        movable = stretcher.owner.evaluated(self.depsgraph)
+        if stretcher.segments:
+            world = (self._carried(movable) if self.pending and stretcher.carried else None) or movable.world()
+            if stretcher.root:
+                root: Any = stretcher.root.evaluated(self.depsgraph).struct
+                world = world @ root.matrix @ root.bone.matrix_local.inverted()
+            return (*world[0][:3], *world[1][:3], *world[2][:3], *world.translation[:], *UNPOSED_ROPE)
+        parent = movable.parent
+        above = self._carried(parent) if self.pending and stretcher.carried else None
+        origin = _origin(movable, above)
+        if parent is None and not stretcher.parented_by_constraint:
+            frame: tuple[float, ...] = _NO_PARENT
+        else:
+            offset = None if stretcher.parented_by_constraint else movable.offset()
+            matrix = _odd_frame(movable) if parent is None or offset is None else (above or parent.world()) @ offset
+            frame = (*matrix[0][:3], *matrix[1][:3], *matrix[2][:3])
+        rotation, scale, lead_rotation, lead_scale = pose_store(movable).base()
+        return (*frame, *origin[:], *rotation[:], *scale[:], *lead_rotation[:], *lead_scale[:])
+
+    def aim(self, stretcher: Stretcher) -> tuple[float, ...]:
+        target, up = stretcher.target, stretcher.up
+        along = values_of(stretcher.owner.evaluated(self.depsgraph)).head_tail if stretcher.along_bone else 0.0
+        return (*self._point(target, along, stretcher), *self._point(up, 0.0, stretcher))
+
+    def stamp(self, stretcher: Stretcher) -> list[Matrix]:
+        """Give matrices that are quick to read, of which one changes whenever a bone's `owner` or `aim` does."""
+        found: list[Matrix] = []
+        for movable in (stretcher.owner, stretcher.target, stretcher.up):
+            if movable is None:
+                continue
+            obj: Any = self.depsgraph.id_eval_get(movable.object)
+            found.append(obj.matrix_world.copy())
+            if movable.bone:
+                bone = obj.pose.bones[movable.bone]
+                found.append(bone.matrix.copy())
+                if movable is stretcher.owner:
+                    found += bone.matrix_basis.copy(), (bone.parent or bone).matrix.copy()
+        return found
+
+    def origins(self, objects: Sequence[Object]) -> Floats:
+        """Do quickly what `aim` does for stretchers that aim plainly."""
+        evaluated = self.depsgraph.id_eval_get
+        copies = cast("list[Object]", [evaluated(item) for item in objects])
+        values = chain.from_iterable([copy.matrix_world.to_translation()[:] for copy in copies])
+        return np.fromiter(values, np.float64, 3 * len(objects)).reshape(-1, 3)
+
+    def settings(self, stretcher: Stretcher) -> list[float]:
+        return settings_row(stretcher.owner.evaluated(self.depsgraph))
+
+    def _point(self, original: Movable | None, head_tail: float, stretcher: Stretcher) -> Sequence[float]:
+        if original is None:
+            return _NOWHERE
+        movable = original.evaluated(self.depsgraph)
+        carried = self.pending and stretcher.upstream
+        if not head_tail:
+            return _origin(movable, self._carried(movable.parent) if carried else None)[:]
+        return (((self._carried(movable) if carried else None) or movable.world()) @ movable.local_point(head_tail))[:]
+
+    def _carried(self, movable: Movable | None) -> Matrix | None:
+        """Give the world matrix that pending poses will give a movable, or None if they do not move it.
+
+        The answer is kept, so ask only once the movable and all above it are solved.
+        """
+        line = []
+        while movable is not None and movable not in self._worlds:
+            line.append(movable)
+            movable = movable.parent
+        world = None if movable is None else self._worlds[movable]
+        for link in reversed(line):
+            offset = link.offset() if world or link in self.pending else None
+            if offset is None:
+                world = None
+            else:
+                above = world or (movable.world() if movable else Matrix())
+                rotation, scale = self.pending.get(link) or pose_store(link).shown()
+                world = above @ offset @ Matrix.LocRotScale(link.location()[:], rotation, scale[:])
+            movable, self._worlds[link] = link, world
+        return world
+
+
+def _origin(movable: Movable, above: Matrix | None) -> Vector:
+    """Give the world position. `above` is the parent's world matrix, if a pending pose changes that."""
+    offset = movable.offset() if above else None
+    return above @ offset @ movable.location() if above and offset else movable.world().translation
+
+
+def _odd_frame(movable: Movable) -> Matrix:
+    """Give the space of the channels where `Movable.offset` cannot, or where a constraint acts as a parent."""
+    if isinstance(movable, MovableBone) and not any(item.type in PARENTING for item in movable.struct.constraints):
+        return movable.inherited_frame()
+    rotation, scale = pose_store(movable).shown()
+    own = rotation.to_matrix() @ Matrix.Diagonal(scale[:])
+    return movable.world().to_3x3() @ own.inverted(Matrix.Scale(0.0, 3))

@@ -1,0 +1,1 @@
+"""A straight tether: an object or bone that faces its target and scales to reach it."""
