@@ -2,11 +2,11 @@
 
 import bpy
 
-from . import bake, convert, edit, ends, files, game, keying, presets, running, runtime, tethers, validate
+from . import bake, convert, edit, ends, files, game, keying, presets, ropes, running, runtime, tethers, validate
 
 _CLASSES = [
     item
-    for module in (edit, tethers, ends, presets, bake, files, validate, game, convert, running, runtime, keying)
+    for module in (edit, tethers, ropes, ends, presets, bake, files, validate, game, convert, running, runtime, keying)
     for item in module.CLASSES
 ]
 

@@ -11,7 +11,7 @@ from ..stretcher_addon.blender.compat import Context
 from ..stretcher_addon.blender.movables import Movable
 from ..stretcher_addon.blender.rollback import Rollback
 from ..stretcher_addon.core.results import Options, Result, Row
-from ..stretcher_addon.core.steps import Steps, part
+from ..stretcher_addon.core.steps import Steps, as_part
 from ..stretcher_addon.edit.stretchers import clear_bake
 from ..stretcher_addon.graph.owners import selected_stretchers
 from ..stretcher_addon.live.readout import UntilEdited, last_results
@@ -28,7 +28,7 @@ def _baked(context: Context) -> list[Movable]:
 
 class _OnBaked(ReportingOperator):
     @classmethod
-    def objection(cls, context: Context) -> str:
+    def why_disabled(cls, context: Context) -> str:
         return "" if _baked(context) else "Select a baked stretcher"
 
     def invoke(self, context: Context, event: Event) -> set[str]:
@@ -86,7 +86,7 @@ def _bake_each(scene: Scene, groups: dict[Options, list[Movable]]) -> Steps[Resu
     rows: list[Row] = []
     warnings: list[str] = []
     for index, (options, owners) in enumerate(groups.items()):
-        result = yield from part(bake(scene, owners, options), index, len(groups))
+        result = yield from as_part(bake(scene, owners, options), index, len(groups))
         rows += result.rows
         warnings += result.warnings
     return Result(tuple(rows), warnings)
@@ -98,8 +98,8 @@ class STRETCHER_OT_clear_bake(_OnBaked):
     bl_idname, bl_label = "stretcher.clear_bake", "Clear Bake"
 
     @classmethod
-    def objection(cls, context: Context) -> str:
-        reason = super().objection(context)
+    def why_disabled(cls, context: Context) -> str:
+        reason = super().why_disabled(context)
         return "" if reason and _has_orphans.get(None, lambda: bool(orphaned_sites(Workspace(Rollback())))) else reason
 
     def run(self, context: Context) -> None:

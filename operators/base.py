@@ -14,8 +14,10 @@ from ..stretcher_addon.blender.movables import Movable, find_movable
 from ..stretcher_addon.blender.placing import End
 from ..stretcher_addon.core.errors import StretcherError
 from ..stretcher_addon.graph.owners import active_owner, selected_stretchers
+from ..stretcher_addon.kinds.lookup import kind_of
+from ..stretcher_addon.kinds.straight.kind import STRAIGHT
 from ..stretcher_addon.model.activity import activity
-from ..stretcher_addon.model.state import is_rope, is_stretcher
+from ..stretcher_addon.model.state import is_stretcher
 
 if TYPE_CHECKING:
 
@@ -50,7 +52,11 @@ class Operator(_Operator):
 
 NO_STRETCHER = "The active object or bone has no stretcher"
 LINKED = "It is linked. Make a library override first"
-NOT_ON_ROPES = "This is for straight stretchers, not for ropes"
+
+
+def straight_only(owner: Movable) -> str:
+    kind = kind_of(owner)
+    return "" if kind == STRAIGHT else f"This is for straight stretchers, not for {kind.noun}"
 
 
 def bone_end(name: str, description: str) -> Any:
@@ -69,13 +75,13 @@ class ReportingOperator(Operator):
     bl_options = {"REGISTER", "UNDO"}
 
     @classmethod
-    def objection(cls, _context: Context) -> str:
+    def why_disabled(cls, _context: Context) -> str:
         """Say why the button is grey."""
         return ""
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        reason = "Leave Edit Mode first" if context.mode.startswith("EDIT") else cls.objection(context)
+        reason = "Leave Edit Mode first" if context.mode.startswith("EDIT") else cls.why_disabled(context)
         if reason:
             cls.poll_message_set(reason)
         return not reason
@@ -97,14 +103,14 @@ class ReportingOperator(Operator):
             self.report({"ERROR"}, str(error))
             return {"CANCELLED"}
         finally:
-            activity.edits += 1
+            activity.count_edit()
             for area in context.screen.areas if context.screen else ():
                 area.tag_redraw()
 
 
 class OnActive(ReportingOperator):
     @classmethod
-    def objection(cls, context: Context) -> str:
+    def why_disabled(cls, context: Context) -> str:
         owner = active_owner(context)
         if owner is None or not is_stretcher(owner):
             return NO_STRETCHER
@@ -121,14 +127,14 @@ class OnActive(ReportingOperator):
 
 class OnStraight(OnActive):
     @classmethod
-    def objection(cls, context: Context) -> str:
+    def why_disabled(cls, context: Context) -> str:
         owner = active_owner(context)
-        return NOT_ON_ROPES if owner and is_rope(owner) else super().objection(context)
+        return (owner and straight_only(owner)) or super().why_disabled(context)
 
 
 class OnSelected(ReportingOperator):
     @classmethod
-    def objection(cls, context: Context) -> str:
+    def why_disabled(cls, context: Context) -> str:
         return "" if selected_stretchers(context) else "Select an object or bone that has a stretcher"
 
 

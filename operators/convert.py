@@ -42,7 +42,7 @@ class STRETCHER_OT_convert_from_stretch_to(ReportingOperator):
     bl_idname, bl_label = "stretcher.convert_from_stretch_to", "Convert from Stretch To"
 
     @classmethod
-    def objection(cls, context: Context) -> str:
+    def why_disabled(cls, context: Context) -> str:
         return "" if _constrained(context) else "Select an object or bone with a Stretch To constraint"
 
     def run(self, context: Context) -> None:

@@ -3,7 +3,6 @@
 from typing import Annotated
 
 from bpy.props import BoolProperty, EnumProperty
-from bpy.types import Event
 
 from ..stretcher_addon.blender.compat import Context
 from ..stretcher_addon.blender.movables import Movable
@@ -12,10 +11,10 @@ from ..stretcher_addon.core.errors import StretcherError
 from ..stretcher_addon.core.settings import AXES
 from ..stretcher_addon.edit import sizing
 from ..stretcher_addon.edit import stretchers as editing
-from ..stretcher_addon.graph.owners import active_owner, as_owner, others_selected, selected_stretchers
+from ..stretcher_addon.graph.owners import active_owner, others_selected, selected_stretchers
+from ..stretcher_addon.kinds.lookup import as_owner
 from ..stretcher_addon.model.settings import has_settings, settings_of
-from ..stretcher_addon.model.state import is_rope
-from .base import LINKED, NO_STRETCHER, NOT_ON_ROPES, OnActive, OnSelected, OnStraight, ReportingOperator
+from .base import LINKED, NO_STRETCHER, OnActive, OnSelected, OnStraight, ReportingOperator, straight_only
 
 
 class STRETCHER_OT_add(ReportingOperator):
@@ -35,7 +34,8 @@ class STRETCHER_OT_add(ReportingOperator):
         ),
     ]
     keep_thickness: Annotated[
-        bool, BoolProperty(name="Keep Thickness", description="Set Width Ratio to 0", options={"SKIP_SAVE"})
+        bool,
+        BoolProperty(name="Keep Thickness", description="Set Width Ratio to 0", default=True, options={"SKIP_SAVE"}),
     ]
     origin_to_end: Annotated[
         bool,
@@ -47,25 +47,16 @@ class STRETCHER_OT_add(ReportingOperator):
     ]
 
     @classmethod
-    def objection(cls, context: Context) -> str:
+    def why_disabled(cls, context: Context) -> str:
         owner = active_owner(context)
         if owner is None:
             return "Select the target, then the object to stretch"
-        return NOT_ON_ROPES if is_rope(owner) else LINKED if owner.object.library else ""
-
-    def invoke(self, context: Context, _event: Event) -> set[str]:
-        """Propose what a first try wants. A script gets the plain defaults."""
-        return self.guarded(context, lambda: self._propose_and_run(context))
-
-    def _propose_and_run(self, context: Context) -> None:
-        if not self.properties.is_property_set("keep_thickness"):
-            self.keep_thickness = True
-        if not self.properties.is_property_set("axis"):
-            self.axis = sizing.propose_axis(*_owner_and_target(context)) or self.axis
-        self.run(context)
+        return straight_only(owner) or (LINKED if owner.object.library else "")
 
     def run(self, context: Context) -> None:
         owner, target = _owner_and_target(context)
+        if not self.properties.is_property_set("axis"):
+            self.axis = sizing.propose_axis(owner, target) or self.axis
         width = {"width_ratio": 0.0} if self.keep_thickness else {}
         sizing.add_fitted(owner, target, None if self.axis == "LONGEST" else self.axis, **width)
         try:
@@ -90,7 +81,7 @@ class STRETCHER_OT_remove(ReportingOperator):
     bl_idname, bl_label = "stretcher.remove", "Remove Stretcher"
 
     @classmethod
-    def objection(cls, context: Context) -> str:
+    def why_disabled(cls, context: Context) -> str:
         owner = active_owner(context)
         return "" if owner and has_settings(owner) else NO_STRETCHER
 

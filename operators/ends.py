@@ -44,7 +44,7 @@ def _show_keys(context: Context, owner: Movable) -> None:
 
 class _WithOthers(ReportingOperator):
     @classmethod
-    def objection(cls, context: Context) -> str:
+    def why_disabled(cls, context: Context) -> str:
         owner = _chosen(context)
         return "" if owner and _others(context, owner) else "Select a stretcher, and another object or bone"
 
@@ -107,7 +107,7 @@ class STRETCHER_OT_select_handle(OnActive):
     bl_idname, bl_label = "stretcher.select_handle", "Select End Handle"
 
     def run_on(self, context: Context, owner: Movable) -> None:
-        select_only(context, ends.handle_of(owner))
+        select_only(context, ends.end_handle_of(owner))
 
 
 CLASSES = (STRETCHER_OT_attach, STRETCHER_OT_retract, STRETCHER_OT_put_on_end, STRETCHER_OT_select_handle)

@@ -59,7 +59,7 @@ class STRETCHER_OT_copy_as_lua(OnActive):
     bl_options = set()
 
     @classmethod
-    def objection(cls, context: Context) -> str:
+    def why_disabled(cls, context: Context) -> str:
         owner = active_owner(context)
         return "" if owner and is_stretcher(owner) else NO_STRETCHER
 

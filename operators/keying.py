@@ -6,7 +6,8 @@ from bpy.types import Armature, Object
 
 from ..stretcher_addon.blender.compat import Context, current
 from ..stretcher_addon.blender.movables import Movable, MovableBone
-from ..stretcher_addon.blender.workarounds.bone_keys import CANNOT_KEY_BONE_GROUPS, insert_key
+from ..stretcher_addon.blender.workarounds.bone_keys import insert_key
+from ..stretcher_addon.blender.workarounds.versions import CANNOT_KEY_BONE_GROUPS
 from ..stretcher_addon.model.settings import bone_alias
 from .base import Operator
 

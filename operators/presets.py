@@ -9,8 +9,7 @@ from ..stretcher_addon.core.settings import SETTINGS
 from ..stretcher_addon.graph.owners import active_owner
 from ..stretcher_addon.model.rig_values import values_of
 from ..stretcher_addon.model.settings import has_settings
-from ..stretcher_addon.model.state import is_rope
-from .base import Operator
+from .base import Operator, straight_only
 
 _HEAD = """import bpy
 
@@ -39,7 +38,7 @@ class STRETCHER_OT_preset_add(AddPresetBase, Operator):
     @classmethod
     def poll(cls, context: Context) -> bool:
         owner = active_owner(context)
-        return owner is not None and has_settings(owner) and not is_rope(owner)
+        return owner is not None and has_settings(owner) and not straight_only(owner)
 
 
 CLASSES = (STRETCHER_OT_preset_add,)

@@ -5,10 +5,10 @@ from typing import Annotated
 
 from bpy.props import BoolProperty, EnumProperty, FloatProperty
 
-from ..stretcher_addon.bake.keys import check_editable
 from ..stretcher_addon.blender.compat import Context
 from ..stretcher_addon.blender.selection import select_only
 from ..stretcher_addon.live.readout import last_results
+from ..stretcher_addon.model.state import check_editable
 from ..stretcher_addon.validate.repairs import REPAIRS
 from ..stretcher_addon.validate.validate import validate_open_file
 from .base import OnNamed, ReportingOperator

@@ -53,7 +53,7 @@ def _draw() -> None:
         span = np.linalg.norm(end - start, axis=1)
         across = (end - start)[:, ::-1] * (1.0, -1.0) / span[:, None] * _MARK_PIXELS * scale
     lines = np.concatenate([np.stack([start, mark], axis=1), pieces, np.stack([mark - across, mark + across], axis=1)])
-    shades = np.concatenate([colours * _FAINT, colours[tethers.piece_rows], colours])
+    shades = np.concatenate([colours * _FAINT, np.repeat(colours, tethers.piece_counts, axis=0), colours])
     drawable = np.isfinite(lines).all(axis=(1, 2))
     if drawable.any():
         _lines(context.region, lines[drawable], shades[drawable], 2.0 * scale)

@@ -9,10 +9,11 @@ from bpy.types import UILayout
 from ..stretcher_addon.blender.compat import Context
 from ..stretcher_addon.blender.movables import Movable, find_movable
 from ..stretcher_addon.blender.selection import OWNER_MEMBER
-from ..stretcher_addon.graph.owners import active_owner, as_owner
+from ..stretcher_addon.graph.owners import active_owner
+from ..stretcher_addon.kinds.lookup import as_owner, kind_of
+from ..stretcher_addon.kinds.straight.kind import STRAIGHT
 from ..stretcher_addon.model.settings import group_of, has_settings, settings_of
-from ..stretcher_addon.model.state import is_rope
-from . import settings
+from . import ropes, settings
 from .widgets import SIDEBAR, Panel, is_wide
 
 _PROPERTIES = {"bl_space_type": "PROPERTIES", "bl_region_type": "WINDOW"}
@@ -21,18 +22,16 @@ _PROPERTIES = {"bl_space_type": "PROPERTIES", "bl_region_type": "WINDOW"}
 class _Part(NamedTuple):
     label: str
     draw: Callable[[UILayout, Context, Movable], None]
-    ropes: bool | None = None
-    """Whether it is for ropes only, or for straight stretchers only."""
     closed: bool = True
 
 
 _SECTIONS = {
-    "rope": _Part("Rope", settings.draw_rope, ropes=True, closed=False),
+    "rope": _Part("Rope", ropes.draw_rope, closed=False),
     "ends": _Part("Ends", settings.draw_ends),
-    "facing": _Part("Axis and Facing", settings.draw_facing, ropes=False),
-    "stretch": _Part("Influence and Limits", settings.draw_stretch, ropes=False),
+    "facing": _Part("Axis and Facing", settings.draw_facing),
+    "stretch": _Part("Influence and Limits", settings.draw_stretch),
     "width": _Part("Width", settings.draw_width),
-    "game": _Part("Game", settings.draw_game, ropes=False),
+    "game": _Part("Game", settings.draw_game),
     "convert": _Part("Bake or Rig", settings.draw_convert),
 }
 
@@ -83,7 +82,7 @@ class _Main(_OwnerPanel):
             self.layout.prop(group_of(owner), "enabled", text="")
 
     def draw_header_preset(self, context: Context) -> None:
-        if (owner := self.configured(context)) and not is_rope(owner):
+        if (owner := self.configured(context)) and kind_of(owner) == STRAIGHT:
             self.layout.context_pointer_set(OWNER_MEMBER, owner.struct)
             STRETCHER_PT_presets.draw_panel_header(self.layout)
 
@@ -97,12 +96,13 @@ class _Main(_OwnerPanel):
 
 
 class _Section(_OwnerPanel):
+    key: str
     part: _Part
 
     @classmethod
     def poll(cls, context: Context) -> bool:
         owner = cls.configured(context)
-        return owner is not None and cls.part.ropes in (None, is_rope(owner))
+        return owner is not None and cls.key in kind_of(owner).sections
 
     def draw(self, context: Context) -> None:
         if owner := self.configured(context):
@@ -121,6 +121,7 @@ def _family(home: str, find: Callable[[Context], Movable | None], place: dict[st
                 **shared,
                 "bl_parent_id": name,
                 "bl_label": part.label,
+                "key": key,
                 "part": part,
                 "bl_options": {"DEFAULT_CLOSED"} if part.closed else set(),
             },

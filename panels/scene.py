@@ -6,13 +6,13 @@ from typing import NamedTuple
 import bpy
 from bpy.types import UILayout
 
-from ..stretcher_addon.bake.staleness import is_stale
 from ..stretcher_addon.blender.compat import Context
 from ..stretcher_addon.blender.movables import Movable, find_movable, scene_objects
 from ..stretcher_addon.core.results import Result
 from ..stretcher_addon.graph.owners import active_owner
-from ..stretcher_addon.graph.scene_problems import joined_ropes, missing_libraries
-from ..stretcher_addon.live.readout import UntilEdited, is_job_running, known, last_results
+from ..stretcher_addon.graph.scene_problems import missing_libraries, stray_parts
+from ..stretcher_addon.live.bake_status import is_stale
+from ..stretcher_addon.live.readout import UntilEdited, is_job_running, known_stretchers, last_results
 from ..stretcher_addon.model.settings import scene_settings, settings_of
 from ..stretcher_addon.model.state import State, state_of
 from .widgets import SIDEBAR, Icon, Panel, distance, fix_button, paragraph, row_for, select_button
@@ -63,7 +63,7 @@ _problems: UntilEdited[list[str]] = UntilEdited()
 
 
 def _scene_problems(context: Context) -> list[str]:
-    return [str(item) for item in (*missing_libraries(context.scene).values(), *joined_ropes(context.scene))]
+    return [str(item) for item in (*missing_libraries(context.scene).values(), *stray_parts(context.scene))]
 
 
 def _key(owner: Movable | None) -> object:
@@ -72,7 +72,7 @@ def _key(owner: Movable | None) -> object:
 
 def _list(context: Context) -> tuple[list[_Listed], int]:
     """Give the rows to show, and the number of stretchers. The active one and the stopped ones are never left out."""
-    stretchers, stopped = known()
+    stretchers, stopped = known_stretchers()
     present, active = set(scene_objects(context.scene) if stretchers else ()), active_owner(context)
     owners = [owner for owner in stretchers if owner.object in present]
     first = sorted(owners, key=lambda owner: (owner != active, owner not in stopped, owner.label))[:_MOST_SHOWN]

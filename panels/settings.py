@@ -5,7 +5,6 @@ from dataclasses import replace
 from bpy.types import UILayout
 
 from ..stretcher_addon.bake.record import record_of
-from ..stretcher_addon.bake.staleness import is_edited, is_stale
 from ..stretcher_addon.blender.compat import Context
 from ..stretcher_addon.blender.movables import Movable
 from ..stretcher_addon.core.problems import Problem
@@ -13,15 +12,18 @@ from ..stretcher_addon.core.settings import SETTINGS
 from ..stretcher_addon.edit.from_stretch_to import stretch_to_of
 from ..stretcher_addon.edit.sizing import length_behind
 from ..stretcher_addon.graph.owners import selected_stretchers
-from ..stretcher_addon.live.readout import is_job_running, shown_depsgraph, slack_of, status_and_advice
+from ..stretcher_addon.kinds.lookup import kind_of
+from ..stretcher_addon.kinds.straight.kind import STRAIGHT
+from ..stretcher_addon.live.bake_status import is_edited, is_stale
+from ..stretcher_addon.live.readout import is_job_running, shown_depsgraph, status_and_advice
 from ..stretcher_addon.model.rig_values import custom_path, has_rig_value, values_of
 from ..stretcher_addon.model.settings import bone_alias, scene_settings, settings_of
-from ..stretcher_addon.model.state import State, is_rope, state_of
-from ..stretcher_addon.rig.status import rig_hooks
+from ..stretcher_addon.model.state import State, state_of
+from ..stretcher_addon.rig.status import rig_status
 from .widgets import button, distance, fix_button, paragraph, row_for
 
 
-def _setting(layout: UILayout, owner: Movable, name: str, text: str | None = None) -> None:
+def draw_setting(layout: UILayout, owner: Movable, name: str, text: str | None = None) -> None:
     """Draw a setting from wherever it is kept, so that I and Add Driver work on it, and reach what poses the owner."""
     setting = SETTINGS[name]
     text = setting.label if text is None else text
@@ -65,25 +67,26 @@ def draw_start(layout: UILayout, context: Context, owner: Movable | None) -> Non
 def draw_main(layout: UILayout, context: Context, owner: Movable) -> None:
     settings = settings_of(owner)
     column = layout.column()
-    _setting(column, owner, "target")
+    draw_setting(column, owner, "target")
     if settings.target and settings.target.type == "ARMATURE":
         field, text = _labelled(column, "Bone")
         field.prop_search(settings, "subtarget", settings.target.data, "bones", text=text)
     elif settings.target and settings.subtarget:
-        _setting(column, owner, "subtarget")
+        draw_setting(column, owner, "subtarget")
     if settings.target and settings.subtarget:
-        _setting(column, owner, "head_tail")
-    _setting(column, owner, "resting_length")
+        draw_setting(column, owner, "head_tail")
+    draw_setting(column, owner, "resting_length")
     row = row_for(column, context, "From Distance")
     row.operator("stretcher.rest_from_distance")
     row.operator(
-        "stretcher.rest_from_mesh", text="All Out" if is_rope(owner) else "From Bone" if owner.bone else "From Mesh"
+        "stretcher.rest_from_mesh",
+        text=("From Bone" if owner.bone else "From Mesh") if kind_of(owner).poses_owner else "All Out",
     )
-    _setting(column, owner, "width_ratio", "Volume Variation" if settings.width_mode == "VOLUME" else None)
+    draw_setting(column, owner, "width_ratio", "Volume Variation" if settings.width_mode == "VOLUME" else None)
     row = column.row()
     row.active = state_of(owner) is not State.RIG
-    _setting(row, owner, "mute")
-    if refusal := rig_hooks.refusal(owner):
+    draw_setting(row, owner, "mute")
+    if refusal := rig_status.refusals.get(owner.key):
         box = layout.box()
         box.alert = True
         paragraph(box, context, refusal, "ERROR")
@@ -105,7 +108,7 @@ def _draw_problem(box: UILayout, context: Context, owner: Movable, problem: Prob
     fix_button(box, owner.object.name, owner.bone, problem.fix)
 
 
-def _draw_figures(layout: UILayout, figures: dict[str, str]) -> None:
+def draw_figures(layout: UILayout, figures: dict[str, str]) -> None:
     column = layout.column(align=True)
     for label, figure in figures.items():
         row = column.row()
@@ -119,9 +122,9 @@ def _draw_pose(box: UILayout, context: Context, owner: Movable) -> None:
     if isinstance(found, Problem):
         _draw_problem(box, context, owner, found)
         return
-    slack = {"Slack": distance(context, slack_of(depsgraph, owner))} if is_rope(owner) else {}
+    slack = {} if kind_of(owner).poses_owner else {"Slack": distance(context, found.slack[0])}
     factors = {"Length": f"{found.length[0]:.3f}", "Width": f"{found.width[0]:.3f}"}
-    _draw_figures(box, {"Distance": distance(context, found.distance[0]), **slack, **factors})
+    draw_figures(box, {"Distance": distance(context, found.distance[0]), **slack, **factors})
     if advice:
         misfit = advice.fix == "FIT_MESH"
         tied = misfit and settings_of(owner).prefab  # The game sets its length.
@@ -154,21 +157,10 @@ def _draw_state(box: UILayout, context: Context, owner: Movable) -> None:
         box.prop(context.scene.render, "use_lock_interface")
 
 
-def draw_rope(layout: UILayout, context: Context, owner: Movable) -> None:
-    settings = settings_of(owner)
-    _draw_figures(layout, {"Whole Length": distance(context, settings.rope_length), "Segments": str(settings.segments)})
-    layout.operator("stretcher.resize_rope", text="Resize Rope...")
-    _setting(layout, owner, "pay_out")
-    _draw_switched(layout, owner, "floor")
-    _setting(layout.column(), owner, "gravity")
-    _setting(layout, owner, "up_target")
-    _setting(layout, owner, "scale_with_parent")
-
-
 def draw_ends(layout: UILayout, _context: Context, owner: Movable) -> None:
-    _setting(layout, owner, "extended")
+    draw_setting(layout, owner, "extended")
     column = layout.column()
-    if is_rope(owner):
+    if not kind_of(owner).poses_owner:
         button(column, "stretcher.select", {"object": owner.object.name}, text="Select Start")
     column.operator("stretcher.select_handle")
     column.operator("stretcher.put_on_end")
@@ -177,36 +169,36 @@ def draw_ends(layout: UILayout, _context: Context, owner: Movable) -> None:
 def draw_facing(layout: UILayout, _context: Context, owner: Movable) -> None:
     column = layout.column()
     for name in ("axis", "facing", "up_target", "flat", "scale_with_parent")[bool(owner.bone) :]:
-        _setting(column, owner, name)
+        draw_setting(column, owner, name)
 
 
-def _draw_switched(layout: UILayout, owner: Movable, name: str) -> None:
+def draw_switched(layout: UILayout, owner: Movable, name: str) -> None:
     """Draw a number beside its switch, `use_<name>`."""
     split = layout.use_property_split
     row = layout.row(align=True, heading=SETTINGS[name].label if split else "")
-    _setting(row, owner, f"use_{name}", "")
+    draw_setting(row, owner, f"use_{name}", "")
     value = row.row(align=True)
     value.active = bool(getattr(values_of(owner), f"use_{name}"))
-    _setting(value, owner, name, "" if split else None)
+    draw_setting(value, owner, name, "" if split else None)
 
 
 def _draw_limits(layout: UILayout, owner: Movable, what: str) -> None:
     for end in ("min", "max"):
-        _draw_switched(layout, owner, f"{end}_{what}")
+        draw_switched(layout, owner, f"{end}_{what}")
 
 
 def draw_stretch(layout: UILayout, _context: Context, owner: Movable) -> None:
-    _setting(layout, owner, "influence")
+    draw_setting(layout, owner, "influence")
     _draw_limits(layout, owner, "stretch")
 
 
 def draw_width(layout: UILayout, _context: Context, owner: Movable) -> None:
-    _setting(layout, owner, "width_mode", "Mode")
+    draw_setting(layout, owner, "width_mode", "Mode")
     _draw_limits(layout, owner, "width")
 
 
 def draw_game(layout: UILayout, _context: Context, owner: Movable) -> None:
-    _setting(layout, owner, "prefab")
+    draw_setting(layout, owner, "prefab")
     column = layout.column()
     column.operator("stretcher.import_prefab", icon="IMPORT")
     column.operator("stretcher.scale_to_rest", icon="FULLSCREEN_ENTER")
@@ -216,7 +208,7 @@ def draw_game(layout: UILayout, _context: Context, owner: Movable) -> None:
 def draw_convert(layout: UILayout, _context: Context, owner: Movable) -> None:
     column = layout.column()
     button(column, "stretcher.bake", {"scope": "SELECTED"}, text="Bake...", icon="KEYFRAME_HLT")
-    if state_of(owner) is not State.RIG and not is_rope(owner):
+    if state_of(owner) is not State.RIG and kind_of(owner) == STRAIGHT:
         column.operator("stretcher.convert_to_rig", icon="CONSTRAINT")
     if state_of(owner) is not State.LIVE:
         column.operator("stretcher.convert_to_live", icon="PLAY")

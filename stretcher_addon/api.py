@@ -14,13 +14,12 @@ from .blender.movables import as_movable
 from .core.findings import Finding
 from .core.results import Clips, Options, Result
 from .core.steps import finish
-from .edit import catching
+from .edit import catching, ropes
 from .edit import settings as changes
 from .edit import stretchers as editing
 from .export import export as exporting
 from .export import verify as verifying
 from .graph.owners import Owners, chosen_owners
-from .kinds.rope import build as ropes
 from .model.settings import settings_of
 from .properties import StretcherSettings
 from .rig import convert

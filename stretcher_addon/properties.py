@@ -14,12 +14,13 @@ from .blender.workarounds.bone_keys import insert_key
 from .core.settings import SETTINGS, Setting
 from .edit.settings import change, show
 from .graph.links import reconcile
+from .kinds.straight.kind import STRAIGHT
 from .live import bone_memory, clip_keys
-from .model.activity import touch
+from .model.activity import tag_update
 from .model.settings import Settings, bone_alias, owner_of
 from .model.state import State, stored_state
-from .rig import hooks
-from .rig.status import rig_hooks
+from .rig.edits import rig_setting_changed
+from .rig.status import rig_status
 
 _STATES = {
     State.LIVE: "The add-on poses it on every frame",
@@ -101,15 +102,15 @@ def _on_change(name: str, *, bone: bool) -> Callback:
         if bone:
             bone_memory.note(owner, name)
         if name == "target" and settings.target and not find_movable(settings.target, settings.subtarget):
-            with rig_hooks.paused():
+            with rig_status.paused():
                 settings.subtarget = ""  # It was the old target's.
         if settings.rig:
-            rig_hooks.setting_changed(owner, name)
+            rig_setting_changed(owner, name)
         elif not keyable:
             reconcile(owner)
         if keyable:
             clip_keys.setting_changed(owner, name)
-        touch(owner.object)
+        tag_update(owner.object)
 
     return update
 
@@ -221,11 +222,10 @@ _GROUPS = (
     (PoseBone, _owner_group("StretcherBoneSettings", bone=True)),
     (Scene, _scene_group()),
 )
-_KEYABLE = [name for name, setting in SETTINGS.items() if setting.keyable and setting.only != "ROPE"]
+_KEYABLE = [name for name, setting in SETTINGS.items() if setting.keyable and name in STRAIGHT.settings]
 
 
 def register() -> None:
-    hooks.install()
     for holder, group in _GROUPS:
         bpy.utils.register_class(group)
         pointer = props.PointerProperty(

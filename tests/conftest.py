@@ -58,8 +58,10 @@ class QuickTestsStayInProcess:
         self.running = None
         sys.addaudithook(self.audit)
 
-    def audit(self, event, _arguments):
-        if event == "subprocess.Popen" and self.running and not self.running.get_closest_marker("slow"):
+    def audit(self, event, arguments):
+        # Hypothesis asks git for the root when it explains a failure.
+        is_start = event == "subprocess.Popen" and arguments[0] != "git"
+        if is_start and self.running and not self.running.get_closest_marker("slow"):
             pytest.fail("This test starts another process. Mark it with @pytest.mark.slow.")
 
     def pytest_runtest_setup(self, item):

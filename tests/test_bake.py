@@ -259,7 +259,9 @@ def test_reading_curves_agrees_with_evaluating_the_scene(scene, build):
 
     node, worlds = as_movable(build()), []
     for quick in (True, False):
-        with without_handlers(), Sampler(scene, Take(None, 1, 24), [node], shortcuts=quick) as sampler:
+        with without_handlers(), Sampler(scene, Take(None, 1, 24), [node]) as sampler:
+            if not quick:
+                sampler.drop_shortcuts()
             assert sampler.is_quick(node) == quick
             worlds.append(finish(sampler.worlds({node: TIMES[::9]}))[node][0])
     assert np.allclose(*worlds, atol=1e-4)

@@ -6,7 +6,7 @@ import pytest
 import stretcher
 from stretcher.stretcher_addon.blender.compat import select_bone
 from stretcher.stretcher_addon.blender.movables import as_movable
-from stretcher.stretcher_addon.live.readout import known, status_and_advice
+from stretcher.stretcher_addon.live.readout import known_stretchers, status_and_advice
 from support.scenes import armature, curves, empty, gap, go, key, mover, reopen, select, tongue, world
 
 CLOSE = 1e-4
@@ -156,7 +156,7 @@ def test_symmetrize_mirrors_the_stretcher(scene):
     bpy.ops.armature.select_all(action="SELECT")
     bpy.ops.armature.symmetrize(direction="POSITIVE_X")
     rig.pose.bones["Arm.L"].stretcher.width_ratio = 0.25
-    assert [owner.bone for owner in known()[0]] == ["Arm.L"]
+    assert [owner.bone for owner in known_stretchers()[0]] == ["Arm.L"]
     bpy.ops.object.mode_set(mode="POSE")
     bones = rig.pose.bones
     assert (bones["Arm.R"].stretcher.subtarget, bones["Arm.R"].stretcher.width_ratio) == ("Goal.R", 0.25)

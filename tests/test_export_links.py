@@ -9,9 +9,8 @@ import struct
 import bpy
 import pytest
 
-from stretcher.stretcher_addon.core.files import Draft
+import stretcher
 from stretcher.stretcher_addon.export.formats.usd.player import has_pxr
-from stretcher.stretcher_addon.export.links import final_links
 
 SEPARATE = {"export_format": "GLTF_SEPARATE"}
 USD_KEEP = {"export_textures_mode": "KEEP"} if bpy.app.version >= (4, 3) else {"export_textures": False}
@@ -85,9 +84,6 @@ def test_files_and_links_are_those_of_blenders_own_exporter(blank, tmp_path, nam
     assert len(expected[0]) >= 2
     shutil.rmtree(tmp_path / "art")
     shutil.copytree(tmp_path / "before", tmp_path / "art", copy_function=shutil.copy)
-    with Draft(final) as draft:
-        with final_links(draft, options) as given:
-            operator(filepath=str(draft.path), **given)
-        draft.publish()
+    stretcher.export(final, frames=(1, 1), options=options)
     assert written() == expected
     assert b".stretcher" not in final.read_bytes()

@@ -25,10 +25,10 @@ def cylinder(target):
     return bpy.context.object
 
 
-def test_a_script_gets_the_plain_defaults(scene):
+def test_a_script_gets_the_same_defaults_as_the_button(scene):
     settings = cylinder(empty("Target", (4, 0, 0))).stretcher
     OPS.add()
-    assert (settings.axis, settings.resting_length, settings.width_ratio) == ("X", 1, 1)
+    assert (settings.axis, settings.resting_length, settings.width_ratio) == ("Z", 1, 0)
 
 
 @pytest.mark.parametrize(("height", "axis"), [(1, "Z"), (-1, "-Z")])

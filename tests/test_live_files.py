@@ -8,7 +8,7 @@ import pytest
 
 import stretcher
 from stretcher.stretcher_addon.blender.movables import as_movable
-from stretcher.stretcher_addon.live.readout import status
+from stretcher.stretcher_addon.live.readout import status_and_advice
 from stretcher.stretcher_addon.model.settings import DATA_VERSION
 from support.scenes import (
     band,
@@ -33,7 +33,7 @@ CLOSE = 1e-4
 
 
 def problem(owner):
-    return status(bpy.context.evaluated_depsgraph_get(), as_movable(owner))
+    return status_and_advice(bpy.context.evaluated_depsgraph_get(), as_movable(owner))[0]
 
 
 def test_remove_gives_the_object_back(scene):

@@ -7,7 +7,7 @@ import pytest
 import stretcher
 from stretcher.stretcher_addon.blender.animation import animated_paths
 from stretcher.stretcher_addon.blender.compat import select_bone
-from stretcher.stretcher_addon.blender.lookup_cache import indexed
+from stretcher.stretcher_addon.blender.lookup_cache import lookup_cache
 from stretcher.stretcher_addon.blender.movables import as_movable
 from stretcher.stretcher_addon.live import registry
 from support.human import human
@@ -148,7 +148,7 @@ def test_renaming_objects_between_edits(scene):
 
 def test_an_index_ends_with_its_block(scene):
     target = mover()
-    with indexed():
+    with lookup_cache():
         assert animated_paths(as_movable(target)) == {"location"}
     target.keyframe_insert("scale")
     assert animated_paths(as_movable(target)) == {"location", "scale"}

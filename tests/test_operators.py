@@ -35,7 +35,7 @@ def test_add_between_two_bones(scene):
     assert tip(rig.pose.bones["Arm"])[:] == pytest.approx((3, 1, 0), abs=CLOSE)
 
 
-@pytest.mark.parametrize("shape", ["ROPE", "RIBBON"])
+@pytest.mark.parametrize("shape", ["BAND", "RIBBON"])
 @pytest.mark.parametrize("from_bone", [False, True])
 def test_add_tether(scene, shape, from_bone):
     rig, post = armature(), mover()

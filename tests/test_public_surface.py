@@ -45,11 +45,10 @@ def surface():
     )
     for kind in (Result, Row, Finding, Prefab):
         computed = [name for name, item in vars(kind).items() if isinstance(item, property)]
-        yield from (f"{kind.__name__}.{name}" for name in [*(f.name for f in dataclasses.fields(kind)), *computed])
+        yield from (
+            f"{kind.__name__}.{name}" for name in [*(f.name for f in dataclasses.fields(kind) if f.repr), *computed]
+        )
     yield from (f"cause {name}" for name in CURES)
-    for name in dir(bpy.ops.stretcher):
-        yield f"operator {name}"
-        yield from properties(f"operator {name}", getattr(bpy.ops.stretcher, name).get_rna_type())
     for name, command in parser()._subparsers._group_actions[0].choices.items():
         for action in command._actions:
             yield " ".join(

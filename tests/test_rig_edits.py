@@ -7,7 +7,7 @@ from mathutils import Matrix, Vector
 import stretcher
 from stretcher.stretcher_addon.blender.movables import as_movable
 from stretcher.stretcher_addon.rig import wiring
-from stretcher.stretcher_addon.rig.status import rig_hooks
+from stretcher.stretcher_addon.rig.status import rig_status
 from support.libraries import without_the_add_on
 from support.scenes import (
     apart,
@@ -193,7 +193,7 @@ def test_ground_facing_is_refused_for_a_tilted_rig(scene, how):
             stretcher.add(owner, facing="GROUND", width_ratio=0.9, influence=0.8)
     else:
         owner.stretcher.facing = "GROUND"
-        assert "off on frame" in rig_hooks.refusal(as_movable(owner))
+        assert "off on frame" in rig_status.refusals.get(as_movable(owner).key, "")
     assert (owner.stretcher.facing, owner.stretcher.width_ratio, owner.stretcher.influence) == ("FREE", 0.5, 1)
     assert snapshot() == before
     assert apart(played(owner, TIMES), motion) < CLOSE

@@ -35,7 +35,7 @@ def test_one_step_gives_a_thin_slack_leash(scene):
     assert arc(rope) == pytest.approx(12, rel=0.01)
 
 
-@pytest.mark.parametrize("options", [{"kind": "ROPE"}, {"kind": "CHAIN"}, {"shape": "ROPE"}])
+@pytest.mark.parametrize("options", [{"kind": "ROPE"}, {"kind": "CHAIN"}, {"shape": "BAND"}])
 def test_several_targets_give_one_each_of_one_thickness(scene, options):
     targets = [empty("Target", (far, 1, 0)) for far in (2, 3, 6)]
     select(*targets, empty("Same Place"), empty("Bar"))
@@ -157,5 +157,5 @@ def test_the_overlay_follows_a_rope_and_gives_its_slack(scene):
     lines = lines_of(bpy.context.evaluated_depsgraph_get(), lambda _: True)
     row = int(np.argmax(lines.slack))
     assert sorted(lines.slack) == pytest.approx([0, 1])
-    assert lines.pieces[lines.piece_rows == row, 1] == pytest.approx(joints(rope)[1:])
+    assert lines.pieces[np.repeat([0, 1], lines.piece_counts) == row, 1] == pytest.approx(joints(rope)[1:])
     assert lines.middle[row] == pytest.approx((1, 0, -1.00527), abs=CLOSE)

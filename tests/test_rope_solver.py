@@ -10,8 +10,7 @@ from hypothesis import strategies as st
 from stretcher.stretcher_addon.core import quaternions as quat
 from stretcher.stretcher_addon.core.inputs import Inputs, as_columns
 from stretcher.stretcher_addon.core.settings import SETTINGS
-from stretcher.stretcher_addon.kinds.rope.solver import solve_joints
-from stretcher.stretcher_addon.kinds.straight.solver import solve
+from stretcher.stretcher_addon.kinds.rope.solver import solve
 
 vectors = st.tuples(*[st.floats(-3, 3) | st.sampled_from([0.0, 1e-9])] * 3).map(np.array)
 
@@ -22,8 +21,8 @@ def joints(targets, out, frame=None, **settings):
     settings = {"segments": 16, "rope_length": out, "resting_length": out, "width_ratio": 0.0, **settings}
     values = as_columns(SimpleNamespace(**{name: setting.default for name, setting in SETTINGS.items()} | settings))
     own = [*frame.ravel(), 0, 0, 0, *[1, 0, 0, 0, 1, 1, 1] * 2]
-    inputs = Inputs(np.array([[*own, *target, *[np.nan] * 3, *values] for target in np.atleast_2d(targets)]))
-    location, rotation, scale = solve_joints(inputs, solve(inputs))
+    inputs = Inputs(np.array([[*own, *values, *target, *[np.nan] * 3] for target in np.atleast_2d(targets)]))
+    location, rotation, scale = solve(inputs).joints
     rest = np.linspace(0, settings["rope_length"], settings["segments"] + 1)[:, None] * (0, 1, 0)
     return (location + rest) @ frame.T, frame @ (quat.to_matrix(rotation) * scale[..., None, :])
 
@@ -91,7 +90,7 @@ def test_it_lies_on_the_floor_and_leaves_it_only_to_reach_an_end():
 @pytest.mark.parametrize("out", [4, 5, 8])
 def test_spare_rope_meets_the_floor_in_a_curve(out):
     (points,), _ = joints((0.5, 2, 0), out, segments=256, use_floor=True, floor=-1.0)
-    ways = quat.unit(np.diff(points, axis=0))
+    ways = quat.normalize(np.diff(points, axis=0))
     assert np.degrees(np.arccos(quat.dot(ways[1:], ways[:-1]).min())) < 20
     assert (np.abs(points[:, 2] + 1) < 1e-9).mean() > 0.4
 
@@ -132,7 +131,7 @@ def test_paying_out():
 @pytest.mark.parametrize(("height", "out"), [(-1, 3), (1, 3), (-1, 0.5), (1, 0.5)])
 def test_nothing_spins_as_the_target_passes_under_or_over(aside, height, out):
     _, axes = joints(np.linspace((aside, 1, height), (aside, -1, height), 201), out)
-    assert quat.unit(axes[..., 0])[..., 0].min() > 0.95
+    assert quat.normalize(axes[..., 0])[..., 0].min() > 0.95
 
 
 def circle(radius, height):
@@ -145,11 +144,11 @@ def circle(radius, height):
 )
 def test_nothing_spins_or_twists_as_the_target_goes_round(radius, height, floor):
     _, axes = joints(circle(radius, height), 3, use_floor=floor is not None, floor=floor or 0.0)
-    side, forward, upward = np.moveaxis(quat.unit(axes.swapaxes(2, 3)), 2, 0)
+    side, forward, upward = np.moveaxis(quat.normalize(axes.swapaxes(2, 3)), 2, 0)
     spin = np.abs(quat.dot(side[1:], upward[:-1])).max() / np.radians(0.25)
     assert spin < 3  # Going round once takes an upright segment round twice.
     # How far each side axis is from the one before it, carried round the bend between them.
-    bisector = quat.unit(forward[:, 1:] + forward[:, :-1])
+    bisector = quat.normalize(forward[:, 1:] + forward[:, :-1])
     carried = side[:, :-1] - 2 * bisector * quat.dot(side[:, :-1], bisector)[..., None]
     assert quat.dot(carried, side[:, 1:]).min() > np.cos(np.radians(45))
 

@@ -9,8 +9,8 @@ from mathutils import Vector
 
 import stretcher
 from stretcher.stretcher_addon.blender.movables import as_movable
+from stretcher.stretcher_addon.edit.ropes import resize_rope
 from stretcher.stretcher_addon.kinds.rope.build import RopeSize
-from stretcher.stretcher_addon.kinds.rope.resize import resize_rope
 from support.ropes import drawn, hanging, joints, leash, played
 from support.scenes import (
     apart,

@@ -71,7 +71,7 @@ def test_a_saved_copy_keeps_its_relative_paths_and_no_trace_of_the_draft(scene, 
 
 def is_exporting():
     frame = sys._getframe()
-    while frame and not (frame.f_code.co_name == "write" and frame.f_code.co_filename.endswith("exporters.py")):
+    while frame and not (frame.f_code.co_name == "write" and frame.f_code.co_filename.endswith("format.py")):
         frame = frame.f_back
     return frame is not None
 

@@ -21,7 +21,7 @@ def row(target, frame=None, rotation=quat.IDENTITY, scale=(1, 1, 1), axis=0, **s
     settings["axis"] = AXES[axis]
     owner = [*(np.eye(3) if frame is None else frame).ravel(), 0, 0, 0, *rotation, *scale, *rotation, *scale]
     values = SimpleNamespace(**{name: setting.default for name, setting in SETTINGS.items()} | settings)
-    return np.array([*owner, *target, *[np.nan] * 3, *as_columns(values)], dtype=float)
+    return np.array([*owner, *as_columns(values), *target, *[np.nan] * 3], dtype=float)
 
 
 def pose(*arguments, **settings):
@@ -38,7 +38,7 @@ def test_a_mesh_of_resting_length_touches_the_target(target, turn, stretch, rota
     frame = quat.to_matrix(turn) * stretch
     at_rest = np.linalg.norm(frame @ (quat.to_matrix(rotation) * scale) @ direction(axis))
     solved = pose(target, frame, rotation, scale, axis=axis, resting_length=at_rest)
-    reached = frame @ (quat.to_matrix(solved.rotation[0]) * solved.scale[0]) @ direction(axis)
+    reached = frame @ (quat.to_matrix(solved.joints.rotation[0, 0]) * solved.joints.scale[0, 0]) @ direction(axis)
     assert np.allclose(reached, target, atol=1e-4)
 
 
@@ -46,21 +46,21 @@ def test_a_mesh_of_resting_length_touches_the_target(target, turn, stretch, rota
 def test_length_and_width_follow_the_formula(target, resting, ratio):
     solved = pose(target, resting_length=resting, width_ratio=ratio)
     length = np.linalg.norm(target) / resting
-    assert np.allclose(solved.scale[0], [length, *[1 + ratio * (length - 1)] * 2], atol=2e-4)
-    assert np.abs(solved.scale).min() > 0
+    assert np.allclose(solved.joints.scale[0, 0], [length, *[1 + ratio * (length - 1)] * 2], atol=2e-4)
+    assert np.abs(solved.joints.scale).min() > 0
 
 
 @given(vectors)
 def test_volume_mode_keeps_the_volume(target):
     assume(np.linalg.norm(target) > 0.01)
-    assert np.isclose(pose(target, width_mode="VOLUME").scale.prod(), 1)
-    assert np.isclose(pose(target, width_mode="VOLUME", flat=True).scale.prod(), 1)
+    assert np.isclose(pose(target, width_mode="VOLUME").joints.scale.prod(), 1)
+    assert np.isclose(pose(target, width_mode="VOLUME", flat=True).joints.scale.prod(), 1)
 
 
 @given(vectors)
 def test_ground_facing_turns_about_z_only(target):
     assume(np.linalg.norm(target[:2]) > 0.01)
-    matrix = quat.to_matrix(pose(target, facing="GROUND").rotation[0])
+    matrix = quat.to_matrix(pose(target, facing="GROUND").joints.rotation[0, 0])
     assert np.allclose(matrix[:, 2], (0, 0, 1))
     assert np.allclose(matrix[:2, 0], target[:2] / np.linalg.norm(target[:2]))
 
@@ -68,7 +68,7 @@ def test_ground_facing_turns_about_z_only(target):
 @given(st.tuples(*[st.floats()] * 3), st.floats(), st.floats(), st.booleans())
 def test_a_valid_pose_is_finite(target, resting, ratio, volume):
     solved = pose(target, resting_length=resting, width_ratio=ratio, width_mode="VOLUME" if volume else "LINEAR")
-    assert not solved.valid[0] or (resting > 0 and np.isfinite(np.hstack([solved.scale, solved.rotation])).all())
+    assert not solved.valid[0] or (resting > 0 and np.isfinite(solved.joints.rows()).all())
 
 
 @given(vectors, rotations, sizes, axes)
@@ -79,8 +79,8 @@ def test_short_cuts_give_what_the_general_path_does(target, rotation, size, axis
         target, quat.to_matrix(rotation) * size, rotation, size, influence=0.5, facing="GROUND", width_mode="VOLUME"
     )
     alone, together = solve(Inputs(np.array([plain]))), solve(Inputs(np.array([plain, general])))
-    assert np.allclose(alone.rotation[0], together.rotation[0], atol=1e-6)
-    assert np.allclose(alone.scale[0], together.scale[0])
+    assert np.allclose(alone.joints.rotation[0, 0], together.joints.rotation[0, 0], atol=1e-6)
+    assert np.allclose(alone.joints.scale[0, 0], together.joints.scale[0, 0])
 
 
 @given(rotations, st.sampled_from(["XYZ", "XZY", "YXZ", "YZX", "ZXY", "ZYX"]))

@@ -1,4 +1,4 @@
-"""Measuring a written bake against the preview: closely with the sampler, and on a few frames by plain playback."""
+"""Measuring a written bake against the live stretchers that it replaced."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,17 +9,17 @@ from bpy.types import Scene
 from ..blender.clips import Take
 from ..blender.movables import Movable
 from ..blender.playing import playing
-from ..core.arrays import Flags, Floats
-from ..core.motion import apart
+from ..core.arrays import Floats
+from ..core.motion import box_distance
 from ..core.results import Options
-from ..core.steps import Steps, span
-from ..core.timing import excused, worst
-from ..core.transforms import place
-from ..motion.playback import witness_times, witnessed_worlds
+from ..core.steps import Steps, scale_progress
+from ..core.timing import beside_jumps, worst
+from ..core.transforms import transform_points
+from ..motion.playback import playback_times
+from ..motion.playback_check import Deviation, check_playback, rounding_error
 from ..motion.sampler import Sampler
+from .planning import Fitted
 
-_ROUNDING = 1e-4
-"""With a key on every frame, a movable may be off on those frames by this share of its size and distance."""
 Trace = tuple[Floats, Floats]
 """Times, and the world matrices at each."""
 
@@ -29,75 +29,50 @@ class Preview:
     """What the live stretchers, and all that they move, do in one take."""
 
     take: Take
-    sampled: Mapping[Movable, Trace]
-    times: Floats
-    witnessed: Mapping[Movable, Floats]
-    """What plain playback shows at `times`."""
+    traces: Mapping[Movable, Trace]
+    unrepeatable: Mapping[Movable, Deviation]
 
 
 @dataclass(frozen=True)
 class Measured:
     error: float
     frame: float
-    missed: bool
-    unforeseen: bool
-    """Plain playback shows a miss that the sampler did not."""
+    cause: str | None
 
 
-def record_preview(
-    scene: Scene,
-    take: Take,
-    owners: Mapping[Movable, Trace],
-    followers: Mapping[Movable, set[Movable]],
-    options: Options,
-    *,
-    shortcuts: bool,
-) -> Steps[Preview]:
-    """Add the followers to what is known of the owners, each at the times of the owners that move it."""
-    leaders: dict[Movable, list[Floats]] = {}
-    for owner, (times, _) in owners.items():
-        for follower in followers[owner] - owners.keys():
-            leaders.setdefault(follower, []).append(times)
-    sampled, glances = dict(owners), witness_times(scene, take, subframes=options.between_frames)
-    with playing(scene, take.clip):
-        if leaders and options.tolerance is not None:
-            wanted = {follower: np.unique(np.concatenate(times)) for follower, times in leaders.items()}
-            with Sampler(scene, take, wanted, shortcuts=shortcuts) as sampler:
-                found = yield from span(sampler.worlds(wanted), 0.0, 0.8)
-            sampled |= {follower: (wanted[follower], world) for follower, (world, _) in found.items()}
-        witnessed = yield from span(witnessed_worlds(scene, take, [*owners, *leaders], glances, rewind=False), 0.8, 1.0)
-    return Preview(take, sampled, glances, witnessed)
+def trace_all(
+    sampler: Sampler, fitted: Mapping[Movable, Fitted], followers: Mapping[Movable, set[Movable]], options: Options
+) -> Steps[dict[Movable, Trace]]:
+    """Trace each joint, and each follower at the times of the joints that move it. With no tolerance, a few do."""
+    if options.tolerance is None:
+        times = playback_times(sampler.scene, sampler.take, subframes=False)
+        traces, wanted = {}, dict.fromkeys(set(fitted).union(*followers.values()), times)
+    else:
+        traces, wanted = {joint: (item.times, item.live) for joint, item in fitted.items()}, {}
+        for joint, item in fitted.items():
+            for follower in followers[joint] - fitted.keys():
+                wanted[follower] = np.union1d(wanted.get(follower, item.times), item.times)
+    worlds = yield from sampler.worlds(wanted)
+    return traces | {movable: (wanted[movable], world) for movable, (world, _) in worlds.items()}
 
 
 def measure_bake(
-    scene: Scene, preview: Preview, boxes: Mapping[Movable, Floats], tolerance: float | None, *, shortcuts: bool
+    scene: Scene, preview: Preview, boxes: Mapping[Movable, Floats], options: Options
 ) -> Steps[dict[Movable, Measured]]:
-    take = preview.take
-    with playing(scene, take.clip):
-        sampled: Mapping[Movable, tuple[Floats, Floats]] = {}
-        if tolerance is not None:
-            with Sampler(scene, take, preview.sampled, shortcuts=shortcuts) as sampler:
-                times = {movable: times for movable, (times, _) in preview.sampled.items()}
-                sampled = yield from span(sampler.worlds(times), 0.0, 0.8)
-        witnessed = yield from span(
-            witnessed_worlds(scene, take, preview.witnessed, preview.times, rewind=False), 0.8, 1.0
-        )
-
+    with playing(scene, preview.take.clip), Sampler(scene, preview.take, preview.traces) as sampler:
+        unrepeatable = yield from scale_progress(check_playback(sampler, preview.traces, options), 0.0, 0.2)
+        wanted = {movable: times for movable, (times, _) in preview.traces.items()}
+        baked = yield from scale_progress(sampler.worlds(wanted), 0.2, 1.0)
     found = {}
-    for movable, live in preview.witnessed.items():
+    for movable, (times, live) in preview.traces.items():
         box = boxes[movable]
-        allowed = tolerance or _ROUNDING * max(float(np.abs(place(live, box)).max()), 1e-3)
-        seen = apart(live, witnessed[movable], box)
-        foreseen = (0.0, float(take.first))
-        if movable in sampled:
-            times_sampled, wanted = preview.sampled[movable]
-            errors = apart(wanted, sampled[movable][0], box)
-            jumps: Flags | None = None
-            if max(errors.max(), seen.max()) > allowed:
-                jumps = excused(times_sampled, place(wanted, box), allowed)
-                seen[np.interp(preview.times, times_sampled, jumps) > 0.0] = 0.0
-            foreseen = worst(times_sampled, errors, jumps)
-        glimpsed = worst(preview.times, seen)
-        error, frame = max(foreseen, glimpsed)
-        found[movable] = Measured(error, frame, error > allowed, glimpsed[0] > max(allowed, 1.5 * foreseen[0]))
+        errors, allowed = box_distance(live, baked[movable][0], box), options.tolerance or rounding_error(live, box)
+        error, frame = worst(
+            times, errors, beside_jumps(times, transform_points(live, box), allowed) if errors.max() > allowed else None
+        )
+        if deviation := unrepeatable.get(movable) or preview.unrepeatable.get(movable):
+            found[movable] = Measured(*max(deviation, (error, frame)), "not repeatable")
+        else:
+            cause = "key spacing" if options.tolerance else "not repeatable"
+            found[movable] = Measured(error, frame, cause if error > allowed else None)
     return found

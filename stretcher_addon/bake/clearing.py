@@ -34,7 +34,7 @@ def take_out(owner: Movable, space: Workspace) -> list[str]:
         action = site.curves.action
         if action not in copies and _is_anothers_too(owner, site, space):
             copies[action] = actions.switch_to_copy(owner.object, action, space.rollback)
-            space.forget_players()
+            space.forget_bindings()
     for site in sites:
         copy = copies.get(site.curves.action)
         if copy is None:

@@ -4,15 +4,15 @@ from collections.abc import Iterable
 
 from bpy.types import AnimData, FCurve
 
-from ..blender.animation import heard_tracks, strips_of
+from ..blender.animation import playing_tracks, strips_of
 from ..blender.clips import clip_of
 from ..blender.compat import ActionUser, slot_name
-from ..blender.lookup_cache import indexed
+from ..blender.lookup_cache import lookup_cache
 from ..blender.movables import Movable
 from ..blender.rollback import Rollback
 from ..blender.slot_curves import SlotCurves
-from ..kinds.rope.joints import posed_by
-from ..model.state import is_baked, is_rope
+from ..kinds.lookup import kind_of, posed_by
+from ..model.state import is_baked
 from .clearing import edit_warnings
 from .finding import Site, sites_of
 from .record import NO_DELTAS, record_of
@@ -27,7 +27,7 @@ def hand_edits(owners: Iterable[Movable]) -> list[str]:
     return [text for owner in filter(is_baked, owners) for text in edit_warnings(owner, sites_of(owner, space))]
 
 
-@indexed()
+@lookup_cache()
 def edited_bakes(owners: Iterable[Movable]) -> dict[Movable, list[FCurve]]:
     """Map each owner whose bake has been edited to the curves and drivers that play over it. Nothing is changed."""
     space, found = Workspace(Rollback()), {}
@@ -43,13 +43,15 @@ def edited_bakes(owners: Iterable[Movable]) -> dict[Movable, list[FCurve]]:
 
 
 def _has_deltas(owner: Movable) -> bool:
-    return not (owner.bone or is_rope(owner)) and any(
-        getattr(owner.object, name)[:] != value for name, value in NO_DELTAS.items()
+    return (
+        not owner.bone
+        and kind_of(owner).poses_owner
+        and any(getattr(owner.object, name)[:] != value for name, value in NO_DELTAS.items())
     )
 
 
 def _overlays(owner: Movable, data: AnimData, sites: list[Site], space: Workspace) -> list[FCurve]:
-    names, posed = ("location", *_PLAYED) if is_rope(owner) else _PLAYED, posed_by(owner)
+    names, posed = _PLAYED if kind_of(owner).poses_owner else ("location", *_PLAYED), posed_by(owner)
     baked, paths = (
         {curve for site in sites for curve in site.baked().values()},
         {item.path(name) for item in posed for name in names},
@@ -68,7 +70,7 @@ def _layers_above(data: AnimData, baked: set[SlotCurves], space: Workspace, *, b
 
     below: set[str] = set()
     above: list[ActionUser] = [data] if curves(data) in baked else []
-    for track in data.nla_tracks if by_clip else heard_tracks(data):
+    for track in data.nla_tracks if by_clip else playing_tracks(data):
         strips, clip = (
             [strip for strip in strips_of(data, [track]) if not strip.mute],
             clip_of(track) if by_clip else "",

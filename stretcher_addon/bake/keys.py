@@ -4,6 +4,7 @@ import json
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from itertools import chain
 from typing import cast
 
 from bpy.types import AnimData, FCurve, Object
@@ -11,30 +12,22 @@ from bpy.types import AnimData, FCurve, Object
 from ..blender import actions
 from ..blender.clips import Take, check_not_tweaking
 from ..blender.compat import current, slot_name
-from ..blender.lookup_cache import indexed
+from ..blender.lookup_cache import lookup_cache
 from ..blender.movables import Movable, find_movable
 from ..blender.rollback import Rollback
 from ..blender.stamps import RECORDS, Stamp, assign_entry
 from ..core.errors import StretcherError
 from ..graph.links import reconcile
-from ..model.activity import touch
+from ..kinds.lookup import kind_of, pose_store
+from ..model.activity import tag_update
 from ..model.overrides import is_override
-from ..model.pose import pose_store
 from ..model.rig_values import rig_constraints
-from ..model.settings import DATA_VERSION, group_of, has_settings, settings_of
-from ..model.state import has_rig, is_attached, is_baked, is_rope, is_stretcher
+from ..model.settings import DATA_VERSION, group_of, settings_of
+from ..model.state import has_rig, is_attached, is_baked, is_stretcher
 from .clearing import take_out
 from .record import CHANNELS, NO_DELTAS, BakeRecord, parse_record, record_of
 from .workspace import Workspace
 from .writing import Keys, in_active_action, in_clip_action, on_own_track, replace_curves
-
-
-def check_editable(owner: Movable) -> None:
-    if owner.object.library:
-        raise StretcherError(f"{owner.label} is linked, so it cannot be changed here. Make a library override first.")
-    if has_settings(owner) and settings_of(owner).version > DATA_VERSION:
-        raise StretcherError(f"{owner.label} was saved by a newer Stretcher. Update the add-on to change it.")
-    check_not_tweaking(owner.object)
 
 
 def _set_record(owner: Movable, name: str, text: str, rollback: Rollback) -> None:
@@ -44,7 +37,7 @@ def _set_record(owner: Movable, name: str, text: str, rollback: Rollback) -> Non
     rollback.callback(reconcile, owner)
     rollback.set(group_of(owner), name, text)
     reconcile(owner)
-    touch(owner.object)
+    tag_update(owner.object)
 
 
 def _set_channels(owner: Movable, mode: str, values: Mapping[str, Iterable[float]], rollback: Rollback) -> None:
@@ -64,13 +57,13 @@ def _drivers(owner: Movable, data: AnimData, channels: Iterable[str]) -> dict[tu
 
 
 def write_bake(owner: Movable, keys: Mapping[Movable, Mapping[Take, Keys]], rollback: Rollback) -> list[str]:
-    """Key what an unbaked owner poses: its own rotation and scale, or a rope's joints.
+    """Key an unbaked owner's joints.
 
     Give what the artist should be told.
     """
     obj, struct, space = owner.object, owner.struct, Workspace.of(rollback)
-    takes, rope = next(iter(keys.values())), is_rope(owner)
-    held = pose_store(owner).held() if is_attached(owner) else None
+    takes, poses_owner = next(iter(keys.values())), kind_of(owner).poses_owner
+    held = pose_store(owner).read() if is_attached(owner) else None
     rest = pose_store(owner).shown() if is_attached(owner) else pose_store(owner).base()[:2]
     # What the object was like before any bake: only the first of an armature's bones sees that for itself.
     baked = space.baked_in(obj)
@@ -80,14 +73,14 @@ def write_bake(owner: Movable, keys: Mapping[Movable, Mapping[Take, Keys]], roll
     had_nla = data.use_nla and all(record.had_nla for record in earlier)
     if any(take.clip is None for take in takes) and data.use_nla and any(track.is_solo for track in data.nla_tracks):
         raise StretcherError(f"{owner.label} has a solo NLA track, which would hide the bake. Switch Solo off first.")
-    channels = () if rope else CHANNELS
+    channels = CHANNELS if poses_owner else ()
     drivers = _drivers(owner, data, channels)
     _set_record(owner, "bake", "{}", rollback)
-    deltas = {} if owner.bone or rope else NO_DELTAS
+    deltas = NO_DELTAS if poses_owner and not owner.bone else {}
     record = BakeRecord(
         mode=struct.rotation_mode,
         values={name: getattr(struct, name)[:] for name in (*channels, *deltas)},
-        held=held,
+        held=None if held is None else [held],
         drivers=list(drivers),
         had_animation=had_animation,
         token=uuid.uuid4().hex,
@@ -99,10 +92,10 @@ def write_bake(owner: Movable, keys: Mapping[Movable, Mapping[Take, Keys]], roll
     baked[record.token] = {owner: record}
     for muted in (*drivers.values(), *rig_constraints(owner)):
         rollback.set(muted, "mute", True)
-    if not rope:
+    if poses_owner:
         _set_channels(owner, "QUATERNION", {"rotation_quaternion": rest[0][:], "scale": rest[1][:], **deltas}, rollback)
     elif held:
-        pose_store(owner).write(*held)
+        pose_store(owner).write(held)
     written = [_write_keys(movable, own, record.token, space) for movable, own in keys.items()]
     stamps, warnings = [stamp for own, _ in written for stamp in own], [text for _, said in written for text in said]
     rollback.set(group_of(owner), "bake_curves", json.dumps([vars(stamp) for stamp in stamps]))
@@ -138,7 +131,7 @@ def _write_keys(
     stamps, warnings = [], []
     for take, keys in takes.items():
         if take.by_action:
-            curves, said = in_clip_action(movable, take, space.players(current().scene)[str(take.clip)], space)
+            curves, said = in_clip_action(movable, take, space.bindings(current().scene)[str(take.clip)], space)
             warnings += said
         elif take.clip is None and overrides:
             curves = in_active_action(obj, space)
@@ -167,15 +160,15 @@ def remove_bake(owner: Movable, rollback: Rollback) -> list[str]:
             rollback.set(driver, "mute", False)
     for constraint in rig_constraints(owner):
         rollback.set(constraint, "mute", False)
-    if is_rope(owner):
-        pose_store(owner).keep(rollback)
-    else:
+    if kind_of(owner).poses_owner:
         _set_channels(owner, record.mode, record.values, rollback)
+    else:
+        pose_store(owner).keep(rollback)
     for name in ("bake_curves", "recording"):
         rollback.set(group_of(owner), name, "")
     _set_record(owner, "bake", "", rollback)
     if record.held and is_attached(owner):
-        pose_store(owner).write(*record.held)
+        pose_store(owner).write(list(chain(*record.held)))
     return warnings
 
 
@@ -183,7 +176,7 @@ def remove_bake(owner: Movable, rollback: Rollback) -> list[str]:
 def as_live(owners: Iterable[Movable]) -> Iterator[None]:
     """For a while, make baked owners and rigs the live stretchers that they stand for."""
     with Rollback() as rollback:
-        with indexed():  # Nothing here changes what depends on what.
+        with lookup_cache():  # Nothing here changes what depends on what.
             for owner in owners:
                 if is_baked(owner):
                     remove_bake(owner, rollback)

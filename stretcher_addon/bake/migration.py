@@ -16,7 +16,7 @@ from bpy.types import Action, FCurve
 
 from ..blender.actions import assign_custom, users_of
 from ..blender.animation import action_users
-from ..blender.compat import curves_in, handle_of, has_custom, object_slots, slot_name
+from ..blender.compat import curves_in, has_custom, object_slots, slot_handle_of, slot_name
 from ..blender.curves import fingerprint, pack
 from ..blender.movables import Movable
 from ..blender.stamps import BAKED_TRACK, STAMPS, Stamp, assign_entry, channel_name
@@ -64,7 +64,9 @@ def _migrate(owner: Movable, stored: dict[str, Any], twins: list[Movable]) -> No
     for (action, slot), stamp in stamps.items():
         baked = {name: fingerprint(curve) for name, curve in curves[action, slot].items()}
         baked |= dict.fromkeys(list(baked)[:edited], "edited")
-        stamp = stamps[action, slot] = replace(stamp, action=action.name, slot=handle_of(action, slot), baked=baked)
+        stamp = stamps[action, slot] = replace(
+            stamp, action=action.name, slot=slot_handle_of(action, slot), baked=baked
+        )
         assign_entry(action, STAMPS, stamp.key, json.dumps(vars(stamp)))
     spares = {own.key: own} if stored["curves"] else {}
     spares |= {stamp.key: stamp for stamp in stamps.values()}

@@ -10,10 +10,10 @@ from ..blender.movables import Movable
 from ..blender.playing import playing
 from ..core.results import check_size
 from ..core.samples import Samples
-from ..core.steps import Steps, part
+from ..core.steps import Steps, as_part
 from ..core.timing import grid
 from ..graph.scene_problems import check_libraries
-from ..model.settings import settings_of
+from ..kinds.lookup import posed_by
 from ..model.shape import tip_reach
 from ..motion.sampler import Sampler
 from ..rules.config import Policy
@@ -23,7 +23,7 @@ from ..rules.setup_rules import bad_setting, stretched_twice
 
 def check_joints(scene: Scene, takes: Iterable[Take], owners: Iterable[Movable]) -> None:
     frames = max((take.last - take.first + 1 for take in takes), default=0)
-    check_size(scene.name, frames, sum(settings_of(owner).segments + 1 for owner in owners))
+    check_size(scene.name, frames, sum(len(posed_by(owner)) for owner in owners))
 
 
 def check_job(scene: Scene, takes: Iterable[Take], owners: Iterable[Movable]) -> None:
@@ -58,6 +58,6 @@ def warnings_over(scene: Scene, takes: Sequence[Take], owners: Sequence[Movable]
     for number, take in enumerate(takes if owners else ()):
         with playing(scene, take.clip), Sampler(scene, take, owners) as sampler:
             for group in sampler.groups(owners):
-                samples = yield from part(whole_frames(sampler, group), number, len(takes))
+                samples = yield from as_part(whole_frames(sampler, group), number, len(takes))
                 found = pose_warnings(sampler, samples) | found
     return list(found.values())

@@ -7,7 +7,7 @@ from functools import lru_cache
 from ..blender.movables import Movable
 from ..blender.stamps import Stamp
 from ..core.results import Options
-from ..model.pose import HeldPose
+from ..model.pose import StoredPose
 from ..model.settings import settings_of
 
 CHANNELS = ("rotation_euler", "rotation_quaternion", "rotation_axis_angle", "scale")
@@ -23,7 +23,8 @@ class BakeRecord:
     """The artist's rotation mode."""
     values: dict[str, tuple[float, ...]]
     """The artist's unkeyed rotation, scale and deltas."""
-    held: HeldPose | None
+    held: list[StoredPose] | None
+    """The live pose at the time, in one or more pieces."""
     drivers: list[tuple[str, int]]
     """The drivers that the bake muted."""
     had_animation: bool

@@ -1,36 +1,32 @@
 """Whether a bake still matches the scene: on the present frame for the panel, and over its range for jobs and rules."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import cast
 
 import numpy as np
 from bpy.types import Depsgraph, Scene
 
 from ..blender.clips import Take, found_takes
-from ..blender.compat import current
 from ..blender.evaluation import millimetre
-from ..blender.lookup_cache import indexed
+from ..blender.lookup_cache import lookup_cache
 from ..blender.movables import Movable
 from ..blender.playing import playing, plays_alone
 from ..blender.unkeyed import has_unkeyed_changes
 from ..core import quaternions as quat
 from ..core.arrays import Floats
-from ..core.inputs import BASE_PART, COLUMN, WIDTH, Inputs
-from ..core.steps import Steps, part, span
+from ..core.inputs import BASE_PART, COLUMN, Inputs
+from ..core.pose import Joints
+from ..core.steps import Steps, as_part, scale_progress
 from ..core.timing import grid, worst
 from ..graph.describe import Stretcher, describe
 from ..graph.followers import own_box
 from ..graph.reader import InputReader
-from ..kinds.rope.joints import posed_by, rope_of
-from ..kinds.rope.solver import Joints
-from ..kinds.straight.solver import solve
-from ..live.readout import UntilEdited, known, shown_depsgraph
-from ..model.pose import pose_store
+from ..kinds.lookup import as_owner, pose_store, posed_by
 from ..model.settings import settings_of
 from ..model.state import has_rig_values, is_asleep_by_hand, is_baked, is_scene_asleep, is_stretcher
-from ..motion.checked import checked_sampler
 from ..motion.from_curves import CurveIndex, CurveReader, is_keyed_only
+from ..motion.playback_check import checked_sampler
 from ..motion.recording import Recording, is_recorded, stale_by
 from ..motion.sampler import Sampler
 from ..rules.facts import Drift
@@ -48,10 +44,10 @@ class _Bake:
     def __init__(self, scene: Scene, stretcher: Stretcher, *, edited: bool) -> None:
         owner, self.stretcher, self.edited = stretcher.owner, stretcher, edited
         record, text, posed = record_of(owner), settings_of(owner).recording, posed_by(owner)
-        self.options = record.options
+        self.options, self._joint_columns = record.options, 0 if stretcher.kind.poses_owner else 10 * len(posed)
         self.allowed = max(record.options.tolerance or millimetre(scene), record.max_error or 0.0)
         # Another stretcher's own bake, made before or since, moves this one's ends by up to a tolerance.
-        self._slack = self.allowed * any(is_stretcher(item) or rope_of(item) for item in stretcher.sources - {owner})
+        self._slack = self.allowed * any(is_stretcher(as_owner(item)) for item in stretcher.sources - {owner})
         self.allowed += self._slack
         if text and _parse(text).token == record.token and len(_parse(text).boxes) == len(posed):
             self.recording = _parse(text)
@@ -60,47 +56,32 @@ class _Bake:
         self.can_tell = stretcher.problem is None and bool(self.recording.takes or not edited)
 
     def observe(self, reader: InputReader) -> Sequence[float]:
-        """Give a row of inputs, and after it a rope's joints."""
+        """Return a row of inputs, and after it the channels of any joints other than the owner."""
         owner, row = self.stretcher.owner, list(reader.row(self.stretcher))
         if is_scene_asleep(cast(Scene, reader.depsgraph.scene_eval)) and not has_rig_values(owner):
             row[COLUMN["mute"]] = True
-        return [*row, *(pose_store(owner.evaluated(reader.depsgraph)).stored_row() if self.stretcher.segments else ())]
+        return [*row, *(pose_store(owner.evaluated(reader.depsgraph)).read() or () if self._joint_columns else ())]
 
     def errors(self, clip: str | None, frames: Floats, observed: Floats, bases: Floats | None = None) -> Floats:
         """A straight owner's keys hide its own rotation and scale. Those are `bases`, or else the recorded ones."""
-        now, recorded = Inputs(observed[:, :WIDTH].copy()), self.recording.inputs(clip, frames)
-        if self.stretcher.segments:
-            shown = Joints.from_rows(observed[:, WIDTH:])
-            shown = shown._replace(rotation=quat.unit(shown.rotation))
+        kind = self.stretcher.kind
+        now, recorded = Inputs(observed[:, : -self._joint_columns or None].copy()), self.recording.inputs(clip, frames)
+        if self._joint_columns:
+            shown = Joints.from_rows(observed[:, -self._joint_columns :])
+            shown = shown._replace(rotation=quat.normalize(shown.rotation))
         else:
             shown = Joints(np.zeros((len(now), 1, 3)), now.rotation[:, None].copy(), now.scale[:, None].copy())
             unknown = ~is_recorded(recorded) & (bases is None)
             now.table[~unknown, BASE_PART] = (recorded.table[:, BASE_PART] if bases is None else bases)[~unknown]
             if unknown.any():  # Starting from the keys' own pose, only a full aim can be judged.
                 now.number("influence")[unknown] = now.number("influence")[unknown] == 1.0
-                shown.scale[unknown, 0] = (solve(now).scale * now.scale / now.table[:, BASE_PART][:, -3:])[unknown]
-        return stale_by(now, recorded, shown, list(self.recording.boxes), edited=self.edited, slack=self._slack)
+                shown.scale[unknown, 0] = (kind.solve(now).joints.scale[:, 0] * now.scale / now.delta_scale)[unknown]
+        return stale_by(kind, now, recorded, shown, list(self.recording.boxes), edited=self.edited, slack=self._slack)
 
 
-_edited: UntilEdited[bool] = UntilEdited()
-_verdicts: UntilEdited[dict[float, bool]] = UntilEdited()
-
-
-def is_edited(owner: Movable) -> bool:
-    return _edited.get(owner.key, lambda: bool(edited_bakes([owner])))
-
-
-def is_stale(owner: Movable, *, judge: bool = True) -> bool:
-    """Tell whether any frame shown since the last edit was stale. Without `judge`, the present one is not looked at."""
-    verdicts, scene = _verdicts.get(owner.key, dict), current().scene
-    if judge and not any(verdicts.values()) and scene.frame_float not in verdicts:
-        verdicts[scene.frame_float] = _is_stale_now(scene, shown_depsgraph(current()), owner)
-    return any(verdicts.values())
-
-
-@indexed()
-def _is_stale_now(scene: Scene, depsgraph: Depsgraph, owner: Movable) -> bool:
-    bake, frame = _Bake(scene, known()[0].get(owner) or describe(owner), edited=is_edited(owner)), scene.frame_float
+@lookup_cache()
+def is_stale_now(scene: Scene, depsgraph: Depsgraph, stretcher: Stretcher, *, edited: bool) -> bool:
+    owner, bake, frame = stretcher.owner, _Bake(scene, stretcher, edited=edited), scene.frame_float
     if not (bake.can_tell and frame.is_integer() and owner.evaluated(depsgraph).object.is_evaluated):
         return False
     clip = (
@@ -117,7 +98,7 @@ def _is_stale_now(scene: Scene, depsgraph: Depsgraph, owner: Movable) -> bool:
         )
     if not covered:
         return False
-    stretcher, observed = bake.stretcher, np.array([bake.observe(InputReader(depsgraph))])
+    observed = np.array([bake.observe(InputReader(depsgraph))])
     if has_unkeyed_changes(stretcher.sources, frame):  # Those last only until the frame changes, so the keys count.
         if (
             stretcher.upstream
@@ -126,7 +107,8 @@ def _is_stale_now(scene: Scene, depsgraph: Depsgraph, owner: Movable) -> bool:
             or not all(map(is_keyed_only, stretcher.sources))
         ):
             return False
-        observed[:, :WIDTH] = CurveReader(CurveIndex(), frames).inputs(stretcher).table
+        keyed = CurveReader(CurveIndex(), frames).inputs(stretcher).table
+        observed[:, : keyed.shape[1]] = keyed
     return bool(bake.errors(clip, frames, observed)[0] > bake.allowed + _rounding(observed))
 
 
@@ -134,7 +116,7 @@ def stale_bakes(scene: Scene, owners: Iterable[Movable]) -> Steps[dict[Movable, 
     """Give the worst whole frame of each stale bake. Call this inside `without_handlers()`."""
     baked = [] if is_asleep_by_hand(scene) else list(filter(is_baked, owners))
     edited = edited_bakes(baked)
-    with indexed():
+    with lookup_cache():
         bakes = [bake for owner in baked if (bake := _Bake(scene, describe(owner), edited=owner in edited)).can_tell]
     takes = {options: found_takes(scene, options) for options in {bake.options for bake in bakes}}
     groups: dict[Take, list[_Bake]] = {}
@@ -142,11 +124,11 @@ def stale_bakes(scene: Scene, owners: Iterable[Movable]) -> Steps[dict[Movable, 
         for take in takes[bake.options]:
             groups.setdefault(take, []).append(bake)
     check_joints(scene, groups, baked)
-    bases = yield from span(_live_bases(scene, groups), 0.0, 0.3)
+    bases = yield from scale_progress(_live_bases(scene, groups), 0.0, 0.3)
     stale: dict[Movable, Drift] = {}
     for number, (take, group) in enumerate(groups.items()):
         frames = grid(take.first, take.last)
-        observed = yield from span(part(_observe(scene, take, group), number, len(groups)), 0.3, 1.0)
+        observed = yield from scale_progress(as_part(_observe(scene, take, group), number, len(groups)), 0.3, 1.0)
         for bake in group:
             owner = bake.stretcher.owner
             error, frame = worst(frames, bake.errors(take.clip, frames, observed[owner], bases.get((owner, take))))
@@ -163,8 +145,9 @@ def _rounding(observed: Floats) -> float:
 def _observe(scene: Scene, take: Take, bakes: Collection[_Bake]) -> Steps[dict[Movable, Floats]]:
     by_owner = {bake.stretcher.owner: bake for bake in bakes}
     movables = {item for owner, bake in by_owner.items() for item in (*bake.stretcher.sources, *posed_by(owner))}
-    sampler = partial(Sampler, shortcuts=False) if any(bake.stretcher.opaque for bake in bakes) else checked_sampler
-    with playing(scene, take.clip), sampler(scene, take, movables) as opened:
+    with checked_sampler(scene, take, movables) as opened:
+        if any(bake.stretcher.unknown_inputs for bake in bakes):
+            opened.drop_shortcuts()
         frames = dict.fromkeys(by_owner, grid(take.first, take.last))
         return (yield from opened.read(frames, lambda reader, owner: by_owner[owner].observe(reader)))
 
@@ -172,7 +155,7 @@ def _observe(scene: Scene, take: Take, bakes: Collection[_Bake]) -> Steps[dict[M
 def _live_bases(scene: Scene, groups: Mapping[Take, Collection[_Bake]]) -> Steps[dict[tuple[Movable, Take], Floats]]:
     """Give the artist's own rotation and scale under each straight bake, which strips and drivers may have changed."""
     wanted = {
-        take: [bake.stretcher.owner for bake in group if not (bake.edited or bake.stretcher.segments)]
+        take: [bake.stretcher.owner for bake in group if bake.stretcher.kind.poses_owner and not bake.edited]
         for take, group in groups.items()
     }
     found = {}

@@ -9,7 +9,7 @@ import bpy
 from bpy.types import Action, Object, Scene
 
 from ..blender.animation import action_users
-from ..blender.clips import Players, action_players
+from ..blender.clips import Bindings, action_bindings
 from ..blender.compat import slot_name, slot_with
 from ..blender.movables import Movable
 from ..blender.rollback import Rollback
@@ -67,7 +67,7 @@ class Workspace:
         self._curves: dict[tuple[Action, str], SlotCurves] = {}
         self._stamps: dict[Action, ActionStamps] = {}
         self._owners: dict[Object, dict[str, dict[Movable, BakeRecord]]] = {}
-        self._players: dict[Scene, dict[str, Players]] = {}
+        self._bindings: dict[Scene, dict[str, Bindings]] = {}
 
     @classmethod
     def of(cls, rollback: Rollback) -> "Workspace":
@@ -155,10 +155,10 @@ class Workspace:
                     found.setdefault(user.action, set()).add(obj)
         return found
 
-    def players(self, scene: Scene) -> dict[str, Players]:
-        if scene not in self._players:
-            self._players[scene] = action_players(scene)
-        return self._players[scene]
+    def bindings(self, scene: Scene) -> dict[str, Bindings]:
+        if scene not in self._bindings:
+            self._bindings[scene] = action_bindings(scene)
+        return self._bindings[scene]
 
-    def forget_players(self) -> None:
-        self._players.clear()
+    def forget_bindings(self) -> None:
+        self._bindings.clear()

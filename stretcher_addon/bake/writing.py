@@ -11,15 +11,15 @@ from bpy.types import Action, AnimData, NlaStrip, NlaTrack, Object
 
 from ..blender import actions
 from ..blender.animation import split_path
-from ..blender.clips import Players, Take, baked_player, clip_of, move_strip, place_strip, stashed_action
+from ..blender.clips import Bindings, Take, baked_binding, clip_of, move_strip, place_strip, stashed_action
 from ..blender.compat import (
     HAS_SLOTS,
     add_slot,
     animation_of,
     assign_action,
     find_group,
-    handle_of,
     has_custom,
+    slot_handle_of,
     slot_name,
 )
 from ..blender.curves import fingerprint, pack, save_curve, span_of, write_linear
@@ -99,7 +99,7 @@ def replace_curves(
         baked[channel_name(name, index)] = fingerprint(curve)
     action = curves.action
     stamp = Stamp(
-        uuid.uuid4().hex, token, action.name, handle_of(action, curves.slot), movable.bone, baked, pack(kept), span
+        uuid.uuid4().hex, token, action.name, slot_handle_of(action, curves.slot), movable.bone, baked, pack(kept), span
     )
     space.stamps(action).add(stamp)
     if action not in (stamped := space.actions_by_token.setdefault(token, [])):
@@ -111,7 +111,7 @@ def replace_curves(
 def _private(obj: Object, action: Action, slot: str, space: Workspace) -> SlotCurves:
     if actions.is_shared(obj, action, slot):
         action = actions.switch_to_copy(obj, action, space.rollback)
-        space.forget_players()
+        space.forget_bindings()
     return space.curves(action, slot)
 
 
@@ -119,7 +119,7 @@ def _added_slot(obj: Object, action: Action, space: Workspace, *, on_strip: bool
     slot = add_slot(action, obj)
     if HAS_SLOTS:
         space.rollback.callback(action.slots.remove, action.slots[slot])
-        set_entry(action, ADDED_SLOTS, str(handle_of(action, slot)), int(on_strip), space.rollback)
+        set_entry(action, ADDED_SLOTS, str(slot_handle_of(action, slot)), int(on_strip), space.rollback)
     return slot
 
 
@@ -179,7 +179,7 @@ def _is_muted(clip: str) -> bool:
     return bool(tracks) and all(track.mute for track in tracks)
 
 
-def in_clip_action(movable: Movable, take: Take, players: Players, space: Workspace) -> tuple[SlotCurves, list[str]]:
+def in_clip_action(movable: Movable, take: Take, bindings: Bindings, space: Workspace) -> tuple[SlotCurves, list[str]]:
     """Give the curves that play with an action, and any warnings.
 
     If the object plays that action, they are its own there. If not, it gets a slot in the action, or else an action
@@ -187,15 +187,15 @@ def in_clip_action(movable: Movable, take: Take, players: Players, space: Worksp
     """
     obj, name = movable.object, str(take.clip)
     data = actions.ensure_animation(obj, space.rollback)
-    if obj in players and actions.users_of(obj, players[obj][0]):
-        return _private(obj, *players[obj], space), []
-    if ours := baked_player(data, name):
+    if obj in bindings and actions.users_of(obj, bindings[obj][0]):
+        return _private(obj, *bindings[obj], space), []
+    if ours := baked_binding(data, name):
         for strip in (strip for track in data.nla_tracks if track.mute for strip in track.strips):
             if (strip.action, slot_name(strip)) == ours:
                 move_strip(strip, take.first, take.last, space.rollback)
         return _private(obj, *ours, space), _apart_warnings(obj, name, ours[0])
-    if obj in players:
-        action, slot = players[obj]
+    if obj in bindings:
+        action, slot = bindings[obj]
         taken = any(sites_in(space.curves(action, slot), movable, "", space))
         if not taken and not actions.is_shared(obj, action, slot):
             return space.curves(action, slot), []
@@ -203,12 +203,12 @@ def in_clip_action(movable: Movable, take: Take, players: Players, space: Worksp
         copy[BAKED_TRACK] = True
         place_strip(_new_strip(data, name, copy, slot, None, space, mute=True), take.first, take.last)
         return space.curves(copy, slot), []
-    return _beside(obj, take, players, space)
+    return _beside(obj, take, bindings, space)
 
 
-def _beside(obj: Object, take: Take, players: Players, space: Workspace) -> tuple[SlotCurves, list[str]]:
+def _beside(obj: Object, take: Take, bindings: Bindings, space: Workspace) -> tuple[SlotCurves, list[str]]:
     name, data = str(take.clip), cast(AnimData, obj.animation_data)
-    leader, (theirs, _) = next(iter(players.items()))
+    leader, (theirs, _) = next(iter(bindings.items()))
     leading = animation_of(leader)
     tracks = [track for track in (leading.nla_tracks if leading else ()) if len(track.strips) == 1]
     track = next((track for track in tracks if track.strips[0].action == theirs and not stashed_action(track)), None)

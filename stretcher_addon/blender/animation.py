@@ -10,7 +10,7 @@ from bpy.types import ID, AnimData, Driver, FCurve, NlaStrip, NlaTrack, Object
 
 from ..core.arrays import Floats
 from .compat import ActionUser, Struct, animation_of, curves_of
-from .lookup_cache import remembered
+from .lookup_cache import cached_lookup
 from .movables import Movable
 
 _BONE_PATH = re.compile(r'pose\.bones\["((?:[^"\\]|\\.)*)"\]\.?')
@@ -26,7 +26,7 @@ def strips_of(data: AnimData, tracks: Iterable[NlaTrack] | None = None) -> Itera
             yield strip
 
 
-def heard_tracks(data: AnimData) -> list[NlaTrack]:
+def playing_tracks(data: AnimData) -> list[NlaTrack]:
     solo = [track for track in data.nla_tracks if track.is_solo]
     return [track for track in solo or data.nla_tracks if data.use_nla and track.strips and not track.mute]
 
@@ -62,7 +62,7 @@ def animated_paths(movable: Movable) -> set[str]:
     return set(_paths_by_bone(movable.object).get(movable.bone, ()))
 
 
-@remembered
+@cached_lookup
 def _paths_by_bone(obj: Object) -> dict[str, list[str]]:
     found: dict[str, list[str]] = {}
     for bone, path in map(split_path, {curve.data_path for curve in all_curves(obj) if not curve.mute}):
@@ -75,7 +75,7 @@ def drivers_of(movable: Movable, prefixes: tuple[str, ...] = ("",)) -> list[FCur
     return [curve for path, curve in drivers_by_bone(movable.object).get(movable.bone, ()) if path.startswith(prefixes)]
 
 
-@remembered
+@cached_lookup
 def drivers_by_bone(block: ID) -> dict[str, list[tuple[str, FCurve]]]:
     """Give a datablock's working drivers, sorted as `split_path` splits their paths."""
     data = animation_of(block)

@@ -13,7 +13,8 @@ from bpy.types import Scene
 from ..core.errors import StretcherError
 from ..core.files import Draft
 from .blend_header import too_new, why_unreadable
-from .compat import current, renew_context
+from .compat import current
+from .workarounds.stale_context import renew_context
 
 
 def open_blend(path: Path, *, trust_scripts: bool) -> str:

@@ -12,7 +12,7 @@ from bpy.types import ID, Action, AnimData, NlaStrip, NlaTrack, Object, Scene
 from ..core.errors import StretcherError
 from ..core.results import Options
 from .actions import source_of
-from .animation import action_users, heard_tracks, split_path, strips_of
+from .animation import action_users, playing_tracks, split_path, strips_of
 from .companions import REST_TRACK, is_companion, is_managed, is_tether_path, leader_of
 from .compat import ActionUser, animation_of, has_custom, object_slots, slot_name, slot_with
 from .movables import scene_objects
@@ -30,9 +30,9 @@ from .stamps import (
 
 _STASH_NAMES = ("[Action Stash]", "Armazenamento para as a")
 _BRACKETED = re.compile(r"\[.+\](\.\d+)?")
-Player = tuple[Action, str]
+Binding = tuple[Action, str]
 """An action, and a slot of it."""
-Players = dict[ID, Player]
+Bindings = dict[ID, Binding]
 """The datablocks that play one clip. Those that lead it come first."""
 
 
@@ -124,22 +124,25 @@ def plays_along(block: ID, data: AnimData) -> bool:
     return not is_companion(data.action) and not is_baked_user(data) and holds_tether_keys(block, data)
 
 
-def action_players(scene: Scene) -> dict[str, Players]:
+def action_bindings(scene: Scene) -> dict[str, Bindings]:
     """Give, by name, each action that is active, alone on a track, or fits an armature, and what plays it."""
-    found: dict[str, Players] = {}
+    found: dict[str, Bindings] = {}
     blocks = exported_blocks(scene)
     along = {block: data for block, data in animated_among(blocks) if plays_along(block, data)}
     active: list[str] = []
     for block, data in animated_among(blocks):
         tracks = [track for track in data.nla_tracks if not is_managed(track)]
         own = [[strip for strip in track.strips if not is_baked_user(strip)] for track in tracks]
-        heard = [[strip for strip in strips if strip.action and not strip.mute] for strips in own]
-        users: list[ActionUser] = [*[data] * (block not in along), *(strips[0] for strips in heard if len(strips) == 1)]
+        unmuted = [[strip for strip in strips if strip.action and not strip.mute] for strips in own]
+        users: list[ActionUser] = [
+            *[data] * (block not in along),
+            *(strips[0] for strips in unmuted if len(strips) == 1),
+        ]
         for user in users:
             action = user.action
             if action and not (is_baked_user(user) or leader_of(action)) and _artists_bones(action, slot_name(user)):
                 found.setdefault(clip_name(action), {}).setdefault(block, (action, slot_name(user)))
-                active += [clip_name(action)] * (user == data or user in list(strips_of(data, heard_tracks(data))))
+                active += [clip_name(action)] * (user == data or user in list(strips_of(data, playing_tracks(data))))
     bones = {block: set(block.pose.bones.keys()) for block in blocks if isinstance(block, Object) and block.pose}
     for action in bpy.data.actions if bones else ():
         name = clip_name(action)
@@ -152,17 +155,17 @@ def action_players(scene: Scene) -> dict[str, Players]:
     return found
 
 
-def _add_followers(found: dict[str, Players], blocks: list[ID], along: dict[ID, AnimData], active: list[str]) -> None:
+def _add_followers(found: dict[str, Bindings], blocks: list[ID], along: dict[ID, AnimData], active: list[str]) -> None:
     """Add companions to their leaders' clips, and tether keys with no leader to the clips that play now."""
     for block, data in animated_among(blocks):
         for user in action_users(data):
             if user.action and leader_of(user.action) and (name := clip_name(user.action)) in found:
                 found[name].setdefault(block, (user.action, slot_name(user)))
     for block, data in along.items():
-        player = cast(Action, data.action), slot_name(data)
-        active = active or [clip_name(player[0])]
+        binding = cast(Action, data.action), slot_name(data)
+        active = active or [clip_name(binding[0])]
         for name in active:
-            found.setdefault(name, {}).setdefault(block, player)
+            found.setdefault(name, {}).setdefault(block, binding)
 
 
 def _best_fits(action: Action, bones: dict[Object, set[str]]) -> dict[Object, str]:
@@ -180,7 +183,7 @@ def _is_whole_copy(action: Action) -> bool:
     return has_custom(action, BAKED_TRACK) and source is not None and not has_custom(source, BAKED_TRACK)
 
 
-def baked_player(data: AnimData, clip: str) -> tuple[Action, str] | None:
+def baked_binding(data: AnimData, clip: str) -> tuple[Action, str] | None:
     """Give the action and slot that a bake added to some animation data, to play with the action of that name."""
     for user in action_users(data):
         action = user.action
@@ -198,8 +201,8 @@ def baked_player(data: AnimData, clip: str) -> tuple[Action, str] | None:
 def actions_in(scene: Scene) -> list[Take]:
     """Give a take for each action that Blender's glTF exporter would write."""
     takes = []
-    for name, players in action_players(scene).items():
-        own = [action for action, _ in players.values() if clip_name(action) == name]
+    for name, bindings in action_bindings(scene).items():
+        own = [action for action, _ in bindings.values() if clip_name(action) == name]
         first = min(action_range(action)[0] for action in own if not leader_of(action))  # A catch may set out earlier.
         takes.append(Take(ActionClip(name), first, max(action_range(action)[1] for action in own)))
     return sorted(takes, key=lambda take: str(take.clip).lower())

@@ -8,11 +8,6 @@ from bpy import types
 from bpy.types import Action, ActionGroup, AnimData, FCurve, NlaStrip, Object, PoseBone
 
 HAS_SLOTS = bpy.app.version >= (4, 4)
-UPDATE_LOSES_BASES = bpy.app.version < (5, 2)
-"""An update from a handler copies a changed scene again, without its view layer's bases. Evaluating any object's
-visibility then crashes, unless that update rebuilds the relations too."""
-PATHS_SKIP_HANDLERS = bpy.app.version >= (5, 1)
-"""Motion paths are calculated without calling frame handlers."""
 ActionUser = AnimData | NlaStrip
 """What plays an action."""
 Struct: TypeAlias = "types.bpy_struct[Any]"
@@ -41,15 +36,6 @@ else:
 
 def current() -> Context:
     return cast(Context, bpy.context)
-
-
-def renew_context() -> None:
-    """Call this after a load, and before anything is written through `bpy.context.window`.
-
-    Reading `tool_settings` or `layer_collection` stores the scene's address in `bpy.context` itself. Blender 4.2 then
-    writes to that address even if the scene is gone. Reading one again replaces it.
-    """
-    _ = bpy.context.tool_settings
 
 
 def has_custom(struct: Struct, name: str) -> bool:
@@ -116,13 +102,13 @@ def slot_handle(user: ActionUser) -> int:
     return user.action_slot.handle if HAS_SLOTS and user.action_slot else 0
 
 
-def handle_of(action: Action, slot: str) -> int:
+def slot_handle_of(action: Action, slot: str) -> int:
     """Give the number by which an action knows a slot. Unlike the name, it never changes."""
     return action.slots[slot].handle if HAS_SLOTS else 0
 
 
 def slot_with(action: Action, handle: int) -> str | None:
-    """Undo `handle_of`, or give None if the slot is gone. An action from before slots has become the first slot."""
+    """Return the slot that has a handle, if any. An action from before slots has become the first slot."""
     if not HAS_SLOTS:
         return ""
     return next((slot.identifier for slot in action.slots if handle in {0, slot.handle}), None)

@@ -8,7 +8,7 @@ import bpy
 from bpy.types import CopyLocationConstraint, NodesModifier, NodeTree, Object, Scene, ViewLayer
 
 from .animation import add_driver, animated_paths
-from .lookup_cache import indexed
+from .lookup_cache import lookup_cache
 from .movables import Movable, scene_objects
 from .rollback import Rollback
 
@@ -40,7 +40,7 @@ def has_other_frame_handlers() -> bool:
     return not all(".stretcher_addon." in (getattr(handler, "__module__", None) or "") for handler in handlers)
 
 
-@indexed()
+@lookup_cache()
 def force_evaluation(scene: Scene, movables: Iterable[Movable], paths: tuple[str, ...], rollback: Rollback) -> None:
     """Have movables evaluated even if disabled or in no scene, with their animated properties that start so.
 
@@ -60,7 +60,7 @@ def force_evaluation(scene: Scene, movables: Iterable[Movable], paths: tuple[str
                 source.id, source.data_path = movable.object, movable.path(path)
 
 
-@indexed()
+@lookup_cache()
 def fill_scene(scene: Scene, movables: Collection[Movable], paths: tuple[str, ...], rollback: Rollback) -> None:
     """Do what `force_evaluation` does for a temporary scene, with no driver unless an object is disabled.
 
@@ -78,7 +78,7 @@ def is_disabled(obj: Object) -> bool:
     return obj.hide_viewport or "hide_viewport" in animated_paths(Movable(obj))
 
 
-def unseen(movables: Collection[Movable], layer: ViewLayer) -> list[Movable]:
+def not_evaluated(movables: Collection[Movable], layer: ViewLayer) -> list[Movable]:
     """Give those that a view layer may not evaluate by itself."""
     objects = {item.object for item in movables}
     hidden = {obj for obj in objects if not obj.visible_get(view_layer=layer) or is_disabled(obj)}

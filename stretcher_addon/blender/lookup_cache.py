@@ -13,8 +13,8 @@ _answers: ContextVar[dict[tuple[object, Hashable], Any] | None] = ContextVar("an
 
 
 @contextmanager
-def indexed() -> Iterator[None]:
-    """Keep what `remembered` functions give until the outermost such block ends.
+def lookup_cache() -> Iterator[None]:
+    """Keep what `cached_lookup` functions give until the outermost such block ends.
 
     Inside it, edit no curve, constraint or parent, and do not yield.
     """
@@ -26,8 +26,8 @@ def indexed() -> Iterator[None]:
             _answers.reset(token)
 
 
-def remembered(look_up: Callable[[K], V]) -> Callable[[K], V]:
-    """Have a function run once for each argument inside `indexed()`, and every time outside it."""
+def cached_lookup(look_up: Callable[[K], V]) -> Callable[[K], V]:
+    """Have a function run once for each argument inside `lookup_cache()`, and every time outside it."""
 
     @wraps(look_up)
     def answer(key: K) -> V:

@@ -138,7 +138,7 @@ class MovableBone(Movable):
         posed = cast(Armature, self.object.data).pose_position == "POSE"
         return self.rest_offset() if inherits and bone.use_local_location and posed else None
 
-    def inherited_frame(self) -> Matrix:
+    def inherited_space(self) -> Matrix:
         """Give the 3 by 3 space of the bone's channels, when it inherits only part of its parent's transform."""
         bone, parent = self.struct.bone, self.struct.parent
         above = {"parent_matrix": parent.matrix, "parent_matrix_local": parent.bone.matrix_local} if parent else {}
@@ -152,7 +152,7 @@ def original(obj: Object) -> Object:
     return cast(Object, obj.original)
 
 
-def lineage(movable: Movable) -> list[Movable]:
+def parent_chain(movable: Movable) -> list[Movable]:
     """Give a movable, its parent, and so on up."""
     line = [movable]
     while parent := line[-1].parent:

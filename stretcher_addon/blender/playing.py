@@ -8,13 +8,13 @@ import bpy
 from bpy.types import ID, Action, AnimData, FCurve, Key, Object, Scene
 
 from .actions import ensure_animation, switch
-from .animation import action_users, all_curves, heard_tracks, split_path, strips_of
+from .animation import action_users, all_curves, playing_tracks, split_path, strips_of
 from .clips import (
     ActionClip,
-    Players,
-    action_players,
+    Bindings,
+    action_bindings,
     animated_among,
-    baked_player,
+    baked_binding,
     check_not_tweaking,
     clip_of,
     exported_blocks,
@@ -59,23 +59,23 @@ def playing(scene: Scene, clip: str | None) -> Iterator[None]:
     """
     with Rollback() as rollback:
         if clip is not None:
-            players = action_players(scene).get(clip, {}) if isinstance(clip, ActionClip) else None
+            bindings = action_bindings(scene).get(clip, {}) if isinstance(clip, ActionClip) else None
             blocks = [*exported_blocks(scene), *_other_blocks(scene)]
             for block, _ in animated_among(blocks):
                 check_not_tweaking(block)
-            for block, (action, slot) in (players or {}).items():
+            for block, (action, slot) in (bindings or {}).items():
                 _keep_keyed(cast(Object, block), action, slot, rollback)
             animated = animated_among(blocks)
             rollback.keep_animated(block for block, _ in animated)
             rollback.keep(scene, "frame_subframe", "frame_current")
             scene.frame_set(scene.frame_start)
-            is_heard = any(clip_of(track) == clip for _, data in animated for track in heard_tracks(data))
+            is_playing = any(clip_of(track) == clip for _, data in animated for track in playing_tracks(data))
             for block, data in animated:
                 _put_at_rest(block)
-                if players is None:
-                    _solo_tracks(data, clip, rollback, keep_action=is_heard and plays_along(block, data))
+                if bindings is None:
+                    _solo_tracks(data, clip, rollback, keep_action=is_playing and plays_along(block, data))
                 else:
-                    _solo_action(data, _player_of(block, data, clip, players), rollback)
+                    _solo_action(data, _binding_of(block, data, clip, bindings), rollback)
         yield
 
 
@@ -116,25 +116,25 @@ def _solo_tracks(data: AnimData, clip: str, rollback: Rollback, *, keep_action: 
     rollback.set(data, "use_nla", True)
     own = own_tracks(data)
     for track in data.nla_tracks:
-        heard = track.name == REST_TRACK or (clip_of(track) == clip and (track in own or is_baked_track(track)))
+        unmuted = track.name == REST_TRACK or (clip_of(track) == clip and (track in own or is_baked_track(track)))
         rollback.set(track, "is_solo", False)
-        rollback.set(track, "mute", not heard)
-        if heard and (action := stashed_action(track)):  # The action may have grown since it was stashed.
+        rollback.set(track, "mute", not unmuted)
+        if unmuted and (action := stashed_action(track)):  # The action may have grown since it was stashed.
             move_strip(track.strips[0], action.frame_range[0], action.frame_range[1], rollback)
 
 
-def _player_of(block: ID, data: AnimData, clip: str, players: Players) -> tuple[Action, str] | None:
+def _binding_of(block: ID, data: AnimData, clip: str, bindings: Bindings) -> tuple[Action, str] | None:
     """Give the action and slot that a datablock plays in the clip of an action."""
     users = [(user.action, slot_name(user)) for user in action_users(data) if user.action]
-    if players.get(block) in users:
-        return players[block]
+    if bindings.get(block) in users:
+        return bindings[block]
     if isinstance(block, Object):
-        return baked_player(data, clip) or players.get(block)
+        return baked_binding(data, clip) or bindings.get(block)
     return next((user for user in users if user[0].name == clip), None)
 
 
-def _solo_action(data: AnimData, player: tuple[Action, str] | None, rollback: Rollback) -> None:
-    action, slot = player or (None, "")
+def _solo_action(data: AnimData, binding: tuple[Action, str] | None, rollback: Rollback) -> None:
+    action, slot = binding or (None, "")
     switch(data, action, slot, rollback)
     for name, value in (("use_nla", False), ("action_influence", 1.0), ("action_blend_type", "REPLACE")):
         rollback.set(data, name, value)
@@ -145,10 +145,10 @@ def plays_alone(movables: Collection[Movable], *, by_action: bool) -> str | None
     """Name the clip that some movables play just as `playing` would play it, if there is one."""
     actions, tracks = set(), set()
     for obj, data in animated_among(list({movable.object: None for movable in movables})):
-        heard = heard_tracks(data)
-        tracks |= {clip_of(track) for track in heard} - {REST_TRACK}
+        unmuted = playing_tracks(data)
+        tracks |= {clip_of(track) for track in unmuted} - {REST_TRACK}
         actions |= {clip_name(data.action)} if data.action and curves_of(data) and not plays_along(obj, data) else set()
-        users: list[ActionUser] = [data, *strips_of(data, heard)]
+        users: list[ActionUser] = [data, *strips_of(data, unmuted)]
         idle = {curve.data_path for curve in all_curves(obj)} - {
             curve.data_path for user in users for curve in curves_of(user)
         }

@@ -29,11 +29,11 @@ def run(arguments: Namespace, console: Console) -> int:
     check_writable(arguments.output)
     with scene_job.opened(arguments, console) as scene:
         from ..export.export import export
-        from ..export.format import exporter_for
+        from ..export.formats.lookup import format_of
 
-        exporter = exporter_for(arguments.output)
+        file_format = format_of(arguments.output)
         pairs = [option.partition("=") for option in arguments.option]
-        extra = {name: _value(exporter.definition(name), text) for name, _, text in pairs}
+        extra = {name: _value(file_format.definition(name), text) for name, _, text in pairs}
         steps = export(
             scene,
             arguments.output,

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from .twins import shared
+from .twins import shared_state
 
 
 class StretcherError(ValueError):
@@ -11,4 +11,4 @@ class StretcherError(ValueError):
 
 if not TYPE_CHECKING:
     # Either copy's `except StretcherError` must catch what the other raises.
-    StretcherError = shared("StretcherError", StretcherError)
+    StretcherError = shared_state("StretcherError", StretcherError)

@@ -2,6 +2,9 @@
 
 import errno
 import filecmp
+import io
+import json
+import mmap
 import os
 import shutil
 import stat
@@ -180,6 +183,14 @@ class Draft:
                 folder.rmdir()
         return not (os.path.lexists(self._hidden) or os.path.lexists(self.path))
 
+    def hide_path(self, source: str) -> None:
+        """Cut a path inside the draft down to its file's name. The length stays, since binary files hold offsets."""
+        secret, name = (text.encode(errors="surrogateescape") for text in (source, Path(source).name))
+        if secret and self.path.stat().st_size:
+            with self.path.open("r+b") as stream, mmap.mmap(stream.fileno(), 0) as content:
+                if (start := content.find(secret)) >= 0:
+                    content[start : start + len(secret)] = name.ljust(len(secret))
+
 
 def discard_drafts() -> bool:
     """Remove every open draft, for a process that is about to end. False if one is being published, or is held open."""
@@ -245,3 +256,8 @@ def check_apart(source: Path, output: Path) -> None:
         return
     if same:
         raise StretcherError(f"{output} is an input, which is never written to. Give another output.")
+
+
+def decode(data: bytes) -> str:
+    """Read UTF-8, UTF-16 or UTF-32 as text with plain newlines. Other bytes become U+FFFD."""
+    return io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data), errors="replace").read()

@@ -12,7 +12,9 @@ UNSEEN_SHARE = 0.1
 
 def noise_floor(motion: Motion, box: Floats) -> float:
     """Give the error that Blender's 32-bit numbers make anyway. A smaller tolerance would only key that noise."""
-    size = np.abs(motion.frame).max() * (np.abs(motion.scale).max() * np.abs(box).max() + np.abs(motion.location).max())
+    size = np.abs(motion.to_world).max() * (
+        np.abs(motion.scale).max() * np.abs(box).max() + np.abs(motion.location).max()
+    )
     return float(2e-7 * (size + np.abs(motion.anchor).max()))
 
 
@@ -28,7 +30,7 @@ def fit(motion: Motion, box: Floats, tolerance: float, spacing: float = KEY_SPAC
 
 class _Fitter:
     def __init__(self, motion: Motion, box: Floats, limit: float, spacing: float) -> None:
-        self._gauge, self._limit, self._times = motion.gauge(box), limit, motion.times
+        self._meter, self._limit, self._times = motion.meter(box), limit, motion.times
         self._keyable = keyable(motion.times, spacing)
         self._span_errors = np.zeros(len(motion))
         """By the sample at which each span starts."""
@@ -38,7 +40,7 @@ class _Fitter:
         sizes = ends - starts
         firsts = np.cumsum(sizes) - sizes
         rows = np.arange(sizes.sum()) + np.repeat(starts - firsts, sizes)
-        return rows, firsts, self._gauge.error(rows, np.repeat(starts, sizes), np.repeat(ends, sizes))
+        return rows, firsts, self._meter.error(rows, np.repeat(starts, sizes), np.repeat(ends, sizes))
 
     def split(self, keys: Indices) -> Indices:
         """Add keys until each span is good enough."""
@@ -65,7 +67,7 @@ class _Fitter:
     def spread(self, noise: float) -> Indices:
         """Space keys so that all spans have the same error, which grows with the square of a span's length."""
         gaps = np.diff(self._times)
-        bends = np.maximum(self._gauge.roughness - noise / 16.0, 0.0) / (4.0 * self._limit * gaps[:-1] * gaps[1:])
+        bends = np.maximum(self._meter.roughness - noise / 16.0, 0.0) / (4.0 * self._limit * gaps[:-1] * gaps[1:])
         bends = np.concatenate([bends[:1], bends, bends[-1:]])
         steps = np.minimum(gaps * np.sqrt((bends[:-1] + bends[1:]) / 2.0), 1.0) + 1e-9
         effort = np.concatenate([[0.0], np.cumsum(steps)])

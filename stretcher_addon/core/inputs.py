@@ -1,24 +1,32 @@
-"""What the solver needs, as one table. A row is one stretcher at one time."""
+"""A solver's inputs, as a table with one row for each stretcher or time.
+
+A row holds the owner's transform, then the settings, then a list of points in the world. The first two points are the
+target and the up target.
+"""
 
 from dataclasses import dataclass
 from operator import attrgetter
+from types import SimpleNamespace
+from typing import Any, cast
 
 import numpy as np
 
 from .arrays import Flags, Floats, Indices
 from .settings import SETTINGS, SOLVED, SettingValues, T
 
-FRAME, ORIGIN, ROTATION, SCALE = slice(0, 9), slice(9, 12), slice(12, 16), slice(16, 19)
-LEAD_ROTATION, LEAD_SCALE, TARGET, UP = slice(19, 23), slice(23, 26), slice(26, 29), slice(29, 32)
-UNPOSED_ROPE = (1.0, 0.0, 0.0, 0.0, 1.0, 1.0, 1.0) * 2
-"""A rope's rotations and scales. Its frame is its armature's own, which has all of them in it."""
-_SIZES = [len(default) if isinstance(default := SETTINGS[name].default, tuple) else 1 for name in SOLVED]
-WIDTH = UP.stop + sum(_SIZES)
-OWNER_PART, AIM_PART, SETTINGS_PART = slice(0, TARGET.start), slice(TARGET.start, UP.stop), slice(UP.stop, WIDTH)
-BASE_PART = slice(ROTATION.start, LEAD_SCALE.stop)
-COLUMN = {name: UP.stop + sum(_SIZES[:index]) for index, name in enumerate(SOLVED)}
-"""A vector's first column."""
+TO_WORLD, ORIGIN, ROTATION, SCALE = slice(0, 9), slice(9, 12), slice(12, 16), slice(16, 19)
+DELTA_ROTATION, DELTA_SCALE = slice(19, 23), slice(23, 26)
+BASE_PART = slice(ROTATION.start, DELTA_SCALE.stop)
+NO_BASE = (1.0, 0.0, 0.0, 0.0, 1.0, 1.0, 1.0) * 2
+"""The base pose of joints, which have none of the artist's."""
 
+_SIZES = [len(default) if isinstance(default := SETTINGS[name].default, tuple) else 1 for name in SOLVED]
+OWNER_PART = slice(0, BASE_PART.stop)
+SETTINGS_PART = slice(OWNER_PART.stop, OWNER_PART.stop + sum(_SIZES))
+POINTS_PART = slice(SETTINGS_PART.stop, None)
+TARGET, UP = (slice(POINTS_PART.start + start, POINTS_PART.start + start + 3) for start in (0, 3))
+COLUMN = {name: SETTINGS_PART.start + sum(_SIZES[:index]) for index, name in enumerate(SOLVED)}
+"""Each setting's first column."""
 _read = attrgetter(*SOLVED)
 _CHOICES = [(index, list(choices)) for index, name in enumerate(SOLVED) if (choices := SETTINGS[name].choices)]
 _VECTORS = [index for index, size in enumerate(_SIZES) if size > 1][::-1]
@@ -40,6 +48,10 @@ def as_columns(values: SettingValues[T]) -> list[float]:
     return row
 
 
+COLUMN_NAMES = [f"{name}{index or ''}" for name, size in zip(SOLVED, _SIZES, strict=True) for index in range(size)]
+DEFAULT_COLUMNS = np.array(as_columns(cast(Any, SimpleNamespace(**{name: SETTINGS[name].default for name in SOLVED}))))
+
+
 @dataclass(frozen=True)
 class Inputs:
     table: Floats
@@ -48,9 +60,9 @@ class Inputs:
         return len(self.table)
 
     @property
-    def frame(self) -> Floats:
-        """The 3 by 3 matrices from the parent's space to the world."""
-        return self.table[:, FRAME].reshape(-1, 3, 3)
+    def to_world(self) -> Floats:
+        """The 3 by 3 matrices that take the space of the posed channels to the world."""
+        return self.table[:, TO_WORLD].reshape(-1, 3, 3)
 
     @property
     def origin(self) -> Floats:
@@ -66,13 +78,13 @@ class Inputs:
         return self.table[:, SCALE]
 
     @property
-    def lead_rotation(self) -> Floats:
+    def delta_rotation(self) -> Floats:
         """The outer part of `rotation`, which a pose replaces: an object's delta, or all of a bone's."""
-        return self.table[:, LEAD_ROTATION]
+        return self.table[:, DELTA_ROTATION]
 
     @property
-    def lead_scale(self) -> Floats:
-        return self.table[:, LEAD_SCALE]
+    def delta_scale(self) -> Floats:
+        return self.table[:, DELTA_SCALE]
 
     @property
     def target(self) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 
 from . import quaternions as quat
 from .arrays import Floats, Indices
-from .transforms import affine, apply
+from .transforms import affine, transform_vectors
 
 
 @dataclass(frozen=True)
@@ -15,7 +15,7 @@ class Motion:
     """Local channels, with the parent's world transform beside them, so that errors are world distances."""
 
     times: Floats
-    frame: Floats
+    to_world: Floats
     anchor: Floats
     """Where a location of zero is in the world."""
     location: Floats
@@ -25,14 +25,21 @@ class Motion:
     @classmethod
     def between(cls, times: Floats, parent: Floats, world: Floats, signs: Floats) -> "Motion":
         """Take world matrices apart, relative to a parent's. Shear is lost. `signs` hints at mirrored axes."""
-        frame, anchor = parent[:, :3, :3], parent[:, :3, 3]
-        inverse = np.linalg.pinv(frame)
+        to_world, anchor = parent[:, :3, :3], parent[:, :3, 3]
+        inverse = np.linalg.pinv(to_world)
         linear = inverse @ world[:, :3, :3]
         signs = np.array(signs)
         signs[:, 0] *= np.where(np.linalg.det(linear) * signs.prod(axis=1) < 0.0, -1.0, 1.0)
         columns = np.swapaxes(linear, 1, 2)
-        rotation = quat.from_matrix(np.swapaxes(quat.unit(columns) * signs[:, :, None], 1, 2))
-        return cls(times, frame, anchor, apply(inverse, world[:, :3, 3] - anchor), rotation, quat.norm(columns) * signs)
+        rotation = quat.from_matrix(np.swapaxes(quat.normalize(columns) * signs[:, :, None], 1, 2))
+        return cls(
+            times,
+            to_world,
+            anchor,
+            transform_vectors(inverse, world[:, :3, 3] - anchor),
+            rotation,
+            quat.norm(columns) * signs,
+        )
 
     def __len__(self) -> int:
         return len(self.times)
@@ -44,21 +51,21 @@ class Motion:
         both = Motion(*(np.concatenate([getattr(self, item.name), getattr(other, item.name)]) for item in fields(self)))
         return both.subset(np.argsort(both.times, kind="stable"))
 
-    def gauge(self, box: Floats) -> "Gauge":
-        """Give the same gauge for the same box, since sampling and fitting both need it."""
-        if box.tobytes() not in self._gauges:
-            self._gauges[box.tobytes()] = Gauge(self, box)
-        return self._gauges[box.tobytes()]
+    def meter(self, box: Floats) -> "ErrorMeter":
+        """Give the same meter for the same box, since sampling and fitting both need it."""
+        if box.tobytes() not in self._meters:
+            self._meters[box.tobytes()] = ErrorMeter(self, box)
+        return self._meters[box.tobytes()]
 
     @cached_property
-    def _gauges(self) -> dict[bytes, "Gauge"]:
+    def _meters(self) -> dict[bytes, "ErrorMeter"]:
         return {}
 
     def local(self) -> Floats:
         return quat.to_matrix(self.rotation) * self.scale[:, None, :]
 
     def world(self) -> Floats:
-        return affine(self.frame @ self.local(), self.anchor + apply(self.frame, self.location))
+        return affine(self.to_world @ self.local(), self.anchor + transform_vectors(self.to_world, self.location))
 
 
 def _farthest(differences: Floats, corners: Floats) -> Floats:
@@ -68,21 +75,23 @@ def _farthest(differences: Floats, corners: Floats) -> Floats:
     return distances
 
 
-def apart(first: Floats, second: Floats, box: Floats) -> Floats:
+def box_distance(first: Floats, second: Floats, box: Floats) -> Floats:
     """Give the error between two stacks of world matrices."""
     return _farthest(first[:, :3] - second[:, :3], np.vstack([box.T, np.ones(len(box))]))
 
 
-class Gauge:
+class ErrorMeter:
     """Measures linear blends between a motion's samples against its other samples."""
 
     def __init__(self, motion: Motion, box: Floats) -> None:
-        self._times, self._frame = motion.times, motion.frame
+        self._times, self._to_world = motion.times, motion.to_world
         self._channels = np.hstack([motion.rotation, motion.scale, motion.location])
         self._corners = np.vstack([box.T, np.ones(len(box))])
         self._local = np.concatenate([motion.local(), motion.location[:, :, None]], axis=2)
-        self._unparented = bool((motion.frame == np.eye(3)).all())
-        self._radius = np.abs(motion.frame).sum(axis=2).max(axis=1) * quat.norm(motion.scale * np.abs(box).max(axis=0))
+        self._unparented = bool((motion.to_world == np.eye(3)).all())
+        self._radius = np.abs(motion.to_world).sum(axis=2).max(axis=1) * quat.norm(
+            motion.scale * np.abs(box).max(axis=0)
+        )
 
     def error(self, rows: Indices, before: Indices, after: Indices) -> Floats:
         """Give the error at each row if the keys around it were `before` and `after`."""
@@ -94,10 +103,10 @@ class Gauge:
             end[cosine < 0.0, :4] *= -1.0
         blend = start + (end - start) * fraction[:, None]
         difference = -self._local[rows]
-        difference[:, :, :3] += quat.to_matrix(quat.unit(blend[:, :4])) * blend[:, None, 4:7]
+        difference[:, :, :3] += quat.to_matrix(quat.normalize(blend[:, :4])) * blend[:, None, 4:7]
         difference[:, :, 3] += blend[:, 7:]
         if not self._unparented:
-            difference = self._frame[rows] @ difference
+            difference = self._to_world[rows] @ difference
         # That is Blender's blend. An engine turns at an even speed instead, and so is this far ahead or behind.
         half = np.arccos(np.minimum(np.abs(cosine), 1.0))
         lag = np.arctan2(fraction * np.sin(half), 1.0 + fraction * (np.abs(cosine) - 1.0)) - fraction * half
@@ -113,6 +122,6 @@ class Gauge:
 
 def skew(linear: Floats) -> Floats:
     """Give how far each matrix's axes are from square to each other, as the largest cosine between two."""
-    axes = quat.unit(np.swapaxes(linear[:, :3, :3], 1, 2))
+    axes = quat.normalize(np.swapaxes(linear[:, :3, :3], 1, 2))
     cosines: Floats = np.abs(quat.dot(axes, axes[:, [1, 2, 0]])).max(axis=1)
     return cosines

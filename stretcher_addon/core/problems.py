@@ -23,43 +23,6 @@ CYCLE = Problem(
     "The target's position depends on this stretcher's own pose.",
     "Unparent the target from it, remove the constraint or driver that ties them, or choose another target.",
 )
-AXIS_ANGLE = Problem(
-    "cannot-drive",
-    "Axis Angle rotation has no delta rotation for the stretcher to write.",
-    "Switch the rotation mode to Quaternion or Euler.",
-    "QUATERNION",
-)
-KEYED_DELTAS = Problem(
-    "cannot-drive",
-    "Delta Rotation or Delta Scale is keyed or driven, and the stretcher needs both.",
-    "Move that animation to Rotation and Scale, or to a parent.",
-)
-APPLIED = Problem(
-    "cannot-drive",
-    "The stretch was applied into the mesh, which would now be stretched twice.",
-    "Undo, and switch the stretcher off before you apply transforms; or keep this shape as the resting one.",
-    "KEEP_SHAPE",
-)
-JOINTS_CHANGED = Problem(
-    "cannot-drive",
-    "The rope's joints were edited, or a transform was applied to them.",
-    "Undo, or use Resize Rope, which builds them again.",
-)
-JOINTS_SPLIT = Problem(
-    "cannot-drive",
-    "A bone that is posed moves only some of the rope's joints.",
-    "Make it the parent of all the joints, or of none.",
-)
-JOINED = Problem(
-    "cannot-drive",
-    "A rope's armature was joined to this one, so nothing poses that rope.",
-    "Undo, and parent the rope to it instead; or delete the rope's mesh and joints, and add it again.",
-)
-JOINTS_KEYED = Problem(
-    "cannot-drive",
-    "The rope's joints are keyed or driven, and the stretcher needs them.",
-    "Delete those keys and use Stretcher's own Bake, or switch the stretcher off to keep them.",
-)
 NEWER_DATA = Problem("cannot-drive", "A newer Stretcher saved these settings.", "Update the add-on.")
 BAD_SETTING = Problem(
     "bad-setting",

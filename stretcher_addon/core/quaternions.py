@@ -37,7 +37,7 @@ def norm(a: Floats) -> Floats:
     return np.sqrt(dot(a, a))
 
 
-def unit(a: Floats) -> Floats:
+def normalize(a: Floats) -> Floats:
     """Scale vectors or quaternions to length 1. Zero stays zero."""
     return a / np.maximum(norm(a), _TINY)[..., None]
 
@@ -68,7 +68,7 @@ def rotate(q: Floats, vector: Floats) -> Floats:
     return vector + q[..., :1] * twice + cross(q[..., 1:], twice)
 
 
-def about(axis: Floats, angle: Floats) -> Floats:
+def from_axis_angle(axis: Floats, angle: Floats) -> Floats:
     """Make turns about unit axes."""
     half = angle[..., None] / 2.0
     return np.concatenate([np.cos(half), np.sin(half) * axis], axis=-1)
@@ -81,7 +81,7 @@ def angle_between(a: Floats, b: Floats) -> Floats:
 
 def from_euler(angles: Floats, order: str = "XYZ") -> Floats:
     """Convert (x, y, z) angles that are applied in the given order, as in Blender."""
-    first, second, third = (about(np.eye(3)[index], angles[..., index]) for index in map("XYZ".index, order))
+    first, second, third = (from_axis_angle(np.eye(3)[index], angles[..., index]) for index in map("XYZ".index, order))
     return multiply(third, multiply(second, first))
 
 
@@ -94,7 +94,7 @@ def from_matrix(m: Floats) -> Floats:
     """Convert rotation matrices, by way of whichever component is largest."""
     products = (m.reshape(-1, 9) @ _OUTER + _OUTER_START).reshape(-1, 4, 4)
     best = products.diagonal(axis1=1, axis2=2).argmax(axis=1)
-    return unit(products[np.arange(len(best)), best]).reshape(*m.shape[:-2], 4)
+    return normalize(products[np.arange(len(best)), best]).reshape(*m.shape[:-2], 4)
 
 
 def continuous(q: Floats) -> Floats:
@@ -109,7 +109,7 @@ def slerp(a: Floats, b: Floats, fraction: Floats) -> Floats:
     cosine = dot(a, b)
     angle = np.maximum(np.arccos(np.minimum(np.abs(cosine), 1.0)), 1e-9)
     toward = np.sin(fraction * angle) * np.where(cosine < 0.0, -1.0, 1.0)
-    return unit(a * np.sin((1.0 - fraction) * angle)[..., None] + b * toward[..., None])
+    return normalize(a * np.sin((1.0 - fraction) * angle)[..., None] + b * toward[..., None])
 
 
 def to_euler(q: Floats, order: str = "XYZ") -> Floats:

@@ -5,7 +5,7 @@ Blender's properties, the solver's columns, a rig's values and presets are all m
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Annotated, Generic, Literal, TypeVar, get_type_hints
 
 T = TypeVar("T")
@@ -31,8 +31,6 @@ class Setting:
     """Its name in a rig's drivers. With one, a rig keeps it in a custom property."""
     off: float | None = None
     """For a limit, the value that stands in while its switch, `use_<name>`, is off."""
-    only: Literal["", "ROPE", "STRAIGHT"] = ""
-    """The one kind of stretcher on which it makes sense, if not on both."""
     built: bool = False
     """It describes a rope's bones and mesh, so it is hidden, and changes only when those are built again."""
 
@@ -53,14 +51,11 @@ def _share(label: str, description: str, default: float, letter: str) -> Setting
 
 
 def _rope(label: str, description: str, default: bool | float | tuple[float, float, float], **widget: str) -> Setting:
-    return Setting(label, description, default, widget=widget, keyable=True, only="ROPE")
+    return Setting(label, description, default, widget=widget, keyable=True)
 
 
 class SettingValues(Generic[T]):
-    """The type of whatever holds settings, and the table itself. `T` is Blender's object type.
-
-    Recordings hold the solved settings in this order, so add new ones at the end.
-    """
+    """The table, and the type of whatever holds settings. `T` is Blender's object type."""
 
     enabled: Annotated[bool, Setting("Stretcher", "Face the target and stretch to reach it", False, solved=False)]
     target: Annotated[T | None, Setting("Target", "The object to stretch to", None, solved=False)]
@@ -176,25 +171,7 @@ class SettingValues(Generic[T]):
     rope_length: Annotated[float, Setting("Length", "The length of the whole rope", 0.0, built=True)]
 
 
-_STRAIGHT = (
-    "influence",
-    "min_stretch",
-    "max_stretch",
-    "use_min_stretch",
-    "use_max_stretch",
-    "axis",
-    "facing",
-    "flat",
-    "prefab",
-)
 SETTINGS: dict[str, Setting] = {
-    name: replace(hint.__metadata__[0], only="STRAIGHT") if name in _STRAIGHT else hint.__metadata__[0]
-    for name, hint in get_type_hints(SettingValues, include_extras=True).items()
+    name: hint.__metadata__[0] for name, hint in get_type_hints(SettingValues, include_extras=True).items()
 }
 SOLVED = tuple(name for name, setting in SETTINGS.items() if setting.solved)
-
-
-def assignable(*, rope: bool) -> list[str]:
-    """Give the names of the settings that a rope, or a straight stretcher, takes."""
-    kinds = ("", "ROPE" if rope else "STRAIGHT")
-    return [name for name, setting in SETTINGS.items() if setting.only in kinds and not setting.built]

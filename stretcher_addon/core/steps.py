@@ -25,7 +25,7 @@ def finish(steps: Steps[T], progress: Callable[[float], object] = lambda _done: 
     return results[0]
 
 
-def span(steps: Steps[T], start: float, end: float) -> Steps[T]:
+def scale_progress(steps: Steps[T], start: float, end: float) -> Steps[T]:
     """Run steps as one stretch of a longer job."""
     with closing(steps):
         while True:
@@ -37,5 +37,5 @@ def span(steps: Steps[T], start: float, end: float) -> Steps[T]:
             yield start + (end - start) * done
 
 
-def part(steps: Steps[T], index: int, count: int) -> Steps[T]:
-    return span(steps, index / count, (index + 1) / count)
+def as_part(steps: Steps[T], index: int, count: int) -> Steps[T]:
+    return scale_progress(steps, index / count, (index + 1) / count)

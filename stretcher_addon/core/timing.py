@@ -80,7 +80,7 @@ def near_jumps(times: Floats, points: Floats, least: float, margin: float = JUMP
     return _within(times, (times[1:] - gaps / 2.0)[sudden], margin)
 
 
-def excused(times: Floats, points: Floats, least: float) -> Flags:
+def beside_jumps(times: Floats, points: Floats, least: float) -> Flags:
     """Flag the samples whose error does not count: those beside a jump, but never a whole frame, which is rendered."""
     flags: Flags = near_jumps(times, points, least) & (times % 1.0 != 0.0)
     return flags

@@ -11,7 +11,7 @@ _STORE: dict[str, Any] = next(
 )
 
 
-def shared(name: str, first: T) -> T:
+def shared_state(name: str, first: T) -> T:
     """Return the value that any copy of the package first gave under this name."""
     value: T = _STORE.setdefault(name, first)
     return value

@@ -10,9 +10,9 @@ from ..blender.movables import Movable, MovableBone
 from ..blender.placing import End
 from ..edit.bands import add_tether, tether_mesh
 from ..edit.catching import attach
+from ..edit.ropes import add_rope
 from ..edit.settings import add
 from ..edit.stretchers import GAME_MODE
-from ..kinds.rope.build import add_rope
 from ..kinds.rope.joints import skin_of
 from .parts import Colour, Shape, add_object, armature, key, material, skin
 
@@ -28,7 +28,7 @@ def _paint(obj: Object | None, colour: Colour) -> None:
 
 def _tether(name: str, start: Object, target: Movable, thickness: float, colour: Colour) -> Movable:
     current().scene.frame_set(1)
-    tether = add_tether(End(Movable(start)), End(target), "ROPE", thickness, name)
+    tether = add_tether(End(Movable(start)), End(target), "BAND", thickness, name)
     _paint(tether.object, colour)
     return tether
 

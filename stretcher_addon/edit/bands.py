@@ -10,7 +10,7 @@ from ..blender.movables import Movable
 from ..blender.placing import End, hang_from, new_object
 from ..blender.rollback import Rollback
 from ..core.errors import StretcherError
-from ..kinds.straight.solver import NO_DIRECTION
+from ..core.stretch import NO_DIRECTION
 from .settings import add
 
 THINNESS = 50.0
@@ -21,9 +21,9 @@ _STEEP = 0.97
 
 
 def tether_mesh(name: str, shape: str, length: float, thickness: float) -> Mesh:
-    """Make a rope or a flat ribbon along X, from the origin. U runs along it."""
+    """Make a round band or a flat ribbon along X, from the origin. U runs along it."""
     radius = thickness / 2.0
-    if shape == "ROPE":
+    if shape == "BAND":
         angles = [math.tau * side / _SIDES for side in range(_SIDES)]
         ring, strips = [(radius * math.cos(angle), radius * math.sin(angle)) for angle in angles], _SIDES
     else:
@@ -35,7 +35,7 @@ def tether_mesh(name: str, shape: str, length: float, thickness: float) -> Mesh:
         for side in range(strips)
     ]
     faces = [[step * len(ring) + side % len(ring) for step, side in quad] for quad in quads]
-    if shape == "ROPE":
+    if shape == "BAND":
         faces += [list(range(_SIDES))[::-1], list(range(len(points) - _SIDES, len(points)))]
     mesh = bpy.data.meshes.new(name)
     mesh.from_pydata(points, [], faces)
@@ -56,7 +56,7 @@ def add_tether(anchor: End, target: End, shape: str, thickness: float | None = N
         ends = f"{anchor.movable.label} and {target.movable.label}"
         raise StretcherError(f"{ends} are in the same place. Move them apart first.")
     aim = {"target": target.movable.object, "subtarget": target.movable.bone, "head_tail": target.along}
-    width = {"width_mode": "VOLUME", "width_ratio": 0.5, "flat": shape != "ROPE"}
+    width = {"width_mode": "VOLUME", "width_ratio": 0.5, "flat": shape != "BAND"}
     with Rollback() as rollback:
         mesh = tether_mesh(name, shape, length, thickness or length / THINNESS)
         rollback.callback(bpy.data.meshes.remove, mesh)

@@ -15,9 +15,8 @@ import bpy
 import numpy as np
 from bpy.types import Action, AnimData, CopyLocationConstraint, FCurve, Object
 
-from ..bake.keys import check_editable
-from ..blender.animation import action_users, all_curves, heard_tracks, strip_frames, strips_of
-from ..blender.companion_tracks import Track, replace_tracks
+from ..blender.animation import action_users, all_curves, playing_tracks, strip_frames, strips_of
+from ..blender.companion_tracks import TrackPlan, replace_tracks
 from ..blender.companions import REST_TRACK, TIP, is_managed
 from ..blender.compat import ActionUser, assign_action, curves_of, has_custom, remove_curve, slot_name
 from ..blender.movables import Movable, add_constraint
@@ -30,7 +29,7 @@ from ..graph.describe import aims_of
 from ..live.clip_keys import follow_clips, has_leader
 from ..model.rig_values import custom_path, has_rig_value, values_of
 from ..model.settings import configured, settings_of
-from ..model.state import is_stretcher
+from ..model.state import check_editable, is_stretcher
 from .settings import add, check_aim
 
 _GROUP = "Catches"
@@ -139,9 +138,11 @@ def _copy_animation(old: AnimData, new: AnimData) -> None:
     copies = {action: cast(Action, action.copy()) for action in {user.action for user in users} if action}
     if old.action:
         assign_action(new, copies[old.action], slot_name(old))
-    tracks = [Track.of(track) for track in old.nla_tracks if is_managed(track)]
+    tracks = [TrackPlan.of(track) for track in old.nla_tracks if is_managed(track)]
     for track in tracks:
-        track.strips[:] = [strip._replace(player=(copies[strip.player[0]], strip.player[1])) for strip in track.strips]
+        track.strips[:] = [
+            strip._replace(binding=(copies[strip.binding[0]], strip.binding[1])) for strip in track.strips
+        ]
     replace_tracks(new, (), tracks)
 
 
@@ -179,7 +180,7 @@ def _carry_on(owner: Movable, tip: Object | None, start: float) -> None:
         data = obj.animation_data
         if data is None or _curve(obj, path):
             continue
-        tracks = [track for track in heard_tracks(data) if track.name != REST_TRACK]
+        tracks = [track for track in playing_tracks(data) if track.name != REST_TRACK]
         for strip in (strip for track in tracks for strip in track.strips if strip.action and not strip.mute):
             for curve in (curve for curve in curves_of(strip) if curve.data_path == path and not curve.mute):
                 for key in curve.keyframe_points:

@@ -2,19 +2,18 @@
 
 from mathutils import Vector
 
-from ..bake.keys import check_editable
 from ..blender.compat import has_custom
 from ..blender.movables import Movable, add_constraint
 from ..blender.placing import hang_from, new_object, shown_point
 from ..blender.rollback import Rollback
 from ..core import problems
 from ..core.errors import StretcherError
+from ..core.stretch import DIRECTIONS
 from ..graph.describe import describe
-from ..kinds.rope.joints import joints_of
-from ..kinds.straight.solver import DIRECTIONS
+from ..kinds.lookup import posed_by
 from ..model.rig_values import axis_of, values_of
 from ..model.shape import tip_reach
-from ..model.state import is_rope
+from ..model.state import check_editable
 from .catching import tip_of
 from .settings import add
 
@@ -27,7 +26,7 @@ def _name(owner: Movable, role: str) -> str:
     return " ".join(filter(None, [owner.object.name, owner.bone, role]))
 
 
-def handle_of(owner: Movable) -> Movable:
+def end_handle_of(owner: Movable) -> Movable:
     """Give an empty that the stretcher aims at, and that hangs from its old target. Add one if there is none."""
     check_editable(owner)
     stretcher, values = describe(owner), values_of(owner)
@@ -54,7 +53,8 @@ def put_on_end(owner: Movable, riders: list[Movable]) -> None:
         check_editable(rider)
         if rider in sources:
             raise StretcherError(f"{rider.label} moves {owner.label}, so it cannot ride on it. Use another object.")
-    end = joints_of(owner)[-1] if is_rope(owner) else owner if owner.bone else _end_of(owner)
+    last = posed_by(owner)[-1]
+    end = last if last.bone else _end_of(owner)
     for rider in riders:
         constraints = rider.struct.constraints
         for name in _RIDING:

@@ -8,23 +8,23 @@ from functools import partial
 import bpy
 from bpy.types import Constraint, CopyTransformsConstraint, Scene, StretchToConstraint
 
-from ..bake.keys import check_editable
 from ..blender import actions
 from ..blender.animation import animated_paths
-from ..blender.lookup_cache import indexed
+from ..blender.lookup_cache import lookup_cache
 from ..blender.movables import Movable, find_movable
 from ..blender.rollback import Rollback
 from ..core.errors import StretcherError
-from ..core.settings import SETTINGS, assignable
+from ..core.settings import SETTINGS
 from ..graph.dependencies import active_constraints, dependencies_of
 from ..graph.links import forget_settings
-from ..model.activity import touch, without_handlers
+from ..kinds.lookup import pose_store
+from ..kinds.straight.kind import STRAIGHT
+from ..model.activity import tag_update, without_handlers
 from ..model.overrides import has_library_driver, remove_constraint
-from ..model.pose import pose_store
 from ..model.settings import group_of, has_settings, settings_of
 from ..model.shape import owner_box
-from ..model.state import is_stretcher
-from ..rig.compare import Playback, play
+from ..model.state import check_editable, is_stretcher
+from ..rig.compare import Played, play
 from ..rig.probes import probe, probe_offsets
 from .settings import change
 
@@ -63,7 +63,7 @@ def convert(scene: Scene, owners: Sequence[Movable]) -> Conversion:
     """Replace the Stretch To of each owner that then moves the same: as the scene plays, and with its target moved."""
     plans: dict[Movable, _Plan] = {}
     left_alone: dict[Movable, str] = {}
-    with indexed():
+    with lookup_cache():
         for owner in owners:
             try:
                 plans[owner] = _plan(owner)
@@ -165,10 +165,10 @@ def _replace_all(plans: Mapping[Movable, _Plan], rollback: Rollback) -> dict[Mov
 
 
 def _replace(owner: Movable, plan: _Plan, rollback: Rollback) -> None:
-    rollback.callback(touch, owner.object)
+    rollback.callback(tag_update, owner.object)
     if not has_settings(owner):
         rollback.callback(forget_settings, owner)
-    wanted = {name: SETTINGS[name].default for name in assignable(rope=False)} | plan.settings
+    wanted = {name: SETTINGS[name].default for name in STRAIGHT.settings} | plan.settings
     values = {name: value for name, value in wanted.items() if value != getattr(settings_of(owner), name)}
     values["enabled"] = True  # Last, so that it is set up only once.
     rollback.keep(group_of(owner), *values)
@@ -179,9 +179,9 @@ def _replace(owner: Movable, plan: _Plan, rollback: Rollback) -> None:
         rollback.on_commit(partial(remove_constraint, owner, plan.constraint))
 
 
-def _differing(plans: Mapping[Movable, _Plan], before: Playback, after: Playback, when: str) -> dict[Movable, str]:
+def _differing(plans: Mapping[Movable, _Plan], before: Played, after: Played, when: str) -> dict[Movable, str]:
     """Give the owners that move differently, with the reason. One that only follows such another gets a second try."""
-    misses = {owner: miss for owner in plans if (miss := before.miss(after, owner, owner_box(owner)))}
+    misses = {owner: miss for owner in plans if (miss := before.deviation(after, owner, owner_box(owner)))}
     first = [owner for owner in misses if plans[owner].sources.isdisjoint(misses)] or list(misses)
     return {
         owner: " ".join(

@@ -1,21 +1,26 @@
-"""The ropes that the Add menu offers, with sizes that suit the distance between their ends."""
+"""Adding ropes: from Python, and the presets of the Add menu."""
 
 import math
+import numbers
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
 from bpy.types import Object
 
 from ..blender.movables import Movable
-from ..blender.placing import End
+from ..blender.placing import End, hang_from, shown_point
+from ..blender.rollback import Rollback
 from ..core.errors import StretcherError
+from ..core.stretch import NO_DIRECTION
 from ..kinds.rope import meshes
-from ..kinds.rope.build import SLACK, THINNESS, add_rope
+from ..kinds.rope.build import SLACK, THINNESS, RopeSize, build_rope
+from ..kinds.rope.resize import resize
 from ..kinds.rope.solver import MAX_SEGMENTS
 from .catching import attach
-from .settings import change
+from .settings import add, change, show
 
-Kind = Literal["ROPE", "CHAIN", "MESH", "GRAPPLE"]
+Preset = Literal["ROPE", "CHAIN", "MESH", "GRAPPLE"]
 TRAVEL = 4
 """The frames that a tip takes to get to a catch."""
 _SEGMENTS, _LINKS = 24, 32
@@ -25,11 +30,47 @@ _HOLSTERED = 0.01
 """The share of a grapple that is out before it pays out more."""
 
 
+def add_rope(
+    anchor: Movable,
+    target: Movable,
+    settings: Mapping[str, object],
+    *,
+    length: float | None = None,
+    segments: int = 16,
+    thickness: float | None = None,
+    mesh: Object | None = None,
+    repeat: bool = False,
+    along_anchor: float = 0.0,
+    name: str = "",
+) -> Movable:
+    """Hang a new rope from `anchor`. With `repeat` and no mesh, it is a chain of our own links."""
+    label = f"The rope from {anchor.label} to {target.label}"
+    along_target = settings.get("head_tail", 0.0)
+    start = shown_point(anchor, along_anchor)
+    heading = shown_point(target, float(along_target) if isinstance(along_target, numbers.Real) else 0.0) - start
+    if length is None and not heading.length > NO_DIRECTION:
+        raise StretcherError(f"{label} has both ends in one place. Move them apart, or give it a length.")
+    size = RopeSize.checked(label, SLACK * heading.length if length is None else length, segments, thickness)
+    if mesh is not None and not isinstance(mesh, Object):
+        raise StretcherError(f"{label}: mesh cannot be {mesh!r}. Give an object.")
+    name = name or ("Chain" if repeat else "Rope")
+    with Rollback() as rollback:
+        rope = build_rope(name, size, mesh, rollback, repeat=repeat)
+        hang_from(rope.object, anchor, start)
+        rope.object.rotation_euler.z = (
+            math.atan2(-heading.x, heading.y) if heading.xy.length > NO_DIRECTION else -math.pi / 2.0
+        )
+        aim = {"target": target.object, "subtarget": target.bone}
+        add(rope, {**aim, "resting_length": size.length, "width_ratio": 0.0, **settings})
+        rollback.commit()
+    return rope
+
+
 @dataclass(frozen=True)
 class RopeOrder:
     """What the artist asked for. A size of 0 leaves the choice to us."""
 
-    kind: Kind
+    kind: Preset
     length: float = 0.0
     thickness: float = 0.0
     segments: int = 0
@@ -72,3 +113,7 @@ def add_ordered(order: RopeOrder, anchor: End, target: End, usual_distance: floa
         change(rope, {"target": None, "subtarget": ""})  # With nothing to hold before, it starts drawn in.
         attach(rope, target.movable, frame, TRAVEL, target.along)
     return rope
+
+
+def resize_rope(rope: Movable, size: RopeSize, *, discard_edits: bool = False) -> None:
+    resize(rope, size, lambda: show([rope], even_asleep=True), discard_edits=discard_edits)

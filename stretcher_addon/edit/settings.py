@@ -11,17 +11,18 @@ from ..blender.compat import current
 from ..blender.movables import Movable, find_movable
 from ..core import problems
 from ..core.errors import StretcherError
-from ..core.settings import SETTINGS, assignable
+from ..core.settings import SETTINGS
+from ..core.stretch import TOO_LARGE
 from ..graph.dependencies import dependencies_of
-from ..graph.describe import aim_needs, describe
+from ..graph.describe import describe, point_needs
 from ..graph.reader import InputReader
-from ..kinds.rope.joints import rope_of
-from ..kinds.straight.solver import TOO_LARGE
-from ..live.rope_poser import alike, new_poser
-from ..model.activity import touch
+from ..kinds.lookup import as_owner, kind_of
+from ..live.batch import Batch, split_into_batches
+from ..model.activity import tag_update
+from ..model.kind import Point
 from ..model.settings import has_settings, scene_settings, settings_of
-from ..model.state import is_live, is_rope
-from ..rig.status import rig_hooks
+from ..model.state import is_live
+from ..rig.edits import changing_rig
 
 _AIM = ("target", "subtarget", "head_tail", "up_target")
 
@@ -29,20 +30,21 @@ _AIM = ("target", "subtarget", "head_tail", "up_target")
 def change(owner: Movable, values: Mapping[str, Any]) -> None:
     """Assign settings. If any is wrong, raise before the first is assigned."""
     values = _with_new_bone(owner, values)
-    rope = is_rope(owner)
-    if owner.bone and rope_of(owner):
-        raise StretcherError(f"{owner.label} is a joint of a rope, which poses it. Change the rope's own settings.")
+    kind, whole = kind_of(owner), as_owner(owner)
+    if owner.bone and whole != owner:
+        raise StretcherError(
+            f"{owner.label} is a joint of {kind_of(whole).noun}, which poses it. Change the settings of {whole.label}."
+        )
     for name, value in values.items():
         if name not in SETTINGS or SETTINGS[name].built:
             raise StretcherError(f"{owner.label}: there is no setting {name!r} to assign. See the list of settings.")
-        if name not in assignable(rope=rope):
-            kind = "a rope" if rope else "a straight stretcher"
-            raise StretcherError(f"{owner.label}: {name} makes no sense on {kind}. Leave it out.")
-        if wanted := _objection(name, value) or (owner.bone and name == "axis" and value != "Y" and "'Y'"):
+        if name not in kind.settings:
+            raise StretcherError(f"{owner.label}: {name} makes no sense on {kind.noun}. Leave it out.")
+        if wanted := _requirement(name, value) or (owner.bone and name == "axis" and value != "Y" and "'Y'"):
             raise StretcherError(f"{owner.label}: {name} cannot be {value!r}. Give {wanted}.")
     if any(name in values for name in _AIM):
         check_aim(owner, values)
-    with rig_hooks.changing(owner, values):
+    with changing_rig(owner, values):
         for name, value in values.items():
             setattr(settings_of(owner), name, value)
 
@@ -58,7 +60,7 @@ def _with_new_bone(owner: Movable, values: Mapping[str, Any]) -> Mapping[str, An
     return {"target": target, **({"subtarget": ""} if is_new else {}), **values}
 
 
-def _objection(name: str, value: object) -> str:
+def _requirement(name: str, value: object) -> str:
     """Say what a setting takes, if this value will not do."""
     setting = SETTINGS[name]
     match setting.default:
@@ -94,7 +96,7 @@ def check_aim(owner: Movable, values: Mapping[str, Any]) -> None:
     current = settings_of(owner) if has_settings(owner) else None
     target, bone, head_tail, up = (values.get(name, getattr(current, name, None)) for name in _AIM)
     aim = find_movable(target, bone or "") if target else None
-    waiting = aim_needs(aim, bool(head_tail), Movable(up) if up else None)
+    waiting = point_needs([Point(aim, bool(head_tail and bone)), Point(Movable(up) if up else None)])
     seen: set[Movable] = set()
     while waiting:
         found = dependencies_of(waiting)
@@ -111,7 +113,7 @@ def show(owners: Sequence[Movable], *, even_asleep: bool = False) -> None:
     present = set(here.objects.keys())
     scenes: dict[Scene, list[Movable]] = {}
     for owner in owners:
-        touch(owner.object)
+        tag_update(owner.object)
         homes = () if owner.object.name in present else owner.object.users_scene
         scenes.setdefault(homes[0] if homes else here, []).append(owner)
     for scene, group in scenes.items():
@@ -120,8 +122,8 @@ def show(owners: Sequence[Movable], *, even_asleep: bool = False) -> None:
         depsgraph = cast(Depsgraph, layer.depsgraph)
         passed_over = [describe(owner) for owner in group if _is_passed_over(owner, depsgraph, even_asleep=even_asleep)]
         if stretchers := [stretcher for stretcher in passed_over if stretcher.problem is None]:
-            for part in alike(stretchers):
-                new_poser(part, InputReader(depsgraph)).force()
+            for part in split_into_batches(stretchers):
+                Batch(part, InputReader(depsgraph), {}).pose(None, retime=False)
             layer.update()
 
 

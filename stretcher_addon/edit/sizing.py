@@ -15,14 +15,15 @@ from ..core import problems
 from ..core.errors import StretcherError
 from ..core.inputs import Inputs
 from ..core.settings import AXES
+from ..core.stretch import DIRECTIONS, NO_DIRECTION
 from ..graph.describe import describe
 from ..graph.reader import InputReader
-from ..kinds.straight.solver import DIRECTIONS, NO_DIRECTION, RopeSizes, solve
-from ..model.pose import pose_store
+from ..kinds.lookup import kind_of, pose_store
+from ..kinds.straight.geometry import longest_axes, longest_axis, own_length
 from ..model.rig_values import axis_of, values_of
 from ..model.settings import settings_of
-from ..model.shape import bounds, longest_axes, longest_axis, own_length, tip_reach
-from ..model.state import is_baked, is_live, is_rope
+from ..model.shape import bounds, tip_reach
+from ..model.state import is_baked, is_live
 from ..model.visual_keys import sampled_scale
 from .settings import add, show
 
@@ -68,18 +69,11 @@ def _distance(owner: Movable) -> float:
     stretcher = describe(owner)
     if stretcher.target is None:
         raise (stretcher.problem or problems.NO_TARGET).error(owner.label)
-    inputs = _inputs(owner)
-    if is_rope(owner):
-        return float(solve(inputs).distance[0] / RopeSizes(inputs).unit[0])
-    inputs.number("resting_length")[:] = 1.0
-    return float(solve(inputs).reach[0])
+    return float(stretcher.kind.rest_distance(_inputs(owner))[0])
 
 
 def _mesh_length(owner: Movable) -> float:
-    if is_rope(owner):
-        return settings_of(owner).rope_length
-    axis = axis_of(owner)
-    length = own_length(owner, axis, _inputs(owner).frame[0])
+    axis, length = axis_of(owner), kind_of(owner).own_length(owner, _inputs(owner))
     if not length:
         raise StretcherError(
             f"{owner.label} has no geometry along {AXES[axis]}. Choose another Axis, or use From Distance."
@@ -169,7 +163,7 @@ def stretch_once(owner: Movable) -> None:
     if not users:
         raise StretcherError(f"{owner.label} has no keys from Bake Action. Take the stretch out of its Scale.")
     along = axis_of(owner) % 3
-    length = own_length(owner, axis_of(owner), _inputs(owner).frame[0])
+    length = own_length(owner, axis_of(owner), _inputs(owner).to_world[0])
     scale = owner.struct.scale[along]
     wanted = scale * values_of(owner).resting_length / length if length else float(np.copysign(1.0, scale))
     with Rollback() as rollback:

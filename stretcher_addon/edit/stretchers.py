@@ -15,16 +15,16 @@ from ..blender.compat import curves_in, curves_of, remove_curve
 from ..blender.movables import Movable
 from ..blender.rollback import Rollback
 from ..core.errors import StretcherError
-from ..core.settings import AXES, assignable
+from ..core.settings import AXES
 from ..graph.links import forget_settings
-from ..kinds.rope.joints import SKIN_KIND, skin_of
+from ..kinds.lookup import kind_of
+from ..kinds.straight.geometry import own_length
 from ..lua.prefabs import Prefab, scan_prefabs
-from ..model.activity import touch
+from ..model.activity import tag_update
 from ..model.overrides import is_library_track
 from ..model.rig_values import values_of
 from ..model.settings import has_settings, settings_of
-from ..model.shape import own_length
-from ..model.state import is_baked, is_rope
+from ..model.state import is_baked
 from ..rig.build import rebuild_rig
 from ..rig.convert import convert_to_live
 from .catching import remove_tip
@@ -35,7 +35,7 @@ GAME_MODE = {"axis": "X", "facing": "GROUND", "flat": True, "width_mode": "LINEA
 
 def copy_settings(source: Movable, owners: Sequence[Movable], *, keep_own: bool = False) -> list[StretcherError]:
     """Give other owners the same settings. Give the reasons why any could not take them."""
-    values = {name: getattr(values_of(source), name) for name in assignable(rope=is_rope(source))}
+    values = {name: getattr(values_of(source), name) for name in kind_of(source).settings}
     changed, refused = [], []
     for owner in owners:
         wanted = values | {"axis": "Y"} if owner.bone else values
@@ -90,11 +90,10 @@ def remove(owners: Sequence[Movable]) -> None:
     for owner in owners:
         settings_of(owner).enabled = False
         remove_tip(owner)
-        if is_rope(owner) and not owner.object.override_library and (skin := skin_of(owner)):
-            del skin[SKIN_KIND]
+        kind_of(owner).disown_parts(owner)
         _remove_setting_curves(owner)
         forget_settings(owner)
-        touch(owner.object)
+        tag_update(owner.object)
     forget_idle_leaders()
     bpy.context.evaluated_depsgraph_get()
 
@@ -121,11 +120,15 @@ def _remove_setting_curves(owner: Movable) -> None:
     if not owner.bone:
         _remove_companions(owner.object, data)
     if had_curves:
-        if (action := data.action) and not curves_of(data):
-            data.action = None
-            if not (action.users or list(curves_in(action))):
-                bpy.data.actions.remove(action)
+        _drop_empty_action(data)
         actions.drop_empty_animation(owner.object)
+
+
+def _drop_empty_action(data: AnimData) -> None:
+    if (action := data.action) and not curves_of(data):
+        data.action = None
+        if not (action.users or curves_in(action)):
+            bpy.data.actions.remove(action)
 
 
 def _remove_companions(obj: Object, data: AnimData) -> None:

@@ -7,8 +7,8 @@ import numpy as np
 
 from ..core import quaternions as quat
 from ..core.arrays import Flags, Floats
-from ..core.timing import excused
-from ..core.transforms import place
+from ..core.timing import beside_jumps
+from ..core.transforms import transform_points
 from .playback.player import Player
 from .subjects import Subject
 
@@ -17,7 +17,7 @@ _LEAST_SIZE = 1e-3
 
 
 @dataclass(frozen=True)
-class Reading:
+class FilePlayback:
     """How a file is played."""
 
     player: Player
@@ -49,7 +49,7 @@ class Reading:
 
 @dataclass(frozen=True)
 class Comparison:
-    reading: Reading
+    playback: FilePlayback
     subjects: Sequence[Subject]
     """Those that the file has, the owner first."""
     nodes: Sequence[int]
@@ -66,13 +66,15 @@ class Comparison:
 
     def points(self, worlds: Sequence[Floats]) -> Floats:
         """Give all the subjects' points under a stack of matrices for each, shape (T, K, 3)."""
-        return np.hstack([place(world, item.points) for item, world in zip(self.subjects, worlds, strict=True)])
+        return np.hstack(
+            [transform_points(world, item.points) for item, world in zip(self.subjects, worlds, strict=True)]
+        )
 
     def wanted(self) -> Floats:
         return self.points(self.live)
 
     def played(self, frames: Floats | None = None) -> Floats:
-        return self.points([self.reading.world(node, self.times if frames is None else frames) for node in self.nodes])
+        return self.points([self.playback.world(node, self.times if frames is None else frames) for node in self.nodes])
 
     def distances(self, points: Floats, others: Floats) -> Floats:
         """Give how far each subject's points are from the others, shape (T, subjects)."""
@@ -84,16 +86,16 @@ class Comparison:
         return self.distances(self.played(frames), self.wanted())
 
     def jumps(self, least: float) -> Flags:
-        return excused(self.times, self.wanted(), least)
+        return beside_jumps(self.times, self.wanted(), least)
 
     def size(self) -> float:
         """Give the greatest extent of the owner in the world, or of its first follower if the file lacks it."""
         own = [row for row, item in enumerate(self.subjects) if item.role == "owner"] or [0]
         same = [row for row in own if self.subjects[row].placement.through == self.subjects[0].placement.through]
-        points = np.hstack([place(self.live[row], self.subjects[row].points) for row in same])
+        points = np.hstack([transform_points(self.live[row], self.subjects[row].points) for row in same])
         return float(max(np.ptp(points, axis=1).max(), _LEAST_SIZE * np.abs(points).max()))
 
     def key_frames(self) -> Floats:
         """Give the frames on which the file has a key that moves the owner."""
         own = [node for item, node in zip(self.subjects, self.nodes, strict=True) if item.role == "owner"]
-        return np.unique(np.concatenate([self.reading.key_frames(node) for node in own or self.nodes[:1]]))
+        return np.unique(np.concatenate([self.playback.key_frames(node) for node in own or self.nodes[:1]]))

@@ -11,8 +11,9 @@ from ..core.arrays import Flags, Floats
 from ..core.motion import Motion, skew
 from ..core.results import CURES
 from ..core.timing import KEY_SPACING
-from ..core.transforms import place
+from ..core.transforms import transform_points
 from .comparison import Comparison
+from .format import Format
 from .matching import Matcher
 from .placements import Placement, instance_shift
 
@@ -30,7 +31,7 @@ class Verdict(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Miss:
+class Mismatch:
     """A comparison that is over the tolerance."""
 
     comparison: Comparison
@@ -42,12 +43,12 @@ class Miss:
     links: Mapping[Placement, Floats]
     """The world matrices of all that the subjects hang from, on that frame and a few others."""
     matcher: Matcher
-    is_gltf: bool
+    format: Format
     fresh: bool
     """The file has just been exported from this scene."""
 
 
-def diagnose(miss: Miss) -> Verdict:
+def diagnose(miss: Mismatch) -> Verdict:
     comparison = miss.comparison
     errors = comparison.errors()[miss.counted].max(axis=0)
     wrong = [item for item, error in zip(comparison.subjects, errors, strict=True) if error > miss.tolerance]
@@ -63,7 +64,7 @@ def diagnose(miss: Miss) -> Verdict:
     return Verdict("child" if verdict.cause == "shear" else verdict.cause, advice)
 
 
-def _whole(miss: Miss) -> Flags:
+def _whole(miss: Mismatch) -> Flags:
     whole: Flags = miss.comparison.times % 1.0 == 0.0
     return whole
 
@@ -72,67 +73,67 @@ def _worst(errors: Floats) -> float:
     return float(errors.max(initial=0.0))
 
 
-def _between_frames(miss: Miss) -> Verdict | None:
+def _between_frames(miss: Mismatch) -> Verdict | None:
     comparison, errors = miss.comparison, miss.comparison.errors()
     # Where rounding uses up much of the tolerance on whole frames already, no closer samples would help.
     room = 0.0 if _is_coarse(miss) and _rounding(miss) else miss.tolerance
     if _worst(errors[_whole(miss)]) > max(room, _worst(errors[miss.counted]) / 4.0):
         return None
-    keys = np.unique(np.concatenate([comparison.reading.key_frames(node) for node in comparison.nodes]))
-    if miss.is_gltf and (np.abs(keys - miss.frame) < 2.0 * KEY_SPACING).sum() > 1:
+    keys = np.unique(np.concatenate([comparison.playback.key_frames(node) for node in comparison.nodes]))
+    if miss.format.fits_keys and (np.abs(keys - miss.frame) < 2.0 * KEY_SPACING).sum() > 1:
         return Verdict("key spacing")
-    if miss.is_gltf and miss.fresh:
+    if miss.format.fits_keys and miss.fresh:
         return Verdict("between frames", "It is right on whole frames only. Raise the tolerance, or slow the motion.")
     return Verdict("between frames")
 
 
-def _is_coarse(miss: Miss) -> bool:
-    return not miss.is_gltf and any(item.placement.movable.bone for item in miss.comparison.subjects)
+def _is_coarse(miss: Mismatch) -> bool:
+    return not miss.format.fits_keys and any(item.placement.movable.bone for item in miss.comparison.subjects)
 
 
-def _rounding(miss: Miss) -> Verdict | None:
+def _rounding(miss: Mismatch) -> Verdict | None:
     comparison = miss.comparison
     noise = (_BONE_ROUNDING if _is_coarse(miss) else _ROUNDING) * comparison.size()
     if _worst(comparison.errors()[_whole(miss)]) > noise + _FAR_ROUNDING * np.abs(comparison.wanted()).max():
         return None
-    return Verdict("rounding", "The file's numbers have 32 bits. Raise the tolerance." if miss.is_gltf else "")
+    return Verdict("rounding", "The file's numbers have 32 bits. Raise the tolerance." if miss.format.fits_keys else "")
 
 
-def _stillness(miss: Miss) -> Verdict | None:
-    comparison, reading = miss.comparison, miss.comparison.reading
+def _stillness(miss: Mismatch) -> Verdict | None:
+    comparison, playback = miss.comparison, miss.comparison.playback
     errors = comparison.errors()[miss.counted].max(axis=0)
     for subject, node, live, error in zip(comparison.subjects, comparison.nodes, comparison.live, errors, strict=True):
         if error <= miss.tolerance or not _moves(live, subject.points, miss.tolerance):
             continue
         # A parent may carry an owner that is itself frozen.
-        movers = [node] if subject.role == "owner" else miss.matcher.lineage(node)
-        clips = range(len(reading.player.clips))
-        moving = [clip for clip in clips if any(reading.player.is_animated(mover, clip) for mover in movers)]
-        if reading.clip not in moving:
+        movers = [node] if subject.role == "owner" else miss.matcher.parent_chain(node)
+        clips = range(len(playback.player.clips))
+        moving = [clip for clip in clips if any(playback.player.is_animated(mover, clip) for mover in movers)]
+        if playback.clip not in moving:
             return Verdict("in another clip" if moving else "frozen")
     return None
 
 
 def _moves(world: Floats, points: Floats, tolerance: float) -> bool:
-    return bool(np.ptp(place(world, points), axis=0).max() > tolerance)
+    return bool(np.ptp(transform_points(world, points), axis=0).max() > tolerance)
 
 
-def _explains(miss: Miss, errors: Floats) -> bool:
+def _explains(miss: Mismatch, errors: Floats) -> bool:
     """Tell whether so little is left of the error that whatever took the rest away was its cause."""
     return _worst(errors) <= max(miss.tolerance, _worst(miss.comparison.errors()[_whole(miss)]) / 20.0)
 
 
-def _shift(miss: Miss) -> Verdict | None:
+def _shift(miss: Mismatch) -> Verdict | None:
     """Play the file under each likely slip in time, where the clip still has keys."""
-    comparison, reading, whole = miss.comparison, miss.comparison.reading, _whole(miss)
-    if reading.clip is None:
+    comparison, playback, whole = miss.comparison, miss.comparison.playback, _whole(miss)
+    if playback.clip is None:
         return None
-    times, clip = comparison.times, reading.player.clips[reading.clip]
-    start, end = reading.frames(np.array([clip.start, clip.end]))
+    times, clip = comparison.times, playback.player.clips[playback.clip]
+    start, end = playback.frames(np.array([clip.start, clip.end]))
     flag = "Start at Zero (from_zero, or --from-zero)"
     guesses = [
-        (times + reading.zero, f"The file keeps the scene's frames. Verify it without {flag}.")
-        if reading.zero
+        (times + playback.zero, f"The file keeps the scene's frames. Verify it without {flag}.")
+        if playback.zero
         else (times - times[0], f"The file starts at time 0. Verify it with {flag}."),
         *((times + shift, "") for shift in (start - times[0], end - times[-1], *range(-5, 0), *range(1, 6))),
         (np.interp(times, times[[0, -1]], [start, end]), ""),
@@ -144,7 +145,7 @@ def _shift(miss: Miss) -> Verdict | None:
     return None
 
 
-def _scale(miss: Miss) -> Verdict | None:
+def _scale(miss: Mismatch) -> Verdict | None:
     played, wanted = miss.comparison.played()[_whole(miss)], miss.comparison.wanted()[_whole(miss)]
     factor = float((played * wanted).sum() / max((wanted * wanted).sum(), 1e-30))
     if factor <= 0.0 or not _explains(miss, quat.norm(played / factor - wanted)):
@@ -152,7 +153,7 @@ def _scale(miss: Miss) -> Verdict | None:
     return Verdict("scaled", f"The file is {factor:.4g} times the scene's size. Export it with a global_scale of 1.")
 
 
-def _resampling(miss: Miss) -> Verdict | None:
+def _resampling(miss: Mismatch) -> Verdict | None:
     """A file that was sampled at another rate has even keys, and is right on those."""
     comparison = miss.comparison
     keys = comparison.key_frames()
@@ -165,13 +166,15 @@ def _resampling(miss: Miss) -> Verdict | None:
     return Verdict("resampled") if on_keys else None
 
 
-def _shear(miss: Miss) -> Verdict | None:
+def _shear(miss: Mismatch) -> Verdict | None:
     """Take the skew out of each link, as a file must, in the file's hierarchy and in flatter ones."""
     comparison = miss.comparison
     lines = []
     for subject, node in zip(comparison.subjects, comparison.nodes, strict=True):
-        above = set(miss.matcher.lineage(node))
-        lines.append([link for link in subject.placement.lineage() if above.intersection(miss.matcher.nodes(link))])
+        above = set(miss.matcher.parent_chain(node))
+        lines.append(
+            [link for link in subject.placement.parent_chain() if above.intersection(miss.matcher.nodes(link))]
+        )
 
     def error(*flatten: Callable[[list[Placement]], list[Placement]]) -> float:
         kept = lines
@@ -181,7 +184,7 @@ def _shear(miss: Miss) -> Verdict | None:
         return _worst(quat.norm(stored - comparison.points([miss.links[line[0]] for line in lines])))
 
     if error() <= max(miss.tolerance, _worst(comparison.errors()[miss.counted]) / 4.0):
-        live, played = skew(comparison.live[0]), skew(comparison.reading.world(comparison.nodes[0], comparison.times))
+        live, played = skew(comparison.live[0]), skew(comparison.playback.world(comparison.nodes[0], comparison.times))
         return Verdict("shear") if live.max() > _SHEAR and played.max() < live.max() / 2.0 else None
     cures = {
         f"the option {_FLAT_BONES}": [_flat_bones],
@@ -190,7 +193,7 @@ def _shear(miss: Miss) -> Verdict | None:
     }
     for options, steps in cures.items():
         if error(*steps) <= miss.tolerance / 2.0:
-            how = "Export with" if miss.is_gltf else "Export as glTF with"
+            how = "Export with" if miss.format.has_option(_FLAT_BONES) else "Export as glTF with"
             return Verdict(
                 "shear", f"The format cannot store its skew against an unevenly scaled parent. {how} {options}."
             )
@@ -220,5 +223,5 @@ def _without_skew(line: Sequence[Placement], worlds: Mapping[Placement, Floats])
             offset = np.array(link.movable.offset() or np.eye(4))  # An export gives this a node of its own.
             stored, above = stored @ offset, above @ offset
         motion = Motion.between(np.zeros(count), above, worlds[link], np.ones((count, 3)))
-        stored, above = replace(motion, frame=stored[:, :3, :3], anchor=stored[:, :3, 3]).world(), worlds[link]
+        stored, above = replace(motion, to_world=stored[:, :3, :3], anchor=stored[:, :3, 3]).world(), worlds[link]
     return stored

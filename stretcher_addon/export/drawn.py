@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache
-from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
@@ -16,11 +15,11 @@ from ..core import quaternions as quat
 from ..core.arrays import Floats, Indices
 from ..core.results import CURES
 from ..core.steps import Steps
-from ..core.transforms import place
+from ..core.transforms import transform_points
 from ..motion.playback import plain_playback
 from .comparison import Comparison
 from .diagnose import Verdict
-from .formats.lookup import GLTF_SUFFIXES, keeps_skins
+from .format import Format
 from .matching import Matcher
 from .meshes import is_skinned, other_modifiers, skin_bones, skins_of, vertex_groups
 from .placements import movables_in
@@ -29,8 +28,6 @@ from .subjects import MovedMesh, Tether
 _PAIRS = 4_000_000
 """The most distances between vertices that are worked out for one mesh at one time."""
 _LEAST_VERTICES = 64
-_MOST_WEIGHTS = 4
-_STRAY_SHARE, _NOISE = 0.25, 2e-6
 
 
 @dataclass(frozen=True)
@@ -46,42 +43,38 @@ class Case:
 
 
 @dataclass
-class Sighting:
+class ObservedError:
     """The worst that was seen of one tether."""
 
     error: float = 0.0
     frame: float = 0.0
     verdict: Verdict | None = None
-    strayed: bool = False
-    """The sampler's motion is not that of plain playback."""
     warnings: list[str] = field(default_factory=list)
 
 
-def witness(
-    scene: Scene, take: Take, cases: Mapping[Tether, Case], matcher: Matcher, path: Path, *, fresh: bool
-) -> Steps[dict[Tether, Sighting]]:
-    seen = {tether: Sighting() for tether in cases}
+def check_meshes(
+    scene: Scene, take: Take, cases: Mapping[Tether, Case], matcher: Matcher, file_format: Format, *, fresh: bool
+) -> Steps[dict[Tether, ObservedError]]:
+    seen = {tether: ObservedError() for tether in cases}
     times = np.unique(np.concatenate([case.times for case in cases.values()])).tolist()
     movables = movables_in(item.placement for case in cases.values() for item in case.comparison.subjects)
     with plain_playback(scene, take, movables) as go:
-        meshes = _Meshes(go, matcher, path, fresh=fresh)
+        meshes = _Meshes(go, matcher, file_format, fresh=fresh)
         off: dict[tuple[Tether, MovedMesh], tuple[float, float]] = {}
         for index, time in enumerate(times):
             depsgraph = go(time)
-            world_of = _worlds(depsgraph)
             for tether, case in cases.items():
                 if time not in case.times:
                     continue
-                _look_at_nodes(case, time, world_of, seen[tether])
                 for mesh in tether.meshes:
                     error = meshes.error(mesh, case.comparison, time, depsgraph, seen[tether].warnings)
                     off[tether, mesh] = max(off.get((tether, mesh), (0.0, 0.0)), (error, time))
             yield (index + 1) / len(times)
         for (tether, mesh), (error, time) in off.items():
-            case, sighting = cases[tether], seen[tether]
-            verdict = meshes.explain(mesh, case, time, sighting.warnings) if error > case.mesh_tolerance else None
-            if error > sighting.error and (verdict or error <= case.tolerance):
-                sighting.error, sighting.frame, sighting.verdict = error, time, sighting.verdict or verdict
+            case, observed = cases[tether], seen[tether]
+            verdict = meshes.explain(mesh, case, time, observed.warnings) if error > case.mesh_tolerance else None
+            if error > observed.error and (verdict or error <= case.tolerance):
+                observed.error, observed.frame, observed.verdict = error, time, observed.verdict or verdict
     return seen
 
 
@@ -89,22 +82,9 @@ def _worlds(depsgraph: Depsgraph) -> Callable[[Movable], Floats]:
     return cache(lambda movable: np.array(movable.evaluated(depsgraph).world()))
 
 
-def _look_at_nodes(case: Case, time: float, world_of: Callable[[Movable], Floats], sighting: Sighting) -> None:
-    comparison = case.comparison
-    row = int(np.searchsorted(comparison.times, time))
-    plain = comparison.points([item.placement.world(world_of)[None] for item in comparison.subjects])
-    sampled = comparison.points([world[row : row + 1] for world in comparison.live])
-    strayed = quat.norm(plain - sampled).max() > max(_STRAY_SHARE * case.tolerance, _NOISE * np.abs(plain).max())
-    sighting.strayed |= bool(strayed)
-    error = float(quat.norm(plain - comparison.played(np.array([time]))).max())
-    if strayed and error > sighting.error:
-        verdict = Verdict("not repeatable") if error > case.tolerance else None
-        sighting.error, sighting.frame, sighting.verdict = error, time, verdict
-
-
 class _Meshes:
-    def __init__(self, go: Callable[[float], Depsgraph], matcher: Matcher, path: Path, *, fresh: bool) -> None:
-        self._go, self._matcher, self._path, self._fresh = go, matcher, path, fresh
+    def __init__(self, go: Callable[[float], Depsgraph], matcher: Matcher, file_format: Format, *, fresh: bool) -> None:
+        self._go, self._matcher, self._format, self._fresh = go, matcher, file_format, fresh
         self._rows: dict[tuple[Object, frozenset[int] | None, int], Indices] = {}
 
     def error(
@@ -120,7 +100,7 @@ class _Meshes:
             return 0.0
         errors = []
         for node in nodes:
-            parts = (comparison.reading.drawn(part, time) for part in self._matcher.with_data(node))
+            parts = (comparison.playback.drawn(part, time) for part in self._matcher.with_data(node))
             drawn = next((part for part in parts if part is None or len(part)), None)
             if drawn is not None:
                 errors.append(_furthest(wanted, drawn))
@@ -140,7 +120,7 @@ class _Meshes:
         points = np.empty((len(data.vertices), 3), dtype=np.float32)
         data.vertices.foreach_get("co", points.ravel())
         rows = self._rows[key][on_face[self._rows[key]]]
-        return place(mesh.placement.world(_worlds(depsgraph)), points[rows].astype(np.float64))
+        return transform_points(mesh.placement.world(_worlds(depsgraph)), points[rows].astype(np.float64))
 
     def explain(self, mesh: MovedMesh, case: Case, time: float, warnings: list[str]) -> Verdict | None:
         """Say why a mesh is off although its nodes are right. Give None if its own modifiers are all there is to it."""
@@ -149,7 +129,7 @@ class _Meshes:
         def is_right(at: float) -> bool:
             return self.error(mesh, case.comparison, at, self._go(at), []) <= case.mesh_tolerance
 
-        if is_skinned(Movable(obj)) and keeps_skins(self._path) and self._slides(obj, case):
+        if is_skinned(Movable(obj)) and self._format.keeps_skins and self._slides(obj, case):
             return Verdict("skinned", f"{label} moves against its armature. {CURES['skinned']}")
         if time % 1.0 and is_right(time // 1.0) and is_right(time // 1.0 + 1.0):
             advice = f"The mesh of {label} is right on whole frames only. Raise the tolerance, or slow its change."
@@ -164,18 +144,18 @@ class _Meshes:
             else:
                 cure = []
         if modifiers and not mesh.shaped and (cure == ["modifiers"] or not skins_of(obj)):
-            is_gltf = self._path.suffix.lower() in GLTF_SUFFIXES
+            can_apply = self._format.has_option("export_apply")
             warnings.append(
                 f"The file does not hold what the modifiers of {label} ({modifiers}) do to it, so it was verified "
-                f"without them. Apply them{', or set the option export_apply' if is_gltf else ''}."
+                f"without them. Apply them{', or set the option export_apply' if can_apply else ''}."
             )
             return None
-        if keeps_skins(self._path) and (cure or modifiers):
+        if self._format.keeps_skins and (cure or modifiers):
             lost = " and ".join(cure or ["modifiers"])
             return Verdict(
                 "deformed", f"The format cannot bend {label} by its {lost}. Do without, or export as Alembic."
             )
-        if self._path.suffix.lower() in GLTF_SUFFIXES and _most_weights(obj) > _MOST_WEIGHTS:
+        if _most_weights(obj) > self._format.most_weights:
             advice = f"A vertex of {label} follows more than 4 bones. Use Limit Total, or set export_all_influences."
             return Verdict("deformed", advice)
         cause = "unexplained" if self._fresh else "out of date"
@@ -186,7 +166,7 @@ class _Meshes:
         box, places = np.array(obj.bound_box), []
         for time in case.times.tolist():
             world_of = _worlds(self._go(time))
-            places.append(place(np.linalg.pinv(world_of(armature)) @ world_of(Movable(obj)), box))
+            places.append(transform_points(np.linalg.pinv(world_of(armature)) @ world_of(Movable(obj)), box))
         return bool(np.ptp(places, axis=0).max() > case.tolerance)
 
 

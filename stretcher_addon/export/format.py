@@ -1,36 +1,74 @@
-"""Blender's own exporters, with the options that keep a tether right."""
+"""`Format`: all that differs between one file format and another."""
 
 import io
-from collections.abc import Callable
-from contextlib import redirect_stdout
-from dataclasses import dataclass
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, redirect_stdout
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, ClassVar, NamedTuple, cast
 
 import addon_utils
 import bpy
 from bpy.types import Property
 
 from ..blender.compat import current
+from ..core.arrays import Indices
 from ..core.errors import StretcherError
+from ..core.results import Options
+from ..core.steps import Steps
 from ..core.suggest import nearest
-from .formats.alembic.size import alembic_size
-from .formats.fbx.writer import prepare_fbx
-from .formats.gltf.writer import prepare_gltf
-from .formats.usd.writer import correct_alembic, correct_usd, prepare_alembic, prepare_usd
-from .links import final_links, hide_source_path
 from .passes import ExportPass
+from .playback.player import Player
 
 
-@dataclass(frozen=True)
-class Exporter:
-    name: str
-    operator_id: str
-    prepare: Callable[[ExportPass], dict[str, Any]]
-    """Makes the scene ready, under the job's rollback, and gives the operator's options."""
-    add_on: str = ""
-    has_clips: bool = False
-    correct_file: Callable[[ExportPass], None] | None = None
+class PlayOptions(NamedTuple):
+    unit_scale: float = 1.0
+    """The metres in a Blender unit."""
+    fresh: bool = False
+    """This Blender has just written the file, so the slowest checks for damage are skipped."""
+    godot_rate: float | None = None
+    """Play the file as Godot does once it has imported it at this rate."""
+
+
+class Format(ABC):
+    """Blender's own exporter writes the file. A format sets that up, finishes what it wrote, and plays the result."""
+
+    name: ClassVar[str]
+    suffixes: ClassVar[tuple[str, ...]]
+    operator_id: ClassVar[str]
+    add_on: ClassVar[str] = ""
+    """The one that registers the operator, if any."""
+    has_clips: ClassVar[bool] = False
+    keeps_skins: ClassVar[bool] = True
+    """It holds bones and weights. Otherwise it holds the deformed vertices."""
+    fits_keys: ClassVar[bool] = False
+    """`finish` gives the tethers fitted 32-bit keys. Otherwise the exporter samples a temporary bake."""
+    most_weights: ClassVar[float] = math.inf
+    """How many bones a vertex can follow, with the exporter's default options."""
+
+    @abstractmethod
+    def exporting(self, job: ExportPass) -> AbstractContextManager[Mapping[str, Any]]:
+        """Prepare the scene and return the operator's options. When the block ends, correct the file."""
+
+    def finish(self, _job: ExportPass, _options: Options) -> Steps[None]:
+        """Edit the file once the scene is live again."""
+        yield 1.0
+
+    @abstractmethod
+    def play(self, path: Path, options: PlayOptions) -> AbstractContextManager[Sequence[Player]]:
+        """Return a player for each convention that the file may follow and does not record, the most likely first.
+
+        They share their clips and node numbers.
+        """
+
+    def missing_library(self) -> str:
+        """Say what this Blender lacks to edit and play such files."""
+        return ""
+
+    def sample_count(self, job: ExportPass, densities: Sequence[Indices]) -> int:
+        """Estimate the samples that a file would hold, given how many each frame of each take has."""
+        return sum(int(frames.sum()) for frames in densities) * len(job.movables)
 
     @property
     def operator(self) -> Any:
@@ -49,11 +87,12 @@ class Exporter:
             raise StretcherError(f"The {self.name} exporter has no option {option!r} to set. {hint}")
         return cast(Property, known[option])
 
+    def has_option(self, option: str) -> bool:
+        return option in self.operator.get_rna_type().properties
+
     def write(self, job: ExportPass) -> None:
         operator, path = self.operator, job.draft.path
-        with final_links(job.draft, {**self.prepare(job), **job.extra}) as options:
-            if path.suffix == ".abc":  # Its library aborts Blender when the disk fills.
-                job.draft.require_room(alembic_size(options))
+        with self.exporting(job) as options:
             try:
                 with redirect_stdout(io.StringIO()):  # They name every mesh.
                     operator(filepath=str(path), **options)
@@ -64,28 +103,6 @@ class Exporter:
                 lines = [line for line in str(error).strip().splitlines() if not line.startswith("Location:")]
                 reason = lines[-1] if "Traceback" in str(error) else " ".join(lines)
                 raise StretcherError(f"The {self.name} exporter failed: {reason}") from error
-        if not path.is_file():
-            cure = "the options suit the file's name" if job.extra else "there is something to export"
-            raise StretcherError(f"The {self.name} exporter did not write {path}. Check that {cure}.")
-        if path.suffix in (".fbx", ".abc") and path.stat().st_size:
-            hide_source_path(path, bpy.data.filepath)
-        if self.correct_file:
-            self.correct_file(job)
-
-
-GLTF = Exporter("glTF", "export_scene.gltf", prepare_gltf, "io_scene_gltf2", has_clips=True)
-FBX = Exporter("FBX", "export_scene.fbx", prepare_fbx, "io_scene_fbx", has_clips=True)
-USD = Exporter("USD", "wm.usd_export", prepare_usd, correct_file=correct_usd)
-_BY_SUFFIX = {
-    ".glb": GLTF,
-    ".gltf": GLTF,
-    ".fbx": FBX,
-    **dict.fromkeys((".usd", ".usda", ".usdc"), USD),
-    ".abc": Exporter("Alembic", "wm.alembic_export", prepare_alembic, correct_file=correct_alembic),
-}
-
-
-def exporter_for(path: Path) -> Exporter:
-    if path.suffix.lower() not in _BY_SUFFIX:
-        raise StretcherError(f"Cannot export {path}. Give a file that ends in one of {', '.join(_BY_SUFFIX)}.")
-    return _BY_SUFFIX[path.suffix.lower()]
+            if not path.is_file():
+                cure = "the options suit the file's name" if job.extra else "there is something to export"
+                raise StretcherError(f"The {self.name} exporter did not write {path}. Check that {cure}.")

@@ -11,8 +11,8 @@ from ..bake.keys import as_live
 from ..blender.compat import current
 from ..blender.rollback import Rollback
 from ..graph.owners import owners_in
+from ..kinds.lookup import pose_store
 from ..model.activity import without_handlers
-from ..model.pose import pose_store
 from ..model.state import is_asleep_by_hand, is_attached, is_baked
 
 

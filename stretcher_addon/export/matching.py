@@ -25,17 +25,17 @@ class Matcher:
         if placement not in self._found:
             movable = placement.movable
             wanted = [
-                self._named(link.movable.object.name) for link in placement.lineage()[1:] if not link.movable.bone
+                self._named(link.movable.object.name) for link in placement.parent_chain()[1:] if not link.movable.bone
             ]
             foreign = self._instancers.difference(*wanted)
             scores = {}
             for node in self._player.find_all(movable.object.name, movable.bone):
-                if foreign.isdisjoint(above := self.lineage(node)[1:]):
+                if foreign.isdisjoint(above := self.parent_chain(node)[1:]):
                     scores[node] = sum(not nodes.isdisjoint(above) for nodes in wanted)
             self._found[placement] = [node for node, score in scores.items() if score == max(scores.values())]
         return self._found[placement]
 
-    def lineage(self, node: int) -> list[int]:
+    def parent_chain(self, node: int) -> list[int]:
         """Give a node, its parent, and so on up."""
         line = [node]
         while (parent := self._player.parents[line[-1]]) is not None:

@@ -8,13 +8,13 @@ from ..bake.edits import edited_bakes
 from ..bake.record import record_of
 from ..bake.staleness import stale_bakes
 from ..blender.animation import all_curves
-from ..blender.clips import Take, action_players, clip_of, found_takes, stashed_action
+from ..blender.clips import Take, action_bindings, clip_of, found_takes, stashed_action
 from ..blender.compat import animation_of
 from ..blender.movables import Movable
 from ..core.results import Options
 from ..core.steps import Steps
 from ..graph.describe import aims_of
-from ..graph.scene_problems import joined_ropes
+from ..graph.scene_problems import stray_parts
 from .subjects import Tether
 
 _MOST_NAMED = 12
@@ -28,7 +28,7 @@ def listed(labels: Iterable[str]) -> str:
 
 def owner_warnings(scene: Scene, owners: Sequence[Movable], takes: Sequence[Take]) -> Steps[list[str]]:
     """Call this before bakes are made live."""
-    warnings = list(map(str, joined_ropes(scene)))
+    warnings = list(map(str, stray_parts(scene)))
     if not owners:
         warnings.append(f'Scene "{scene.name}" has no stretcher to check, so no motion was verified.')
     warnings += [f"{owner.label} has no target, so it holds one pose." for owner in owners if not aims_of(owner)[0]]
@@ -81,7 +81,7 @@ def left_out_actions(scene: Scene, options: Options, exported: Collection[Object
     if options.clips == "actions":
         return []
     blocks = {*exported, *(getattr(obj.data, "shape_keys", None) for obj in exported)}
-    players = {name: found for name, found in action_players(scene).items() if not blocks.isdisjoint(found)}
+    players = {name: found for name, found in action_bindings(scene).items() if not blocks.isdisjoint(found)}
     clips = {take.clip for take in found_takes(scene, options)}
     played = set()
     for data in filter(None, map(animation_of, {block for found in players.values() for block in found})):
@@ -89,8 +89,8 @@ def left_out_actions(scene: Scene, options: Options, exported: Collection[Object
         if not (options.clips or solo):
             played.add(data.action)
         for track in data.nla_tracks:
-            heard = data.use_nla and not stashed_action(track) and (track.is_solo if solo else not track.mute)
-            if clip_of(track) in clips if options.clips else heard:
+            unmuted = data.use_nla and not stashed_action(track) and (track.is_solo if solo else not track.mute)
+            if clip_of(track) in clips if options.clips else unmuted:
                 played |= {strip.action for strip in track.strips}
     names = [f'"{name}"' for name in sorted(players.keys() - {action.name for action in played if action})]
     cure = 'To make a clip of each action, export glTF or FBX with Actions (clips="actions", or --actions).'

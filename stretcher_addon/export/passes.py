@@ -1,18 +1,20 @@
 """What one run of an exporter is given."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from bpy.types import Scene
+from bpy.types import Mesh, Scene
 
 from ..blender.clips import Take
-from ..blender.movables import Movable
+from ..blender.movables import Movable, movables_of
 from ..blender.rollback import Rollback
 from ..core.arrays import Floats, Indices
 from ..core.files import Draft
-from .placements import Placement, movables_in
+from .meshes import other_modifiers, skins_of
+from .placements import Placement, movables_in, placements_in
 from .shape_keys import ShapeCurves
 from .subjects import Tether, subjects_in
 
@@ -35,6 +37,8 @@ class ExportPass:
     rollback: Rollback
     earlier: dict[Take, Any]
     """What the exporter keeps from one pass to the next."""
+    key_share: float
+    """The part of the tolerance that fitted keys may use."""
     nodes: dict[int, Placement] = field(default_factory=dict)
     """What each node of a glTF file is. The exporter fills it in."""
     played: dict[Take, set[Movable]] = field(default_factory=dict)
@@ -76,3 +80,16 @@ def patch(module: Any, name: str, replacement: Any, rollback: Rollback) -> None:
     """Replace a function of one of Blender's exporters for a while."""
     rollback.callback(setattr, module, name, getattr(module, name))
     setattr(module, name, replacement)
+
+
+def animated_size(job: ExportPass, *, keeps_skins: bool) -> int:
+    """Count the things that an exporter of the whole scene writes at each time. Four vertices count as one."""
+    things = 0
+    for placement in placements_in(job.scene):
+        obj = placement.movable.object
+        if not job.selected or placement.root.select_get():
+            bends = other_modifiers(obj) or (skins_of(obj) and not keeps_skins)
+            vertices = len(obj.data.vertices) if bends and isinstance(obj.data, Mesh) else 0
+            things += len(movables_of(obj)) * bool(obj.animation_data or obj.constraints or obj.pose)
+            things += math.ceil(vertices / 4)
+    return max(things, 2)

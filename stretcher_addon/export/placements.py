@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from bpy.types import Collection, Object, Scene
 
-from ..blender.movables import Movable, lineage
+from ..blender.movables import Movable, parent_chain
 from ..core.arrays import Floats
 from ..core.steps import Steps
 from ..core.transforms import affine
@@ -29,10 +29,10 @@ class Placement:
     def label(self) -> str:
         return self.movable.label + "".join(f' in "{obj.name}"' for obj in reversed(self.through))
 
-    def lineage(self) -> list["Placement"]:
+    def parent_chain(self) -> list["Placement"]:
         """Give it, its parents, then the object that instances it, and so on up."""
-        above = Placement(Movable(self.through[-1]), self.through[:-1]).lineage() if self.through else []
-        return [Placement(movable, self.through) for movable in lineage(self.movable)] + above
+        above = Placement(Movable(self.through[-1]), self.through[:-1]).parent_chain() if self.through else []
+        return [Placement(movable, self.through) for movable in parent_chain(self.movable)] + above
 
     def world(self, world_of: Callable[[Movable], Floats]) -> Floats:
         """Put together its world matrices from those of single movables."""
@@ -54,7 +54,7 @@ def instance_shift(movable: Movable) -> Floats:
 
 def is_scattered(obj: Object) -> bool:
     """Tell whether a parent draws the object on its vertices or faces, in place of where it is."""
-    return any(link.object.instance_type in {"VERTS", "FACES"} for link in lineage(Movable(obj))[1:])
+    return any(link.object.instance_type in {"VERTS", "FACES"} for link in parent_chain(Movable(obj))[1:])
 
 
 def placements_in(scene: Scene) -> list[Placement]:
@@ -72,7 +72,7 @@ def placements_in(scene: Scene) -> list[Placement]:
 
 def movables_in(placements: Iterable[Placement]) -> list[Movable]:
     """Give all the movables that these placements hang from, themselves too."""
-    return list(dict.fromkeys(link.movable for placement in placements for link in placement.lineage()))
+    return list(dict.fromkeys(link.movable for placement in placements for link in placement.parent_chain()))
 
 
 PlacedLookup = Callable[[Placement, Floats], tuple[Floats, Floats]]

@@ -9,17 +9,17 @@ from mathutils import Euler, Matrix
 
 from ..blender.actions import ensure_animation
 from ..blender.evaluation import has_other_frame_handlers
-from ..blender.movables import Movable, add_constraint
+from ..blender.movables import Movable
 from ..blender.rollback import Rollback
-from .formats.alembic.player import MARKER_SUFFIX, plain_name
 from .meshes import is_skinned
 from .notices import visibility_curves
+from .passes import ExportPass
 
 _UNEVEN = 1e-5
 _OBLIQUE = (0.7, 0.9, 0.4)
 
 
-def _empty(scene: Scene, name: str, like: Object, rollback: Rollback) -> Object:
+def new_stand_in(scene: Scene, name: str, like: Object, rollback: Rollback) -> Object:
     empty = bpy.data.objects.new(name, None)
     rollback.callback(bpy.data.objects.remove, empty)
     # In the same collections, it is instanced and filtered as the object is.
@@ -55,14 +55,14 @@ def _takes_a_parent(obj: Object) -> bool:
 
 def _insert_parent(scene: Scene, obj: Object, kind: str, turn: Matrix, rollback: Rollback) -> None:
     """The new empty takes all of the object's parent inverse but `turn`."""
-    empty = _empty(scene, f"{obj.name} {kind}", obj, rollback)
+    empty = new_stand_in(scene, f"{obj.name} {kind}", obj, rollback)
     empty.parent, empty.parent_type, empty.parent_bone = obj.parent, obj.parent_type, obj.parent_bone
     empty.matrix_basis = (obj.matrix_parent_inverse if obj.parent else Matrix()) @ turn.transposed()
     rollback.keep(obj, "matrix_parent_inverse", "parent_bone", "parent_type", "parent")
     obj.parent, obj.parent_type, obj.matrix_parent_inverse = empty, "OBJECT", turn
 
 
-def mark_animated(movables: Iterable[Movable], rollback: Rollback) -> None:
+def _mark_animated(movables: Iterable[Movable], rollback: Rollback) -> None:
     """Have USD and Alembic sample objects that only a bone, IK or a handler moves. Any sign of animation is enough."""
     for obj in {movable.object for movable in movables}:
         if obj.pose:
@@ -71,7 +71,7 @@ def mark_animated(movables: Iterable[Movable], rollback: Rollback) -> None:
             rollback.callback(obj.constraints.remove, obj.constraints.new("LIMIT_LOCATION"))
 
 
-def keep_shown(movables: Iterable[Movable], rollback: Rollback) -> None:
+def _keep_shown(movables: Iterable[Movable], rollback: Rollback) -> None:
     """Switch visibility keys off, since USD and Alembic do not sample an object while it is hidden."""
     for obj in {movable.object for movable in movables}:
         for curve in visibility_curves(obj):
@@ -79,13 +79,7 @@ def keep_shown(movables: Iterable[Movable], rollback: Rollback) -> None:
             rollback.set(curve, "mute", True)
 
 
-def mark_bones(scene: Scene, movables: Iterable[Movable], rollback: Rollback) -> None:
-    """Alembic has no bones, so an empty follows each one that matters."""
-    taken = set(map(plain_name, bpy.data.objects.keys()))
-    for movable in movables:
-        if movable.bone:
-            name = f"{movable.object.name}_{movable.bone}"
-            while plain_name(name) in taken:
-                name += MARKER_SUFFIX
-            taken.add(plain_name(name))
-            add_constraint(_empty(scene, name, movable.object, rollback), "COPY_TRANSFORMS", "Follow", movable)
+def have_sampled(job: ExportPass) -> None:
+    """Make an exporter that samples the whole scene at once sample all that a tether moves."""
+    _mark_animated(job.movables, job.rollback)
+    _keep_shown({*job.movables, *(mesh.placement.movable for one in job.tethers for mesh in one.meshes)}, job.rollback)

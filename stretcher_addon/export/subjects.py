@@ -13,7 +13,7 @@ from ..blender.movables import Movable
 from ..core.arrays import Floats, Indices
 from ..graph.describe import aims_of
 from ..graph.followers import drawn_boxes, followers_of
-from ..kinds.rope.joints import posed_by
+from ..kinds.lookup import posed_by
 from ..model.rig_values import values_of
 from .meshes import is_skinned, shapers_of, skin_bones, vertex_groups
 from .placements import Placement, instance_shift, is_scattered, placements_in

@@ -7,12 +7,13 @@ from typing import cast
 from bpy.types import ID, Constraint, KinematicConstraint, Object, SplineIKConstraint
 
 from ..blender.animation import all_curves, drivers_of
-from ..blender.lookup_cache import indexed, remembered
+from ..blender.lookup_cache import cached_lookup, lookup_cache
 from ..blender.movables import Movable, MovableBone
-from ..model.pose import POSE_CONSTRAINTS
+from ..kinds.lookup import kind_of
+from ..kinds.straight.store import POSE_CONSTRAINTS
 from ..model.rig_values import RIG_PREFIX
 from ..model.settings import has_settings
-from ..model.state import State, is_live, is_rope, state_of
+from ..model.state import State, is_live, state_of
 from .direct_reads import KEEP_ORIGIN, Dependency, Reads, driver_reads
 
 TARGET_LINK, UP_LINK = "Stretcher Target", "Stretcher Up"
@@ -31,9 +32,9 @@ class Dependencies:
     """The live stretchers among those."""
     indirect: bool = False
     """Some such pose arrives through more than plain parenting."""
-    opaque: bool = False
+    unknown_inputs: bool = False
     """There may be more: geometry, a simulation or a driver reads what the walk cannot follow for certain."""
-    perhaps: set[Movable] = field(default_factory=set)
+    likely_upstream: set[Movable] = field(default_factory=set)
     """The other live stretchers that it most likely reads. They make no cycle, since it may not."""
 
     def add_likely(self, needs: Iterable[Dependency]) -> None:
@@ -44,8 +45,8 @@ class Dependencies:
                 seen.add((movable.key, whole))
                 node = _node((movable, whole, False))
                 if whole and node.live and movable not in self.posed:
-                    self.perhaps.add(movable)
-                self.opaque |= node.opaque or bool(self.perhaps)
+                    self.likely_upstream.add(movable)
+                self.unknown_inputs |= node.unknown_inputs or bool(self.likely_upstream)
                 waiting += node.all_needs()
 
 
@@ -64,7 +65,7 @@ def active_constraints(movable: Movable) -> list[Constraint]:
     ]
 
 
-@remembered
+@cached_lookup
 def is_plain(movable: Movable) -> bool:
     """Tell whether the movable's world matrix is just its parent's, a fixed offset and its own channels."""
     obj = movable.object
@@ -73,7 +74,7 @@ def is_plain(movable: Movable) -> bool:
     return not (movable.bone and (movable.bone in _solvers(obj) or _inheritance_is_keyed(obj)))
 
 
-@indexed()
+@lookup_cache()
 def dependencies_of(needs: Iterable[Dependency], *, links: bool = False) -> Dependencies:
     """Follow dependencies back from some movables. With `links`, follow them as Blender does: all, ours too."""
     found = Dependencies()
@@ -92,10 +93,10 @@ def dependencies_of(needs: Iterable[Dependency], *, links: bool = False) -> Depe
             found.turned.add(movable)
         if whole and node.live:
             found.posed.add(movable)
-            found.indirect |= not plain or is_rope(movable)
+            found.indirect |= not plain or not kind_of(movable).poses_owner
         if node.parent:
             waiting.append((node.parent, True, plain))
-        found.opaque |= node.opaque
+        found.unknown_inputs |= node.unknown_inputs
         waiting += [(other, turns, False) for other, turns in node.certain + (node.likely if links else [])]
         likely += node.likely
     if not links:
@@ -103,7 +104,7 @@ def dependencies_of(needs: Iterable[Dependency], *, links: bool = False) -> Depe
     return found
 
 
-@indexed()
+@lookup_cache()
 def direct_dependencies(movable: Movable) -> list[Dependency]:
     """Give what a movable's whole transform reads, or most likely reads, in one step."""
     return _node((movable, True, False)).all_needs()
@@ -124,7 +125,7 @@ class _Node(Reads):
         return [*([(self.parent, True)] if self.parent else []), *self.certain, *self.likely]
 
 
-@remembered
+@cached_lookup
 def _node(key: tuple[Movable, bool, bool]) -> _Node:
     """Give what a movable reads: for its whole transform or just its origin, and with our links or without."""
     movable, whole, links = key
@@ -137,17 +138,17 @@ def _node(key: tuple[Movable, bool, bool]) -> _Node:
             node.add_constraint(constraint)
     node.add_drivers(drivers_of(movable, TRANSFORM_PATHS if whole else _PLACING))
     if movable.bone:
-        node.opaque |= _inheritance_is_keyed(obj)
+        node.unknown_inputs |= _inheritance_is_keyed(obj)
         # The bones of a chain are solved together, so a stretcher further down moves this one too.
         node.likely += [(other, True) for _, chain in solvers for other in chain if is_live(other)]
     else:
-        node.opaque |= obj.rigid_body is not None
+        node.unknown_inputs |= obj.rigid_body is not None
         if obj.parent and obj.parent_type != "BONE" and movable.offset() is None:
             node.add_geometry(obj.parent)
     return node
 
 
-@remembered
+@cached_lookup
 def _solvers(obj: Object) -> dict[str, list[tuple[Constraint, list[Movable]]]]:
     """Give, for each bone, the IK constraints further down that move it, each with the bones in between."""
     found: dict[str, list[tuple[Constraint, list[Movable]]]] = {}
@@ -162,6 +163,6 @@ def _solvers(obj: Object) -> dict[str, list[tuple[Constraint, list[Movable]]]]:
     return found
 
 
-@remembered
+@cached_lookup
 def _inheritance_is_keyed(armature: Object) -> bool:
     return any(curve.data_path.endswith(_INHERITING) for curve in all_curves(cast(ID, armature.data)))

@@ -1,4 +1,4 @@
-"""What one constraint, driver or piece of geometry reads. Whatever is not listed here as understood is opaque."""
+"""What one constraint, driver or piece of geometry reads. Whatever is not listed here counts as an unknown input."""
 
 import re
 from collections.abc import Iterable
@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from bpy.types import ID, Constraint, DriverTarget, FCurve, Object
 
 from ..blender.animation import drivers_by_bone, drivers_of, split_path
-from ..blender.lookup_cache import remembered
+from ..blender.lookup_cache import cached_lookup
 from ..blender.movables import Movable, MovableBone, find_movable, movables_of
 
 _TRACKING = {"DAMPED_TRACK", "LOCKED_TRACK", "TRACK_TO", "STRETCH_TO"}
@@ -33,11 +33,11 @@ class Reads:
     certain: list[Dependency] = field(default_factory=list)
     likely: list[Dependency] = field(default_factory=list)
     """What it may well read, such as each bone of the armature that deforms a mesh."""
-    opaque: bool = False
+    unknown_inputs: bool = False
     """It may read anything else too."""
 
     def add_geometry(self, obj: Object) -> None:
-        self.opaque = True
+        self.unknown_inputs = True
         self.likely += _shapers(obj)
 
     def add_constraint(self, constraint: Constraint) -> None:
@@ -48,7 +48,7 @@ class Reads:
             pairs.append((getattr(constraint, obj, None), getattr(constraint, part, "")))
         if "CUSTOM" in (constraint.owner_space, constraint.target_space):
             pairs.append((constraint.space_object, constraint.space_subtarget))
-        self.opaque |= kind not in _READ_TRANSFORMS
+        self.unknown_inputs |= kind not in _READ_TRANSFORMS
         bends = kind == "ARMATURE" or getattr(constraint, "use_bbone_shape", False)
         for target, name in pairs:
             if target is None:
@@ -67,9 +67,9 @@ class Reads:
             if curve in seen or not (driver := curve.driver):
                 continue
             seen.add(curve)
-            self.opaque |= driver.type == "SCRIPTED" and not driver.is_simple_expression
+            self.unknown_inputs |= driver.type == "SCRIPTED" and not driver.is_simple_expression
             for variable in driver.variables:
-                self.opaque |= variable.type == "CONTEXT_PROP"
+                self.unknown_inputs |= variable.type == "CONTEXT_PROP"
                 for target in variable.targets:
                     if isinstance(target.id, Object):
                         other = find_movable(target.id, target.bone_target) or Movable(target.id)
@@ -83,10 +83,10 @@ class Reads:
         """Add a property that a driver reads, and give that property's own drivers."""
         bone, path = split_path(data_path)
         if not isinstance(block, Object):
-            self.opaque = True
+            self.unknown_inputs = True
         elif not _STORED.fullmatch(path):
             self.likely.append((find_movable(block, bone) or Movable(block), True))
-            self.opaque = True
+            self.unknown_inputs = True
             if not (bone or path.startswith("matrix_")):
                 self.add_geometry(block)
         return [curve for driven, curve in drivers_by_bone(block).get(bone, ()) if path.startswith(driven)]
@@ -108,7 +108,7 @@ def _reads_whole(kind: str, target: DriverTarget, other: Movable) -> bool:
     return kind == "ROTATION_DIFF"
 
 
-@remembered
+@cached_lookup
 def _shapers(obj: Object) -> list[Dependency]:
     """Give the objects that modifiers on an object point at, at any remove, with all their bones."""
     found, waiting = {obj}, [obj]

@@ -7,20 +7,19 @@ from bpy.types import ArmatureModifier, Mesh, Object, Scene
 from mathutils import Matrix
 
 from ..blender.compat import has_custom
-from ..blender.lookup_cache import indexed
+from ..blender.lookup_cache import lookup_cache
 from ..blender.movables import Movable, MovableBone, movables_of, scene_objects
 from ..core.arrays import Floats
 from ..core.ordering import upstream_of
-from ..core.transforms import place
+from ..core.transforms import transform_points
 from ..model.rig_values import HELPER
 from ..model.shape import bounds, corners, owner_box
 from ..model.state import is_live, is_stretcher
 from .dependencies import direct_dependencies
-from .describe import aim_needs, aims_of
-from .direct_reads import Dependency
+from .describe import point_needs, points_of
 
 
-@indexed()
+@lookup_cache()
 def followers_of(scene: Scene, owners: Collection[Movable]) -> dict[Movable, set[Movable]]:
     """Give, for each owner, all that its pose moves: by parenting, constraints, drivers or other live stretchers."""
     readers: dict[Movable, set[Movable]] = {}
@@ -29,7 +28,10 @@ def followers_of(scene: Scene, owners: Collection[Movable]) -> dict[Movable, set
         moved = obj.parent or obj.pose or obj.constraints or (obj.animation_data and obj.animation_data.drivers)
         for movable in movables_of(obj) if moved and not has_custom(obj, HELPER) else ():
             readers.setdefault(movable, set())
-            needs = [*direct_dependencies(movable), *(_aims(movable) if is_live(movable) else ())]
+            needs = [
+                *direct_dependencies(movable),
+                *(point_needs(points_of(movable, along_bone=True)) if is_live(movable) else ()),
+            ]
             for source, whole in needs:
                 if source != movable:
                     readers.setdefault(source, set()).add(movable)
@@ -37,11 +39,6 @@ def followers_of(scene: Scene, owners: Collection[Movable]) -> dict[Movable, set
                         pose_readers.setdefault(source, set()).add(movable)
     direct = {owner: pose_readers.get(owner, set()) for owner in owners}
     return {owner: (first | upstream_of(first, readers)) - {owner} for owner, first in direct.items()}
-
-
-def _aims(owner: Movable) -> list[Dependency]:
-    target, up = aims_of(owner)
-    return aim_needs(target, True, up)
 
 
 def drawn_boxes(scene: Scene, movables: Collection[Movable]) -> dict[Movable, Floats]:
@@ -72,7 +69,7 @@ def _extent(obj: Object) -> Floats | None:
         shift = Matrix.Translation((-collection.instance_offset)[:])
         for member in collection.all_objects:
             if (inner := _extent(member)) is not None:
-                found.append(place(np.array(shift @ member.matrix_world), inner))
+                found.append(transform_points(np.array(shift @ member.matrix_world), inner))
     return corners(np.vstack(found).min(axis=0), np.vstack(found).max(axis=0)) if found else None
 
 
@@ -88,4 +85,4 @@ def _skinned_points(obj: Object, armature: Object, wanted: Collection[Movable]) 
                 places.setdefault(entry.group, []).append(vertex.co[:])
     for index, found in places.items():
         rest = armature.matrix_world @ bones[index].struct.bone.matrix_local
-        yield bones[index], place(np.array(rest.inverted_safe() @ obj.matrix_world), np.array(found))
+        yield bones[index], transform_points(np.array(rest.inverted_safe() @ obj.matrix_world), np.array(found))

@@ -1,20 +1,18 @@
 """Adding and removing a stretcher's helper constraints as its settings change."""
 
-from collections.abc import Collection
 from contextlib import suppress
 from typing import cast
 
 import bpy
 from bpy.types import CopyLocationConstraint, Object
 
-from ..blender.lookup_cache import indexed
 from ..blender.movables import Movable, find_movable
+from ..kinds.lookup import pose_store
+from ..kinds.straight.store import DELTAS, POSE_CONSTRAINTS
 from ..model.overrides import is_from_library, is_override, pin, reference_of, remove_constraint
-from ..model.pose import DELTAS, POSE_CONSTRAINTS, pose_store
 from ..model.rig_values import RIG_PREFIX
 from ..model.settings import DATA_VERSION, configured, has_settings, settings_of
 from ..model.state import State, is_attached, state_of
-from ..rig.status import rig_hooks
 from .dependencies import TARGET_LINK, UP_LINK, dependencies_of
 
 _HELPERS = (*POSE_CONSTRAINTS, TARGET_LINK, UP_LINK)
@@ -92,7 +90,6 @@ def keep_overrides() -> None:
             if not owner.bone and reference and is_attached(reference) and not is_attached(owner):
                 for name in DELTAS:
                     pin(owner, name)
-    rig_hooks.before_saving()
 
 
 def _make_overridable(owner: Movable) -> None:
@@ -123,7 +120,7 @@ def _wanted_links(owner: Movable) -> dict[str, tuple[Object | None, str]]:
     return wanted
 
 
-def _has_right_links(owner: Movable) -> bool:
+def has_right_links(owner: Movable) -> bool:
     return all(
         (link.target, link.subtarget) == wanted if (link := link_of(owner, name)) else wanted[0] is None
         for name, wanted in _wanted_links(owner).items()
@@ -206,25 +203,3 @@ class DeletedTargets:
             self._seen.add(target.session_uid)
             return False
         return target.session_uid in self._seen
-
-
-def tidy_all(owners: Collection[Movable], deleted: DeletedTargets) -> None:
-    """Catch up with what the artist did elsewhere: deleted targets, renamed bones and new parents."""
-    with indexed():  # Looking for cycles is the slow part, and most links need no change.
-        right = set(filter(_has_right_links, owners))
-    for owner in owners:
-        _tidy(owner, deleted, links=owner not in right)
-
-
-def _tidy(owner: Movable, deleted: DeletedTargets, *, links: bool) -> None:
-    settings = settings_of(owner)
-    with rig_hooks.paused():  # `follow` rebuilds a rig, and has the scene evaluated again.
-        for name in ("target", "up_target") if settings.enabled else ():
-            if deleted.is_deleted(getattr(settings, name)):
-                setattr(settings, name, None)
-                links = True
-        if settings.enabled and (bone := target_bone(owner)) != settings.subtarget:
-            settings.subtarget = bone
-    reconcile(owner, links=links)
-    rig_hooks.noticed.discard(owner)  # An equal one may hold an object that undo has freed.
-    rig_hooks.noticed.add(owner)

@@ -9,7 +9,7 @@ from ..blender.compat import Context, current, has_custom
 from ..blender.movables import Movable, as_movable, movables_of, scene_objects
 from ..blender.selection import active_movable, selected_movables
 from ..core.errors import StretcherError
-from ..kinds.rope.joints import rope_of
+from ..kinds.lookup import as_owner
 from ..model.rig_values import HELPER
 from ..model.settings import configured
 from ..model.state import is_stretcher
@@ -36,11 +36,6 @@ def chosen_owners(owners: Owners) -> list[Movable]:
             raise StretcherError(f"{movable.label} has no stretcher. Add one first.")
         chosen += found
     return list(dict.fromkeys(chosen))
-
-
-def as_owner(movable: Movable) -> Movable:
-    """A rope's mesh and its joints stand for the rope."""
-    return rope_of(movable) or movable
 
 
 def active_owner(context: Context) -> Movable | None:

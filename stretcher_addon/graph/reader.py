@@ -2,17 +2,15 @@
 
 import math
 from collections.abc import Sequence
-from itertools import chain
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
-from bpy.types import Depsgraph, Object
+from bpy.types import Depsgraph
 from mathutils import Matrix, Quaternion, Vector
 
 from ..blender.movables import Movable, MovableBone
-from ..core.arrays import Floats
-from ..core.inputs import UNPOSED_ROPE, WIDTH, Inputs
-from ..model.pose import pose_store
+from ..core.inputs import NO_BASE, Inputs
+from ..kinds.lookup import pose_store
 from ..model.rig_values import settings_row, values_of
 from .describe import PARENTING, Stretcher
 
@@ -30,40 +28,36 @@ class InputReader:
         self._worlds: dict[Movable, Matrix | None] = {}
 
     def inputs(self, stretchers: Sequence[Stretcher]) -> Inputs:
-        return Inputs(np.array([self.row(item) for item in stretchers], dtype=np.float64).reshape(-1, WIDTH))
+        """The stretchers must be of one kind."""
+        return Inputs(np.array([self.row(item) for item in stretchers], dtype=np.float64))
 
     def row(self, stretcher: Stretcher) -> tuple[float, ...]:
-        return (*self.owner(stretcher), *self.aim(stretcher), *self.settings(stretcher))
+        return (*self.owner(stretcher), *self.settings(stretcher), *self.points(stretcher))
 
     def owner(self, stretcher: Stretcher) -> tuple[float, ...]:
         movable = stretcher.owner.evaluated(self.depsgraph)
-        if stretcher.segments:
+        if not stretcher.kind.poses_owner:
             world = (self._carried(movable) if self.pending and stretcher.carried else None) or movable.world()
             if stretcher.root:
                 root: Any = stretcher.root.evaluated(self.depsgraph).struct
                 world = world @ root.matrix @ root.bone.matrix_local.inverted()
-            return (*world[0][:3], *world[1][:3], *world[2][:3], *world.translation[:], *UNPOSED_ROPE)
+            return (*world[0][:3], *world[1][:3], *world[2][:3], *world.translation[:], *NO_BASE)
         parent = movable.parent
         above = self._carried(parent) if self.pending and stretcher.carried else None
         origin = _origin(movable, above)
         if parent is None and not stretcher.parented_by_constraint:
-            frame: tuple[float, ...] = _NO_PARENT
+            to_world: tuple[float, ...] = _NO_PARENT
         else:
             offset = None if stretcher.parented_by_constraint else movable.offset()
-            matrix = _odd_frame(movable) if parent is None or offset is None else (above or parent.world()) @ offset
-            frame = (*matrix[0][:3], *matrix[1][:3], *matrix[2][:3])
-        rotation, scale, lead_rotation, lead_scale = pose_store(movable).base()
-        return (*frame, *origin[:], *rotation[:], *scale[:], *lead_rotation[:], *lead_scale[:])
+            matrix = _unusual_space(movable) if parent is None or offset is None else (above or parent.world()) @ offset
+            to_world = (*matrix[0][:3], *matrix[1][:3], *matrix[2][:3])
+        rotation, scale, delta_rotation, delta_scale = stretcher.kind.store(movable).base()
+        return (*to_world, *origin[:], *rotation[:], *scale[:], *delta_rotation[:], *delta_scale[:])
 
-    def aim(self, stretcher: Stretcher) -> tuple[float, ...]:
-        target, up = stretcher.target, stretcher.up
-        along = values_of(stretcher.owner.evaluated(self.depsgraph)).head_tail if stretcher.along_bone else 0.0
-        return (*self._point(target, along, stretcher), *self._point(up, 0.0, stretcher))
-
-    def stamp(self, stretcher: Stretcher) -> list[Matrix]:
-        """Give matrices that are quick to read, of which one changes whenever a bone's `owner` or `aim` does."""
+    def signature(self, stretcher: Stretcher) -> list[Matrix]:
+        """Give matrices that are quick to read, of which one changes whenever a bone's `owner` or `points` does."""
         found: list[Matrix] = []
-        for movable in (stretcher.owner, stretcher.target, stretcher.up):
+        for movable in (stretcher.owner, *(point.movable for point in stretcher.points)):
             if movable is None:
                 continue
             obj: Any = self.depsgraph.id_eval_get(movable.object)
@@ -75,24 +69,8 @@ class InputReader:
                     found += bone.matrix_basis.copy(), (bone.parent or bone).matrix.copy()
         return found
 
-    def origins(self, objects: Sequence[Object]) -> Floats:
-        """Do quickly what `aim` does for stretchers that aim plainly."""
-        evaluated = self.depsgraph.id_eval_get
-        copies = cast("list[Object]", [evaluated(item) for item in objects])
-        values = chain.from_iterable([copy.matrix_world.to_translation()[:] for copy in copies])
-        return np.fromiter(values, np.float64, 3 * len(objects)).reshape(-1, 3)
-
     def settings(self, stretcher: Stretcher) -> list[float]:
         return settings_row(stretcher.owner.evaluated(self.depsgraph))
-
-    def _point(self, original: Movable | None, head_tail: float, stretcher: Stretcher) -> Sequence[float]:
-        if original is None:
-            return _NOWHERE
-        movable = original.evaluated(self.depsgraph)
-        carried = self.pending and stretcher.upstream
-        if not head_tail:
-            return _origin(movable, self._carried(movable.parent) if carried else None)[:]
-        return (((self._carried(movable) if carried else None) or movable.world()) @ movable.local_point(head_tail))[:]
 
     def _carried(self, movable: Movable | None) -> Matrix | None:
         """Give the world matrix that pending poses will give a movable, or None if they do not move it.
@@ -115,6 +93,26 @@ class InputReader:
             movable, self._worlds[link] = link, world
         return world
 
+    def points(self, stretcher: Stretcher) -> list[float]:
+        found: list[float] = []
+        carried = self.pending and stretcher.upstream
+        for movable, along_bone in stretcher.points:
+            if movable is None:
+                found += _NOWHERE
+            elif carried or along_bone:
+                along = values_of(stretcher.owner.evaluated(self.depsgraph)).head_tail if along_bone else 0.0
+                found += self._point(movable.evaluated(self.depsgraph), along, carried=bool(carried))[:]
+            else:
+                obj: Any = self.depsgraph.id_eval_get(movable.object)
+                world = obj.matrix_world
+                found += (world @ obj.pose.bones[movable.bone].head if movable.bone else world.to_translation())[:]
+        return found
+
+    def _point(self, movable: Movable, head_tail: float, *, carried: bool) -> Vector:
+        if not head_tail:
+            return _origin(movable, self._carried(movable.parent) if carried else None)
+        return ((self._carried(movable) if carried else None) or movable.world()) @ movable.local_point(head_tail)
+
 
 def _origin(movable: Movable, above: Matrix | None) -> Vector:
     """Give the world position. `above` is the parent's world matrix, if a pending pose changes that."""
@@ -122,10 +120,10 @@ def _origin(movable: Movable, above: Matrix | None) -> Vector:
     return above @ offset @ movable.location() if above and offset else movable.world().translation
 
 
-def _odd_frame(movable: Movable) -> Matrix:
+def _unusual_space(movable: Movable) -> Matrix:
     """Give the space of the channels where `Movable.offset` cannot, or where a constraint acts as a parent."""
     if isinstance(movable, MovableBone) and not any(item.type in PARENTING for item in movable.struct.constraints):
-        return movable.inherited_frame()
+        return movable.inherited_space()
     rotation, scale = pose_store(movable).shown()
     own = rotation.to_matrix() @ Matrix.Diagonal(scale[:])
     return movable.world().to_3x3() @ own.inverted(Matrix.Scale(0.0, 3))

@@ -10,7 +10,7 @@ from ..core import problems
 from ..core.errors import StretcherError
 from ..core.ordering import upstream_of
 from ..core.problems import Problem
-from ..kinds.rope.joints import was_joined
+from ..kinds.lookup import KINDS
 
 
 class SceneProblem(NamedTuple):
@@ -34,10 +34,14 @@ def missing_libraries(scene: Scene) -> dict[str, SceneProblem]:
 
 
 def check_libraries(scene: Scene) -> None:
+    for layer in scene.view_layers:
+        _ = layer.objects.active  # This rebuilds it. Until then, it still uses what was unlinked from it.
     for missing in missing_libraries(scene).values():
         raise StretcherError(f'Scene "{scene.name}" is not whole: {missing}')
 
 
-def joined_ropes(scene: Scene) -> list[SceneProblem]:
-    hosts = {obj.parent.name: None for obj in scene_objects(scene) if obj.parent and was_joined(obj)}
-    return [SceneProblem(name, problems.JOINED) for name in hosts]
+def stray_parts(scene: Scene) -> list[SceneProblem]:
+    """Find the parts that have lost their tether. Each is reported once, under its parent's name."""
+    children = [(obj, obj.parent.name) for obj in scene_objects(scene) if obj.parent]
+    found = {name: problem for obj, name in children for kind in KINDS if (problem := kind.stray_problem(obj))}
+    return [SceneProblem(*entry) for entry in found.items()]

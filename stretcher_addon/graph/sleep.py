@@ -70,5 +70,7 @@ def order_matters(scene: Scene, stretchers: Mapping[Movable, Stretcher], owner: 
         return False
     posers = {owner} | upstream_of([owner], {other: item.upstream for other, item in stretchers.items()})
     return (
-        schedule.sleeps_before_its_keys or has_other_frame_handlers() or any(stretchers[key].opaque for key in posers)
+        schedule.sleeps_before_its_keys
+        or has_other_frame_handlers()
+        or any(stretchers[key].unknown_inputs for key in posers)
     )

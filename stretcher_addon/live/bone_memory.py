@@ -5,6 +5,7 @@ generates a rig by deleting all its bones. Neither calls back, so the settings a
 """
 
 import sys
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, cast
 
@@ -14,10 +15,10 @@ from bpy.types import Depsgraph, Object, Pose, PoseBone, Scene
 
 from ..blender.animation import animated_paths
 from ..blender.compat import has_custom
-from ..blender.lookup_cache import indexed
+from ..blender.lookup_cache import lookup_cache
 from ..blender.movables import Movable, MovableBone, original
 from ..core.settings import SETTINGS
-from ..model.activity import activity, touch
+from ..model.activity import activity, tag_update
 from ..model.rig_values import RIG_NUMBERS, custom_name
 from ..model.settings import configured, group_of, has_settings, settings_of
 
@@ -61,7 +62,7 @@ class BoneMemory:
         self._generated: dict[int, _Armature] = {}
         """What each rig held before Rigify last generated it."""
         self._waiting: set[int] = set()
-        self._paused = False
+        self._paused, self._pause = False, ExitStack()
         self._edited: set[int] = set()
         self._names: set[str] = set()
 
@@ -83,8 +84,11 @@ class BoneMemory:
     def pause_handlers(self, paused: bool) -> None:
         """Rigify evaluates the scene between its steps, and fails if the handlers tidy up what it is working on."""
         if paused != self._paused:
-            self._paused, activity.everything = paused, True
-            activity.pauses += 1 if paused else -1
+            self._paused = paused
+            activity.invalidate()
+            self._pause.close()
+            if paused:
+                self._pause.enter_context(activity.paused())
 
     def after_edit(self, depsgraph: Depsgraph) -> None:
         rig = _being_generated()
@@ -159,7 +163,7 @@ class BoneMemory:
                 kept = {key: value for key, value in bone.settings.items() if key not in _GONE_WITH_THE_BONE}
                 _write(owner, _Bone(kept | numbers, {}), depsgraph)
         self._read(obj)
-        touch(obj)
+        tag_update(obj)
 
 
 def _being_generated() -> Object | None:
@@ -219,7 +223,7 @@ def _put_back(obj: Object, known: _Armature, depsgraph: Depsgraph | None) -> Non
             struct.property_unset("stretcher")
             for custom in _rig_values(struct):
                 del struct[custom]
-    with indexed():
+    with lookup_cache():
         animated = {name: animated_paths(MovableBone(obj, name)) for name in known.bones}
     for name, bone in known.bones.items():
         owner, keyed = MovableBone(obj, name), animated[name]
@@ -228,7 +232,7 @@ def _put_back(obj: Object, known: _Armature, depsgraph: Depsgraph | None) -> Non
             settings = {key: value for key, value in pasted.settings.items() if f"stretcher.{key}" in keyed}
             rig_values = {key: value for key, value in pasted.rig_values.items() if f'["{key}"]' in keyed}
             _write(owner, _Bone(bone.settings | settings, bone.rig_values | rig_values), depsgraph)
-    touch(obj)
+    tag_update(obj)
 
 
 def _write(owner: Movable, bone: _Bone, depsgraph: Depsgraph | None) -> None:

@@ -9,22 +9,22 @@ from bpy.types import Action, AnimData, Object
 from ..blender import companions
 from ..blender.actions import source_of, users_of
 from ..blender.animation import action_users, strips_of
-from ..blender.clips import Player, baked_player, holds_tether_keys
-from ..blender.companion_tracks import Track, leading_actions, replace_tracks, wanted_tracks
+from ..blender.clips import Binding, baked_binding, holds_tether_keys
+from ..blender.companion_tracks import TrackPlan, leading_actions, replace_tracks, wanted_tracks
 from ..blender.companions import TIP, is_companion, is_managed, leader_of
 from ..blender.compat import ActionUser, assign_action, curves_in, has_custom, slot_name
 from ..blender.evaluation import is_exporting
-from ..blender.movables import Movable, find_movable, lineage
+from ..blender.movables import Movable, find_movable, parent_chain
 from ..blender.playing import rewind_tether_keys
 from ..blender.stamps import clip_name, holds_bake, is_baked_user
-from ..core.twins import shared
+from ..core.twins import shared_state
 from ..graph.describe import aims_of
-from ..model.activity import activity
+from ..model.activity import activity, tag_update
 from ..model.overrides import is_library_track
 
-_seen: set[int] = shared("seen_actions", set())
+_seen: set[int] = shared_state("seen_actions", set())
 """The session IDs of the actions whose keys were not made just now. Only the others are given a leader."""
-_set_under: dict[int, int | None] = shared("set_under", {})
+_set_under: dict[int, int | None] = shared_state("set_under", {})
 """By object, the action that led it when a script last set a value: it may key that and switch actions unnoticed."""
 
 
@@ -70,13 +70,13 @@ def _leaders(owner: Movable) -> list[Object]:
     """Give the objects whose actions may be a tether's clips: what it hangs from, then what it reaches for."""
     found = []
     for end in filter(None, (owner, aims_of(owner)[0])):
-        for link in lineage(end):
+        for link in parent_chain(end):
             found.append(link)
             for constraint in link.struct.constraints:
                 if (target := getattr(constraint, "target", None)) and (
                     constraint.influence or has_custom(link.object, TIP)
                 ):
-                    found += lineage(find_movable(target, getattr(constraint, "subtarget", "")) or Movable(target))
+                    found += parent_chain(find_movable(target, getattr(constraint, "subtarget", "")) or Movable(target))
     return list({link.object: None for link in found if link.object.animation_data})
 
 
@@ -106,24 +106,21 @@ def _follow(obj: Object, leaders: Sequence[Object], keep: str = "") -> bool:
     before = data.action, slot_name(data)
     if data.action is None or is_companion(data.action) or is_baked_user(data):
         names = [clip_name(action) for action in map(_leads, leaders) if action]
-        player = next(filter(None, (own.get(name) or baked_player(data, name) for name in names)), None)
-        if player and player != before:
-            assign_action(data, *player)
-        elif not player and before in own.values():
+        binding = next(filter(None, (own.get(name) or baked_binding(data, name) for name in names)), None)
+        if binding and binding != before:
+            assign_action(data, *binding)
+        elif not binding and before in own.values():
             assign_action(data, None)
     if before[0] and before[0] != data.action:
-        activity.pauses += 1  # Setting those values must not lead back here.
-        try:
+        with activity.paused():  # Setting those values must not lead back here.
             rewind_tether_keys(obj, curves_in(before[0], before[1]), keep)
-        finally:
-            activity.pauses -= 1
     managed = list(filter(is_managed, data.nla_tracks))
-    fixed = [Track.of(track).rounded() for track in managed if is_library_track(obj, track)]
+    fixed = [TrackPlan.of(track).rounded() for track in managed if is_library_track(obj, track)]
     wanted = [track for track in wanted_tracks(blocks, own, data.action) if track.rounded() not in fixed]
     rebuilt = replace_tracks(data, [track for track in managed if not is_library_track(obj, track)], wanted)
     if changed := rebuilt or before[0] != data.action:
-        obj.update_tag(refresh={"OBJECT", "TIME"})
-        activity.touched.add(obj.session_uid)
+        obj.update_tag(refresh={"TIME"})
+        tag_update(obj)
     return changed
 
 
@@ -141,7 +138,7 @@ def _adopt(obj: Object, data: AnimData, leaders: Sequence[Object]) -> None:
             companions.mark(action, source_of(leader) or leader)
 
 
-def _companions(obj: Object, data: AnimData, leaders: Sequence[Object]) -> dict[str, Player]:
+def _companions(obj: Object, data: AnimData, leaders: Sequence[Object]) -> dict[str, Binding]:
     """Give, by clip, the companions that are ours to play. One on the artist's own strip is theirs."""
     strips = [strip for leader in leaders for strip in strips_of(cast(AnimData, leader.animation_data))]
     pushed = set(map(clip_name, leading_actions(strips)))
@@ -151,15 +148,17 @@ def _companions(obj: Object, data: AnimData, leaders: Sequence[Object]) -> dict[
             unmoved = abs(strip.frame_start - strip.action_frame_start) < 1.0 and strip.scale == strip.repeat == 1.0
             if unmoved and clip_name(strip.action) in pushed:  # It was put away along with its leader.
                 strip.name = companions.OWN_STRIP
-    found: dict[str, Player] = {}
+    found: dict[str, Binding] = {}
     users: list[ActionUser] = [data, *strips_of(data, filter(is_managed, data.nla_tracks))]
     for user in users:
         if user.action and is_companion(user.action):
-            player = user.action, slot_name(user)
-            if _keeps_leader(player, leaders, active=user == data):
-                found.setdefault(clip_name(user.action), player)
+            binding = user.action, slot_name(user)
+            if _keeps_leader(binding, leaders, active=user == data):
+                found.setdefault(clip_name(user.action), binding)
     for action in filter(None, map(_leads, leaders)):
-        original = next((player for player in found.values() if companions.is_copy_of_leader(action, player[0])), None)
+        original = next(
+            (binding for binding in found.values() if companions.is_copy_of_leader(action, binding[0])), None
+        )
         if original and clip_name(action) not in found:  # The clip was duplicated, and its catches go with it.
             companions.mark(copy := cast(Action, original[0].copy()), action)
             _seen.add(copy.session_uid)
@@ -167,9 +166,9 @@ def _companions(obj: Object, data: AnimData, leaders: Sequence[Object]) -> dict[
     return found
 
 
-def _keeps_leader(player: Player, leaders: Sequence[Object], *, active: bool) -> bool:
+def _keeps_leader(binding: Binding, leaders: Sequence[Object], *, active: bool) -> bool:
     """Bring a companion's mark up to date. An active one whose leader is gone is left to play on its own."""
-    action, leader = player[0], leader_of(player[0])
+    action, leader = binding[0], leader_of(binding[0])
     if action.library:
         return True
     played = leading_actions(user for obj in leaders for user in action_users(cast(AnimData, obj.animation_data)))

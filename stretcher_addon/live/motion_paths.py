@@ -9,11 +9,12 @@ import numpy as np
 from bpy.types import AnimVizMotionPaths, Depsgraph, MotionPath, Object, Scene
 from numpy.typing import NDArray
 
-from ..blender.lookup_cache import indexed
+from ..blender.lookup_cache import lookup_cache
 from ..blender.movables import Movable, MovableBone, MovableKey
+from ..blender.workarounds.versions import PATHS_SKIP_HANDLERS
 from ..graph.dependencies import dependencies_of
 from .replay import Replay
-from .sleep import Moment
+from .sleep import SleepState
 
 Points = NDArray[np.float32]
 _MARK = 2e-6
@@ -39,19 +40,21 @@ class MotionPaths:
         for movable, path in _paths_of(objects):
             self._accept(movable, _points(path))
 
-    def mend(self, objects: Iterable[Object], moment: Moment) -> None:
-        new = {movable: path for movable, path in _paths_of(objects) if self._is_new(movable, path, moment.frame)}
+    def mend(self, objects: Iterable[Object], sleep: SleepState) -> None:
+        if sleep.retime or not (PATHS_SKIP_HANDLERS and sleep.poser.levels):
+            return
+        new = {movable: path for movable, path in _paths_of(objects) if self._is_new(movable, path, sleep.frame)}
         if not new:
             return
-        with indexed():
+        with lookup_cache():
             found = {movable: dependencies_of([(movable, _shows_tail(movable, path))]) for movable, path in new.items()}
-        paths = {movable: new[movable] for movable, item in found.items() if item.posed or item.opaque}
+        paths = {movable: new[movable] for movable, item in found.items() if item.posed or item.unknown_inputs}
         if not paths:
             return
-        opaque = any(item.opaque for item in found.values())
-        posed = {item.owner for level in moment.poser.levels for item in level}
-        owners = posed if opaque else posed & set().union(*(item.posed for item in found.values()))
-        for movable, points in _calculate(paths, owners, moment).items():
+        unknown_inputs = any(item.unknown_inputs for item in found.values())
+        posed = {item.owner for level in sleep.poser.levels for item in level}
+        owners = posed if unknown_inputs else posed & set().union(*(item.posed for item in found.values()))
+        for movable, points in _calculate(paths, owners, sleep).items():
             points[0, 0] += _MARK * max(1.0, abs(points[0, 0]))
             paths[movable].points.foreach_set("co", points.ravel())
             movable.object.update_tag(refresh={"OBJECT"})
@@ -103,15 +106,15 @@ def _options(movable: Movable) -> AnimVizMotionPaths:
     return (obj.pose if movable.bone and obj.pose else obj).animation_visualization.motion_path
 
 
-def _calculate(paths: dict[Movable, MotionPath], owners: set[Movable], moment: Moment) -> dict[Movable, Points]:
+def _calculate(paths: dict[Movable, MotionPath], owners: set[Movable], sleep: SleepState) -> dict[Movable, Points]:
     found = {movable: _points(path) for movable, path in paths.items()}
-    camera = moment.scene.camera
+    camera = sleep.scene.camera
     wanted = {*paths, *owners, *([Movable(camera)] if camera else [])}
     frames = {path.frame_start + row for path in paths.values() for row in range(len(path.points))}
-    with Replay(moment.scene, moment.poser.levels, wanted, retime=False) as replay:
+    with Replay(sleep.scene, sleep.poser.levels, wanted, retime=False) as replay:
         for frame in sorted(frames):
             depsgraph = replay.go(frame)
-            replay.pose(owners, moment.replayed(frame, depsgraph))
+            replay.pose(owners, sleep.replayed(frame, depsgraph))
             replay.update()
             for movable, path in paths.items():
                 if 0 <= (row := frame - path.frame_start) < len(found[movable]):

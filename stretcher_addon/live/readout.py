@@ -1,7 +1,7 @@
 """What the interface shows about stretchers. Nothing here changes the file."""
 
 from collections.abc import Callable, Hashable
-from typing import Any, Generic, NamedTuple, TypeVar, cast
+from typing import Generic, NamedTuple, TypeVar, cast
 
 import bpy
 import numpy as np
@@ -13,17 +13,17 @@ from ..core import problems
 from ..core.arrays import Flags, Floats, Indices
 from ..core.findings import Finding
 from ..core.inputs import Inputs
+from ..core.pose import Pose
 from ..core.problems import Problem
 from ..core.results import Result
-from ..graph.describe import Stretcher, arrange, describe
+from ..core.stretch import allowed
+from ..graph.describe import Stretcher, describe, solve_order
 from ..graph.reader import InputReader
-from ..kinds.rope.joints import joint_bones
-from ..kinds.straight.solver import Pose, RopeSizes, allowed, solve
 from ..model.activity import activity
 from ..model.settings import configured, has_settings, settings_of
-from ..model.shape import own_length
 from ..model.state import is_baked, is_scene_asleep
 from ..model.visual_keys import sampled_scale
+from .batch import split_into_batches
 from .registry import registry
 
 T = TypeVar("T")
@@ -84,38 +84,33 @@ def is_job_running() -> bool:
     return activity.pauses > 0
 
 
-def known() -> tuple[dict[Movable, Stretcher], dict[Movable, Problem]]:
+def known_stretchers() -> tuple[dict[Movable, Stretcher], dict[Movable, Problem]]:
     """Give the file's stretchers, and why some cannot be posed."""
     if not (activity.everything or activity.touched or activity.pauses):
         return registry.stretchers, registry.problems
     found = {
         owner: describe(owner) for obj in bpy.data.objects for owner in configured(obj) if settings_of(owner).enabled
     }
-    return found, arrange(found.values())[1]
+    return found, solve_order(found.values())[1]
 
 
 def _solve(depsgraph: Depsgraph, stretchers: list[Stretcher]) -> tuple[Inputs, Pose]:
     inputs = InputReader(depsgraph).inputs(stretchers)
-    return inputs, solve(inputs)
-
-
-def status(depsgraph: Depsgraph, owner: Movable) -> Problem | Pose:
-    """Give the reason why a stretcher cannot be posed on this frame, or else its pose."""
-    return status_and_advice(depsgraph, owner)[0]
+    return inputs, stretchers[0].kind.solve(inputs)
 
 
 def status_and_advice(depsgraph: Depsgraph, owner: Movable) -> tuple[Problem | Pose, Problem | None]:
-    """Give `status`, and the reason why a stretcher that is posed still looks wrong."""
-    stretchers, stopped = known()
+    """Return the pose on this frame or the reason why there is none, and why a posed stretcher still looks wrong."""
+    stretchers, stopped = known_stretchers()
     stretcher = stretchers.get(owner) or describe(owner)
     if problem := stopped.get(owner) or stretcher.problem:
         return problem, None
     inputs, pose = _solve(depsgraph, [stretcher])
     if not pose.valid[0]:
         return problems.NO_POSE if allowed(inputs)[0] else problems.BAD_SETTING, None
-    if stretcher.segments:
+    if not stretcher.kind.poses_owner:
         return pose, None
-    length = own_length(owner.evaluated(depsgraph), int(inputs.axis[0]), inputs.frame[0])
+    length = stretcher.kind.own_length(owner.evaluated(depsgraph), inputs)
     share = length / inputs.number("resting_length")[0] if length else 1.0
     misses = abs(share - 1.0) > _SAME_LENGTH
     keys = None if is_baked(owner) else sampled_scale(owner, owner.object.animation_data)
@@ -142,52 +137,37 @@ class Lines(NamedTuple):
     slack: Floats
     asleep: Flags
     pieces: Floats
-    """The two ends of each straight piece: one for a straight tether, and one for each segment of a rope."""
-    piece_rows: Indices
+    """The two ends of each straight piece: all of the first tether's, then the second's, and so on."""
+    piece_counts: Indices
 
 
 def lines_of(depsgraph: Depsgraph, is_shown: Callable[[Movable], bool]) -> Lines | None:
-    stretchers, stopped = known()
+    stretchers, stopped = known_stretchers()
     shown = [item for owner, item in stretchers.items() if owner not in stopped and is_shown(owner)]
-    if not shown:
-        return None
-    inputs, pose = _solve(depsgraph, shown)
-    live = np.array([item.live for item in shown])  # Keys and rigs play on, whatever Sleep says.
-    asleep = live & (inputs.flag("mute") | is_scene_asleep(cast(Scene, depsgraph.scene)))
-    start, extended, ropes = inputs.origin, inputs.number("extended"), inputs.flag("segments")
-    with np.errstate(all="ignore"):
-        end = start + (inputs.target - start) * extended[:, None]
-        rest = np.where(ropes[:, None], np.nan, start + (inputs.target - start) / pose.reach[:, None])
-    rows, middle = np.flatnonzero(pose.valid & (extended > 0.0)), (start + end) / 2.0
-    straight = np.flatnonzero(~ropes[rows])
-    pieces, piece_rows = [np.stack([start, end], axis=1)[rows[straight]]], [straight]
-    for place in np.flatnonzero(ropes[rows]):
-        joints = _joints(shown[rows[place]].owner.evaluated(depsgraph))
-        middle[rows[place]] = joints[len(joints) // 2]
-        pieces.append(np.stack([joints[:-1], joints[1:]], axis=1))
-        piece_rows.append(np.full(len(joints) - 1, place))
-    columns = (start, end, rest, middle, pose.length, _slack(inputs, pose), asleep)
-    return Lines._make([*(column[rows] for column in columns), np.concatenate(pieces), np.concatenate(piece_rows)])
-
-
-def _joints(rope: Movable) -> Floats:
-    bones: Any = cast(Any, rope.object.pose).bones
-    world = np.array(rope.world())
-    joints: Floats = np.array([bones[name].head[:] for name in joint_bones(rope)]) @ world[:3, :3].T + world[:3, 3]
-    return joints
-
-
-def _slack(inputs: Inputs, pose: Pose) -> Floats:
-    """Give how much more of each rope is out than the distance needs. A straight stretcher has none."""
-    with np.errstate(all="ignore"):
-        spare = np.maximum(RopeSizes(inputs).out(pose.distance) - pose.distance, 0.0) * inputs.number("extended")
-    return np.where(inputs.flag("segments"), spare, 0.0)
-
-
-def slack_of(depsgraph: Depsgraph, rope: Movable) -> float:
-    return float(_slack(*_solve(depsgraph, [known()[0].get(rope) or describe(rope)]))[0])
+    batches = [_batch_lines(depsgraph, batch) for batch in split_into_batches(shown)]
+    return Lines._make(map(np.concatenate, zip(*batches, strict=True))) if batches else None
 
 
 def shown_depsgraph(context: Context) -> Depsgraph:
     """Give the depsgraph as it is. Drawing code must not have it evaluated."""
     return cast(Depsgraph, context.view_layer.depsgraph)
+
+
+@np.errstate(all="ignore")
+def _batch_lines(depsgraph: Depsgraph, stretchers: list[Stretcher]) -> Lines:
+    inputs, pose = _solve(depsgraph, stretchers)
+    live = np.array([item.live for item in stretchers])  # Keys and rigs play on, whatever Sleep says.
+    asleep = live & (inputs.flag("mute") | is_scene_asleep(cast(Scene, depsgraph.scene)))
+    start, extended, kind = inputs.origin, inputs.number("extended"), stretchers[0].kind
+    if kind.poses_owner:
+        rest = start + (inputs.target - start) / pose.reach[:, None]
+        path = start[:, None] + ((inputs.target - start) * extended[:, None])[:, None] * np.array([[0.0], [0.5], [1.0]])
+    else:
+        rest = np.full_like(start, np.nan)
+        joints = [kind.posed(item.owner.evaluated(depsgraph)) for item in stretchers]
+        path = np.array([[joint.world().translation[:] for joint in own] for own in joints])
+    columns = path[:, 0], path[:, -1], rest, path[:, path.shape[1] // 2], pose.length, pose.slack, asleep
+    rows, pieces = pose.valid & (extended > 0.0), np.stack([path[:, :-1], path[:, 1:]], axis=2)
+    return Lines._make(
+        [*(column[rows] for column in columns), pieces[rows].reshape(-1, 2, 3), np.full(rows.sum(), pieces.shape[1])]
+    )

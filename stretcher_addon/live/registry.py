@@ -7,16 +7,17 @@ import numpy as np
 from bpy.types import Action, Armature, Depsgraph, Object
 
 from ..blender.animation import action_users
-from ..blender.lookup_cache import indexed
+from ..blender.lookup_cache import lookup_cache
 from ..blender.movables import Movable, original
 from ..core import problems
 from ..core.problems import Problem
-from ..graph.describe import Stretcher, arrange, describe
-from ..graph.links import DeletedTargets, tidy_all
+from ..graph.describe import Stretcher, describe, solve_order
+from ..graph.links import DeletedTargets
+from ..kinds.straight.store import was_applied
 from ..model.activity import activity
 from ..model.settings import configured, settings_of
-from ..model.shape import was_applied
-from .structure import Wiring, wiring_of
+from .structure import Structure, structure_of
+from .upkeep import update_targets
 
 
 @dataclass
@@ -27,6 +28,8 @@ class Edit:
     """All that Blender reported, changed or not."""
     owners: set[Movable] = field(default_factory=set)
     """The stretchers whose inputs it may have changed."""
+    may_write: bool = False
+    """It came on the main thread and outside a job, so the handlers may change the file to follow it."""
     regrouped: bool = False
     """The stretchers, their order or their visibility may have changed."""
 
@@ -36,7 +39,7 @@ class _Watched:
     """An object that stretchers depend on, as it was when they were described."""
 
     object: Object
-    wiring: Wiring
+    structure: Structure
     users: int
     owners: set[Movable] = field(default_factory=set)
 
@@ -56,23 +59,23 @@ class Registry:
     def forget(self) -> None:
         """Drop every reference to Blender's data, which undo and loading free."""
         self.stretchers, self.levels, self.problems, self._watched = {}, [], {}, {}
-        activity.everything = True
+        activity.invalidate()
 
-    def refresh(self, depsgraph: Depsgraph, *, may_edit: bool) -> Edit:
+    def refresh(self, depsgraph: Depsgraph, *, may_write: bool) -> Edit:
         """Catch up with an edit: describe again the stretchers whose surroundings it rebuilt."""
         self.deleted.forget_collections()
         if activity.everything:
             self.forget()
             self._count_objects()
             objects = list(bpy.data.objects)
-            self._describe(objects, set(), may_edit=may_edit)
-            return Edit(set(self._object_ids.tolist()), objects, set(self.stretchers), regrouped=True)
+            self._describe(objects, set(), may_write=may_write)
+            return Edit(set(self._object_ids.tolist()), objects, set(self.stretchers), may_write, regrouped=True)
         # Whenever Blender rebuilds its relations, it reports the scene and every object as updated.
         relinked = depsgraph.id_type_updated("SCENE") or depsgraph.id_type_updated("COLLECTION")
         stale = set(activity.touched)
         if relinked or len(bpy.data.objects) != len(self._object_ids):
             stale |= self._count_objects()
-        edit = Edit(regrouped=relinked)
+        edit = Edit(may_write=may_write, regrouped=relinked)
         stale |= self._read_updates(depsgraph, edit, stale)
         edit.objects |= stale
         edit.owners = self._watchers(edit.objects)
@@ -83,7 +86,7 @@ class Registry:
             stale |= self._count_objects()  # Renaming an object changes its place.
             stale_owners = stale | {owner.key[0] for owner in self._watchers(stale)}
             places = np.flatnonzero(np.isin(self._object_ids, list(stale_owners))).tolist()
-            described = self._describe(_objects_at(places), stale_owners, may_edit=may_edit)
+            described = self._describe(_objects_at(places), stale_owners, may_write=may_write)
             edit.owners |= described
             edit.regrouped |= bool(described)
         return edit
@@ -121,21 +124,23 @@ class Registry:
         # Posing updates an armature's data and geometry. Editing a bone's constraint updates the transform too.
         rebuilt.update(obj.session_uid for obj in placed if obj.data in armatures)
         suspects = self._watched.keys() if relinked or actions else self._watched.keys() & moved
-        for uid in suspects - stale - rebuilt:
-            watched = self._watched[uid]
-            obj = watched.object
-            if wiring_of(obj, chains=self._has_chains) != watched.wiring or (actions and _plays(obj, actions)):
-                rebuilt.add(uid)
-            elif relinked and obj.users != watched.users:
-                watched.users = obj.users
-                if self.deleted.is_deleted(obj):
-                    rebuilt.add(uid)
-        return rebuilt
+        return rebuilt | {
+            uid for uid in suspects - stale - rebuilt if self._has_changed(self._watched[uid], actions, relinked)
+        }
+
+    def _has_changed(self, watched: _Watched, actions: set[Action | None], relinked: bool) -> bool:
+        obj = watched.object
+        if structure_of(obj, chains=self._has_chains) != watched.structure or (actions and _plays(obj, actions)):
+            return True
+        if relinked and obj.users != watched.users:
+            watched.users = obj.users
+            return self.deleted.is_deleted(obj)
+        return False
 
     def _watchers(self, uids: set[int]) -> set[Movable]:
         return set().union(*(self._watched[uid].owners for uid in uids if uid in self._watched))
 
-    def _describe(self, objects: list[Object], stale: set[int], *, may_edit: bool) -> set[Movable]:
+    def _describe(self, objects: list[Object], stale: set[int], *, may_write: bool) -> set[Movable]:
         """Replace the stretchers of the stale objects by those now on these. Give the owners of both."""
         dropped = {owner for owner in self._watchers(stale) if owner.key[0] in stale}
         for owner in dropped:
@@ -144,21 +149,20 @@ class Registry:
                 if not self._watched[uid].owners:
                     del self._watched[uid]
         found = [owner for obj in objects for owner in configured(obj)]
-        if may_edit:
-            tidy_all(found, self.deleted)
-        activity.everything = False
-        activity.touched.clear()
-        with indexed():
+        if may_write:
+            update_targets(found, self.deleted)
+        activity.caught_up()
+        with lookup_cache():
             new = {owner: describe(owner) for owner in found if settings_of(owner).enabled}
         if new or dropped:
             self.stretchers |= new
-            levels, self.problems = arrange(self.stretchers.values())
+            levels, self.problems = solve_order(self.stretchers.values())
             self.levels = [live for level in levels if (live := [item for item in level if item.live])]
             self._has_chains = len(levels) > 1
         for owner, stretcher in new.items():
             for uid, obj in {source.key[0]: source.object for source in stretcher.sources}.items():
                 if uid not in self._watched:
-                    self._watched[uid] = _Watched(obj, wiring_of(obj, chains=self._has_chains), obj.users)
+                    self._watched[uid] = _Watched(obj, structure_of(obj, chains=self._has_chains), obj.users)
                 self._watched[uid].owners.add(owner)
         return dropped | new.keys()
 

@@ -13,7 +13,7 @@ from ..blender.rollback import Rollback
 from ..blender.workarounds.window_thread import held_for_editing
 from ..core.ordering import upstream_of
 from ..graph.describe import Stretcher
-from ..model.pose import pose_store
+from ..kinds.lookup import pose_store
 from ..model.settings import group_of
 from .batch import Sleep
 from .scene_poser import ScenePoser
@@ -28,7 +28,7 @@ class Replay(Rollback):
     def __init__(
         self, scene: Scene, levels: list[list[Stretcher]], movables: Collection[Movable], *, retime: bool
     ) -> None:
-        """`retime` is as for `LevelPoser.pose`."""
+        """`retime` is as for `Batch.pose`."""
         super().__init__()
         self._open, self._levels, self._wanted, self._retime = scene, levels, movables, retime
         self._stretchers = {item.owner: item for level in levels for item in level}
@@ -77,7 +77,10 @@ class Replay(Rollback):
         self.go(self._frame)
 
     def _with_upstream(self, movables: Collection[Movable]) -> set[Movable]:
-        needs = {owner: self._stretchers if item.opaque else item.upstream for owner, item in self._stretchers.items()}
+        needs = {
+            owner: self._stretchers if item.unknown_inputs else item.upstream
+            for owner, item in self._stretchers.items()
+        }
         return upstream_of(movables, needs) | (self._stretchers.keys() & movables)
 
     def _keep(self, owner: Movable) -> None:

@@ -5,14 +5,14 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, cast
 
-import numpy as np
 from bpy.types import Depsgraph, Scene
 
 from ..blender.movables import Movable
-from ..core.arrays import Flags, Floats
+from ..core.arrays import Flags
 from ..graph.describe import Stretcher
 from ..graph.sleep import SleepSchedule
-from ..model.pose import pose_store
+from ..kinds.lookup import pose_store
+from ..model.pose import StoredPoses
 from ..model.settings import settings_of
 from ..model.state import is_scene_asleep
 from .replay import Replay
@@ -26,7 +26,7 @@ class _Span(NamedTuple):
 
     first: float
     last: float
-    pose: Floats | None
+    pose: StoredPoses | None
 
 
 class SleepMemory:
@@ -56,7 +56,7 @@ class SleepMemory:
 
 
 @dataclass(frozen=True)
-class Moment:
+class SleepState:
     """Sleep at one time of one scene."""
 
     scene: Scene
@@ -76,16 +76,16 @@ class Moment:
         return not (self.all_asleep or self.poser.sleepers or self.woken)
 
     def sleeping(self, stretchers: Sequence[Stretcher], muted: Flags) -> Flags:
-        asleep = muted | [not item.sleepless for item in stretchers] if self.all_asleep else muted
+        asleep = muted | [not item.is_rig for item in stretchers] if self.all_asleep else muted
         return asleep & [item.owner not in self.woken for item in stretchers] if self.woken else asleep
 
-    def settle(self, stretchers: Sequence[Stretcher], wanted: Floats, sleeping: Flags) -> None:
+    def settle(self, stretchers: Sequence[Stretcher], wanted: StoredPoses, sleeping: Flags) -> None:
         if not self.poser.sleepers:
             return
         rows = {item.owner: row for row, item in enumerate(stretchers) if item.owner in self.poser.sleepers}
         self._look_back([owner for owner, row in rows.items() if sleeping[row]])
         for owner, row in rows.items():
-            pose: Floats | None = wanted[row].copy()
+            pose: StoredPoses | None = wanted[row].copy()
             if sleeping[row]:
                 span = self.memory.held(owner, self.frame)
                 if span is None or (pose := span.pose) is None:
@@ -99,7 +99,7 @@ class Moment:
         if self.poser.sleepers:
             self._look_back([owner for owner in self.poser.sleepers if _sleeps(owner, depsgraph)])
 
-    def replayed(self, frame: int, depsgraph: Depsgraph, woken: Collection[Movable] = ()) -> "Moment":
+    def replayed(self, frame: int, depsgraph: Depsgraph, woken: Collection[Movable] = ()) -> "SleepState":
         """Give the moment that a replay's depsgraph is at."""
         asleep = is_scene_asleep(cast(Scene, depsgraph.scene_eval))
         return replace(self, frame=float(frame), all_asleep=asleep, woken=woken, sought=self.sought.union(woken))
@@ -129,7 +129,7 @@ class Moment:
                     replay.pose(awake, self.replayed(frame, depsgraph, awake))
                 due |= {owner: _next_chance(schedules[owner], frame - 1) for owner in group}
                 for owner in awake:
-                    pose = np.array(pose_store(owner).stored_row())
+                    pose = pose_store(owner).read_row()
                     self.memory.add(owner, _Span(min(frame, start), start, pose))
                     del due[owner]
 

@@ -6,17 +6,17 @@ from bpy.types import Armature, Curve, Object
 
 from ..blender.compat import curves_of
 
-Wiring = list[object]
+Structure = list[object]
 _INHERITANCE = ("use_inherit_rotation", "inherit_scale", "use_local_location", "use_relative_parent")
 
 
-def wiring_of(obj: Object, *, chains: bool) -> Wiring:
+def structure_of(obj: Object, *, chains: bool) -> Structure:
     """Sum up what a description depends on, and an edit can change with nothing else to show for it.
 
     How bones inherit matters only with `chains`: where one stretcher's pose is carried to another.
     """
     animation, data = obj.animation_data, obj.data
-    found: Wiring = [obj.parent, obj.rotation_mode, obj.rigid_body is None]
+    found: Structure = [obj.parent, obj.rotation_mode, obj.rigid_body is None]
     if animation is None:  # With animation, every constraint counts as active.
         for struct in (obj, *obj.pose.bones) if obj.pose else (obj,):
             found += [constraint.enabled and constraint.influence > 0.0 for constraint in struct.constraints]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..core.errors import StretcherError
-from ..core.text import decode
+from ..core.files import decode
 from .limits import MAX_SEARCHED_BYTES, SIMPLIFY, Refusal
 from .script import read_script
 
@@ -110,7 +110,7 @@ def _text(script: Path) -> str:
     if status.st_size > MAX_SEARCHED_BYTES:
         raise Refusal(1, f"is larger than {MAX_SEARCHED_BYTES // 1_000_000} MB. {SIMPLIFY}")
     # Lua's syntax is ASCII, so in a legacy encoding only comments and captions can come out wrong.
-    return decode(script.read_bytes(), legacy="cp1252")
+    return decode(script.read_bytes())
 
 
 def _cannot_open(root: Path, error: Exception) -> StretcherError:

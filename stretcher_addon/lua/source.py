@@ -8,7 +8,7 @@ from .limits import MAX_CODE_CHARACTERS, MAX_NESTING, MAX_OPERATORS, SIMPLIFY, T
 _MENTION = re.compile("stretcher|SetRestingLength|SetWidthRatio")
 _PIECE = re.compile(
     r"""(?P<long>(?:--)?\[(?P<level>=*+)\[)
-      | (?P<comment>--[^\n]*|\A\#[^\n]*)
+      | (?P<comment>--[^\n]*|\A\#[^\n]*|\x1a\Z)
       | (?P<string>"(?:[^"\\\n]++|\\.)*+"|'(?:[^'\\\n]++|\\.)*+')
       | (?P<quote>["'])
       | (?P<word>\w+|[][(){}])""",

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from bpy.types import Object
 
 from ..blender.compat import current
-from ..core.twins import shared
+from ..core.twins import shared_state
 
 
 @dataclass
@@ -23,11 +23,30 @@ class Activity:
     edits: int = 0
     """Counts changes to the file, so that the interface can cache what it works out."""
 
+    def invalidate(self) -> None:
+        """Make the handlers read the whole file again."""
+        self.everything = True
 
-activity = shared("activity", Activity())
+    def caught_up(self) -> None:
+        self.everything = False
+        self.touched.clear()
+
+    def count_edit(self) -> None:
+        self.edits += 1
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        self.pauses += 1
+        try:
+            yield
+        finally:
+            self.pauses -= 1
 
 
-def touch(obj: Object) -> None:
+activity = shared_state("activity", Activity())
+
+
+def tag_update(obj: Object) -> None:
     """Have an object evaluated and posed again. Setting one of our properties does not do so by itself."""
     activity.touched.add(obj.session_uid)
     obj.update_tag(refresh={"OBJECT"})
@@ -38,12 +57,11 @@ def without_handlers() -> Iterator[None]:
     """Switch the live handlers off while a job poses the scene itself. The scene is evaluated before and after."""
     layer = current().view_layer
     layer.update()
-    activity.pauses += 1
     try:
-        yield
+        with activity.paused():
+            yield
     finally:
-        activity.pauses -= 1
-        activity.everything = True
+        activity.invalidate()
         layer.update()
 
 
@@ -51,7 +69,7 @@ def without_handlers() -> Iterator[None]:
 def posing() -> Iterator[None]:
     """Let the handlers pose for a moment inside `without_handlers()`. They change nothing else in the file.
 
-    Edits made while they were off are unknown to them, so set `activity.everything` after any.
+    Edits made while they were off are unknown to them, so call `activity.invalidate` after any.
     """
     before = activity.pauses, activity.pose_only
     activity.pauses, activity.pose_only = 0, True

@@ -5,9 +5,11 @@ from enum import IntEnum, StrEnum
 from bpy.types import Scene
 
 from ..blender.animation import all_curves
+from ..blender.clips import check_not_tweaking
 from ..blender.compat import has_custom
 from ..blender.movables import Movable
-from .settings import Settings, has_settings, scene_settings, settings_of
+from ..core.errors import StretcherError
+from .settings import DATA_VERSION, Settings, has_settings, scene_settings, settings_of
 
 
 class State(StrEnum):
@@ -80,6 +82,9 @@ def is_asleep_by_hand(scene: Scene) -> bool:
     return is_scene_asleep(scene) and not is_sleep_keyed(scene)
 
 
-def is_rope(movable: Movable) -> bool:
-    """Tell whether the movable is an armature whose stretcher poses its bones as a rope."""
-    return not movable.bone and has_settings(movable) and settings_of(movable).segments > 0
+def check_editable(owner: Movable) -> None:
+    if owner.object.library:
+        raise StretcherError(f"{owner.label} is linked, so it cannot be changed here. Make a library override first.")
+    if has_settings(owner) and settings_of(owner).version > DATA_VERSION:
+        raise StretcherError(f"{owner.label} was saved by a newer Stretcher. Update the add-on to change it.")
+    check_not_tweaking(owner.object)

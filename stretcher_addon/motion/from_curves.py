@@ -1,31 +1,27 @@
 """Working out motion straight from f-curves, which is several times as fast as evaluating the scene."""
 
-import re
-
-import bpy
 import numpy as np
 from bpy.types import FCurve, NlaStrip, Object
 
-from ..blender.animation import animated_paths, drivers_of, strip_frames
+from ..blender.animation import animated_paths, drivers_of, split_path, strip_frames
 from ..blender.companions import SETTINGS_PATHS
 from ..blender.compat import ActionUser, curves_of
 from ..blender.curves import key_values
-from ..blender.lookup_cache import remembered
+from ..blender.lookup_cache import cached_lookup
 from ..blender.movables import Movable, MovableBone, rotation_channel
 from ..core import inputs as columns
 from ..core import quaternions as quat
 from ..core.arrays import Floats
 from ..core.inputs import Inputs
 from ..core.motion import Motion
-from ..core.transforms import affine, apply
+from ..core.transforms import affine, transform_vectors
 from ..graph.dependencies import TRANSFORM_PATHS, is_plain
 from ..graph.describe import Stretcher
-from ..model.pose import pose_store
+from ..kinds.lookup import pose_store
 from ..model.rig_values import settings_row, values_of
 
 _FAST_TURN = 1.0
 """Radians in a frame."""
-_BONE_PATH = re.compile(r'pose\.bones\["((?:[^"\\]|\\.)*)"\]\.?(.*)')
 
 
 def is_keyed_only(movable: Movable) -> bool:
@@ -44,7 +40,7 @@ def is_keyed_only(movable: Movable) -> bool:
     return not any(path.startswith("delta_") for path in animated_paths(movable))
 
 
-@remembered
+@cached_lookup
 def _has_muted_group(obj: Object) -> bool:
     """Only some versions of Blender play the curves in one."""
     return any(curve.group and curve.group.mute for curve in curves_of(obj.animation_data))
@@ -88,8 +84,7 @@ class CurveIndex:
         if (obj, user) not in self._sorted:
             found = self._sorted[obj, user] = {}
             for curve in curves_of(user):
-                match = _BONE_PATH.match(curve.data_path)
-                bone, name = (bpy.utils.unescape_identifier(match[1]), match[2]) if match else ("", curve.data_path)
+                bone, name = split_path(curve.data_path)
                 if name.startswith((*TRANSFORM_PATHS, *SETTINGS_PATHS)):
                     found.setdefault(bone, []).append((name, curve))
         return self._sorted[obj, user]
@@ -124,16 +119,18 @@ class CurveReader:
             for name in (rotation_channel(movable.struct), "scale")
             for index in range(4)
         ):
-            rotation, scale, lead, lead_scale = (np.array([value[:]]) for value in pose_store(movable).base())
-            return rotation, scale, lead, lead_scale
+            rotation, scale, delta_rotation, delta_scale = (
+                np.array([value[:]]) for value in pose_store(movable).base()
+            )
+            return rotation, scale, delta_rotation, delta_scale
         channel = self._channel(movable, rotation_channel(movable.struct))
         mode = movable.struct.rotation_mode
-        rotation = quat.unit(channel) if mode == "QUATERNION" else quat.from_euler(channel, mode)
+        rotation = quat.normalize(channel) if mode == "QUATERNION" else quat.from_euler(channel, mode)
         scale = self._channel(movable, "scale")
         if movable.bone:
             return rotation, scale, rotation, scale
-        lead, lead_scale = (np.array([value[:]]) for value in pose_store(movable).base()[2:])
-        return quat.multiply(lead, rotation), lead_scale * scale, lead, lead_scale
+        delta_rotation, delta_scale = (np.array([value[:]]) for value in pose_store(movable).base()[2:])
+        return quat.multiply(delta_rotation, rotation), delta_scale * scale, delta_rotation, delta_scale
 
     def _placed(self, movable: Movable) -> tuple[Floats, Floats]:
         """Give the 3 by 3 space of the movable's channels, and its origin."""
@@ -144,7 +141,7 @@ class CurveReader:
         if parent is None:
             return np.eye(3)[None], location
         space = self.world(parent)[0] @ np.array(movable.offset())
-        return space[:, :3, :3], space[:, :3, 3] + apply(space[:, :3, :3], location)
+        return space[:, :3, :3], space[:, :3, 3] + transform_vectors(space[:, :3, :3], location)
 
     def world(self, movable: Movable) -> tuple[Floats, Floats]:
         """Give world matrices and local scales, for each time or once for all."""
@@ -158,9 +155,9 @@ class CurveReader:
         return self._worlds[movable]
 
     def _unposed(self, movable: Movable) -> tuple[Floats, Floats]:
-        frame, origin = self._placed(movable)
+        to_world, origin = self._placed(movable)
         rotation, scale, _, _ = self._base(movable)
-        return affine(frame @ (quat.to_matrix(rotation) * scale[:, None, :]), origin), scale
+        return affine(to_world @ (quat.to_matrix(rotation) * scale[:, None, :]), origin), scale
 
     def _point(self, movable: Movable | None, head_tail: float) -> Floats:
         if movable is None:
@@ -172,27 +169,24 @@ class CurveReader:
 
     def inputs(self, stretcher: Stretcher) -> Inputs:
         settings = np.tile(settings_row(stretcher.owner), (len(self.times), 1))
-        return Inputs(np.hstack([self.owner(stretcher), self.aim(stretcher), settings]))
+        return Inputs(np.hstack([self.owner(stretcher), settings, self.points(stretcher)]))
 
     def owner(self, stretcher: Stretcher) -> Floats:
         owner = stretcher.owner
         table = np.empty((len(self.times), columns.OWNER_PART.stop))
-        if stretcher.segments:
+        if not stretcher.kind.poses_owner:
             world = self._unposed(owner)[0]
-            frame, table[:, columns.ORIGIN] = world[:, :3, :3], world[:, :3, 3]
-            table[:, columns.ROTATION.start :] = columns.UNPOSED_ROPE
+            to_world, table[:, columns.ORIGIN] = world[:, :3, :3], world[:, :3, 3]
+            table[:, columns.ROTATION.start :] = columns.NO_BASE
         else:
-            frame, table[:, columns.ORIGIN] = self._placed(owner)
-            parts = (columns.ROTATION, columns.SCALE, columns.LEAD_ROTATION, columns.LEAD_SCALE)
+            to_world, table[:, columns.ORIGIN] = self._placed(owner)
+            parts = (columns.ROTATION, columns.SCALE, columns.DELTA_ROTATION, columns.DELTA_SCALE)
             for part, values in zip(parts, self._base(owner), strict=True):
                 table[:, part] = values
-        table[:, columns.FRAME] = frame.reshape(-1, 9)
+        table[:, columns.TO_WORLD] = to_world.reshape(-1, 9)
         return table
 
-    def aim(self, stretcher: Stretcher) -> Floats:
-        table = np.empty((len(self.times), 6))
-        table[:, :3] = self._point(
-            stretcher.target, values_of(stretcher.owner).head_tail if stretcher.along_bone else 0.0
-        )
-        table[:, 3:] = self._point(stretcher.up, 0.0)
-        return table
+    def points(self, stretcher: Stretcher) -> Floats:
+        head_tail = values_of(stretcher.owner).head_tail
+        places = [self._point(point.movable, head_tail * point.along_bone) for point in stretcher.points]
+        return np.hstack([np.broadcast_to(place, (len(self.times), 3)) for place in places])

@@ -14,15 +14,15 @@ from ..blender.evaluation import (
     fill_scene,
     force_evaluation,
     has_other_frame_handlers,
+    not_evaluated,
     play_simulations,
     time_scale,
-    unseen,
 )
 from ..blender.movables import Movable
 from ..blender.rollback import Rollback
 from ..graph.owners import owners_in
+from ..kinds.lookup import pose_store
 from ..model.activity import activity, posing
-from ..model.pose import pose_store
 from ..model.settings import scene_settings
 from ..model.state import is_attached, is_scene_asleep, is_sleep_keyed
 
@@ -51,9 +51,9 @@ class SceneStepper:
             self._scene.render.fps, self._scene.render.fps_base = scene.render.fps, scene.render.fps_base
             scene_settings(self._scene).mute = is_scene_asleep(scene)
         self._layer = current().view_layer if self._scene == current().scene else self._scene.view_layers[0]
-        activity.everything = True
+        activity.invalidate()
         if self.is_open_scene:
-            force_evaluation(scene, unseen(movables, self._layer), SETTINGS_PATHS, rollback)
+            force_evaluation(scene, not_evaluated(movables, self._layer), SETTINGS_PATHS, rollback)
             with posing():
                 play_simulations(scene, last)
         else:

@@ -1,6 +1,6 @@
-"""Plain playback of the open scene, which a job must agree with before it says `ok`.
+"""Plain playback of the open scene.
 
-It takes no shortcut and uses nothing of the sampler's: it sets the frame as the artist would, lets every handler run,
+It takes no shortcut and shares nothing with the sampler: it sets the frame as the artist would, lets every handler run,
 and reads what Blender evaluated.
 """
 
@@ -15,22 +15,21 @@ from bpy.types import Depsgraph, Mesh, Scene
 from ..blender.clips import Take
 from ..blender.companions import SETTINGS_PATHS
 from ..blender.compat import current
-from ..blender.evaluation import force_evaluation, play_simulations, unseen
+from ..blender.evaluation import force_evaluation, not_evaluated, play_simulations
 from ..blender.movables import Movable
 from ..blender.rollback import Rollback
 from ..blender.unkeyed import animated_blocks
 from ..core.arrays import Floats
-from ..core.steps import Steps
 from ..graph.owners import owners_in
+from ..kinds.lookup import pose_store
 from ..model.activity import activity, posing
-from ..model.pose import pose_store
 from ..model.state import is_attached
 
 _HEAVY_VERTICES = 100_000
 _GOLDEN = (math.sqrt(5.0) - 1.0) / 2.0
 
 
-def witness_times(scene: Scene, take: Take, *, subframes: bool) -> Floats:
+def playback_times(scene: Scene, take: Take, *, subframes: bool) -> Floats:
     """Give a few times that keep to no rhythm, so that no repeating motion looks still. A heavy scene gets fewer."""
     vertices = sum(len(obj.data.vertices) for obj in scene.objects if isinstance(obj.data, Mesh))
     count = 2 if vertices > _HEAVY_VERTICES else 5
@@ -64,23 +63,8 @@ def plain_playback(
         else:
             rollback.keep_animated(animated_blocks())
             rollback.keep(scene, "frame_subframe", "frame_current")
-        force_evaluation(scene, unseen(movables, layer), SETTINGS_PATHS, rollback)
-        activity.everything = True
+        force_evaluation(scene, not_evaluated(movables, layer), SETTINGS_PATHS, rollback)
+        activity.invalidate()
         with posing():
             play_simulations(scene, take.last)
         yield go
-
-
-def witnessed_worlds(
-    scene: Scene, take: Take, movables: Collection[Movable], times: Floats, *, rewind: bool = True
-) -> Steps[dict[Movable, Floats]]:
-    """Give the world matrices that plain playback shows, shape (T, 4, 4)."""
-    worlds = {movable: np.empty((len(times), 4, 4)) for movable in movables}
-    with plain_playback(scene, take, movables, rewind=rewind) as go:
-        for row, time in enumerate(times.tolist()):
-            depsgraph = go(time)
-            for movable, found in worlds.items():
-                world = movable.evaluated(depsgraph).world()
-                found[row] = world[0][:], world[1][:], world[2][:], world[3][:]
-            yield (row + 1) / len(times)
-    return worlds

@@ -9,43 +9,63 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..core.arrays import Flags, Floats
-from ..core.inputs import AIM_PART, FRAME, ORIGIN, WIDTH, Inputs
-from ..core.motion import Motion, apart
-from ..core.samples import Samples, solved_lead
-from ..kinds.rope.solver import Joints
-from ..kinds.straight.solver import Pose, ambiguous_turns, solve
+from ..core.inputs import (
+    COLUMN_NAMES,
+    DEFAULT_COLUMNS,
+    ORIGIN,
+    POINTS_PART,
+    SETTINGS_PART,
+    TARGET,
+    TO_WORLD,
+    UP,
+    Inputs,
+)
+from ..core.motion import box_distance
+from ..core.pose import Joints
+from ..core.samples import Samples
+from ..model.kind import Kind
 
 _NOISE = 4e-6
 """How far two evaluations of one scene differ, as a share of the numbers' size."""
-_PLACES = np.r_[ORIGIN, AIM_PART]
 
 
 @dataclass(frozen=True)
 class Recording:
     token: str
-    """That of the result which it belongs to."""
+    """The ID of the result that it belongs to."""
     boxes: Floats
     """For each joint, the corners at which errors were measured."""
     takes: Mapping[str, tuple[int, Floats]]
     """By clip, with "" for the scene: the first frame, and a row of inputs for each whole frame from there."""
 
     def inputs(self, clip: str | None, frames: Floats) -> Inputs:
-        """Give the rows of some frames. One that was not recorded is NaN."""
-        first, table = self.takes.get(clip or "", (0, np.empty((0, WIDTH))))
+        """Return the rows of some frames. One that was not recorded is NaN."""
+        first, table = self.takes.get(clip or "", (0, np.empty((0, UP.stop))))
         known = (frames % 1.0 == 0.0) & (frames >= first) & (frames < first + len(table))
-        rows = np.full((len(frames), WIDTH), np.nan)
+        rows = np.full((len(frames), table.shape[1]), np.nan)
         rows[known] = table[frames[known].astype(np.intp) - first]
         return Inputs(rows)
 
     def dumps(self) -> str:
-        takes = {clip: [first, _pack(table.T)] for clip, (first, table) in self.takes.items()}
-        return json.dumps({"token": self.token, "boxes": _pack(self.boxes), "takes": takes})
+        takes = {clip: [first, len(table), _pack(table.T)] for clip, (first, table) in self.takes.items()}
+        return json.dumps({"token": self.token, "boxes": _pack(self.boxes), "columns": COLUMN_NAMES, "takes": takes})
 
     @classmethod
     def loads(cls, text: str) -> "Recording":
         stored = json.loads(text)
-        takes = {clip: (first, _unpack(table).reshape(WIDTH, -1).T) for clip, (first, table) in stored["takes"].items()}
+        takes = {
+            clip: (first, _with_present_settings(_unpack(table).reshape(-1, count).T, stored["columns"]))
+            for clip, (first, count, table) in stored["takes"].items()
+        }
         return cls(stored["token"], _unpack(stored["boxes"]).reshape(-1, 8, 3), takes)
+
+
+def _with_present_settings(table: Floats, names: list[str]) -> Floats:
+    """Settings that are newer than the recording get their defaults."""
+    start, settings = SETTINGS_PART.start, np.tile(DEFAULT_COLUMNS, (len(table), 1))
+    for column, name in enumerate(names):
+        settings[:, COLUMN_NAMES.index(name)] = table[:, start + column]
+    return np.hstack([table[:, :start], settings, table[:, start + len(names) :]])
 
 
 def _pack(values: Floats) -> str:
@@ -57,46 +77,56 @@ def _unpack(text: str) -> Floats:
 
 
 def is_recorded(inputs: Inputs) -> Flags:
-    recorded: Flags = ~np.isnan(inputs.number("segments"))
+    recorded: Flags = ~np.isnan(inputs.number("mute"))
     return recorded
 
 
+@np.errstate(all="ignore")
 def stale_by(
-    now: Inputs, recorded: Inputs, shown: Joints, boxes: Sequence[Floats], *, edited: bool, slack: float = 0.0
+    kind: Kind,
+    now: Inputs,
+    recorded: Inputs,
+    shown: Joints,
+    boxes: Sequence[Floats],
+    *,
+    edited: bool,
+    slack: float = 0.0,
 ) -> Floats:
-    """Give, for each row, how far the pose that the present inputs call for is from the one that was made.
+    """Measure, for each row, how far the pose that the present inputs call for is from the one that was made.
 
     What was made is what is `shown`, so a result that no longer plays is stale too. If the artist has `edited` that,
-    it is the pose of the recorded inputs instead. Ends that are within `slack` of the recorded ones have not moved.
+    it is the pose of the recorded inputs instead. Points within `slack` of the recorded ones have not moved.
     The distance is infinite where the stretcher has since woken, fallen asleep or stopped.
     """
     known = is_recorded(recorded)
-    with np.errstate(all="ignore"):
-        now = Inputs(np.where(_is_same(now.table, recorded.table, slack), recorded.table, now.table))
-        then = Inputs(np.where(known[:, None], recorded.table, now.table))
-        pose, old_pose = solve(now), solve(then)
-        wanted, errors = _motions(now, pose), np.zeros(len(now))
-        made = _motions(then, old_pose) if edited else wanted
-        for joint, (motion, old, box) in enumerate(zip(wanted, made, boxes, strict=True)):
-            channels = {
-                name: np.where((known & edited)[:, None], getattr(old, name), values[:, joint])
-                for name, values in shown._asdict().items()
-            }
-            errors = np.maximum(errors, apart(motion.world(), replace(motion, **channels).world(), box))
-        follows, followed = pose.valid & ~now.flag("mute"), old_pose.valid & ~then.flag("mute")
-        errors = np.where(follows & ~ambiguous_turns(now, pose), errors, 0.0)
-    return np.where(follows == followed, errors, np.inf)
+    if recorded.table.shape != now.table.shape:  # It has gained or lost a point.
+        if edited:
+            return np.where(known, np.inf, 0.0)
+        recorded, known = Inputs(np.full_like(now.table, np.nan)), np.zeros_like(known)
+    now = Inputs(np.where(_is_same(now.table, recorded.table, slack), recorded.table, now.table))
+    then = Inputs(np.where(known[:, None], recorded.table, now.table))
+    wanted, old = (_solved(kind, inputs) for inputs in (now, then))
+    errors = np.zeros(len(now))
+    for joint, (motion, made, box) in enumerate(zip(wanted.motions(), old.motions(), boxes, strict=True)):
+        channels = {
+            name: np.where((known & edited)[:, None], getattr(made, name), values[:, joint])
+            for name, values in shown._asdict().items()
+        }
+        errors = np.maximum(errors, box_distance(motion.world(), replace(motion, **channels).world(), box))
+    errors = np.where(wanted.following & ~kind.ambiguous(now, wanted.pose), errors, 0.0)
+    return np.where(wanted.following == old.following, errors, np.inf)
 
 
 def _is_same(now: Floats, recorded: Floats, slack: float) -> Flags:
     """Near taut, a rope magnifies the least difference in its ends."""
     limits = np.zeros_like(now)
-    limits[:, FRAME] = _NOISE * np.abs(now[:, FRAME]).max(axis=1, keepdims=True)
-    limits[:, _PLACES] = _NOISE * np.fmax.reduce(np.abs(now[:, _PLACES]), axis=1, keepdims=True) + slack
+    limits[:, TO_WORLD] = _NOISE * np.abs(now[:, TO_WORLD]).max(axis=1, keepdims=True)
+    size = np.fmax.reduce(np.abs(np.hstack([now[:, ORIGIN], now[:, TARGET], now[:, UP]])), axis=1, keepdims=True)
+    limits[:, ORIGIN] = limits[:, POINTS_PART] = _NOISE * size + slack
     same: Flags = np.abs(now - recorded) <= limits
     return same
 
 
-def _motions(inputs: Inputs, pose: Pose) -> list[Motion]:
-    samples = Samples(np.zeros(len(inputs)), inputs, pose, solved_lead(inputs, pose))
-    return samples.joint_motions() if inputs.flag("segments").any() else [samples.motion()]
+def _solved(kind: Kind, inputs: Inputs) -> Samples:
+    pose = kind.solve(inputs)
+    return Samples(np.zeros(len(inputs)), inputs, pose, pose.joints)

@@ -10,14 +10,14 @@ from ..core.arrays import Floats
 from ..core.fitting import UNSEEN_SHARE, noise_floor
 from ..core.motion import Motion
 from ..core.results import Options
-from ..core.steps import Steps, span
+from ..core.steps import Steps, scale_progress
 from ..core.timing import finer
 from .sampler import Sampler
 
 K = TypeVar("K")
 
 
-def trace(
+def sample_adaptively(
     sample: Callable[[Mapping[K, Floats]], Steps[dict[K, Motion]]],
     times: Mapping[K, Floats],
     boxes: Mapping[K, Floats],
@@ -27,7 +27,7 @@ def trace(
     motions: dict[K, Motion] = {}
     done = 0.0
     while times:
-        found = yield from span(sample(times), done, (1.0 + done) / 2.0)
+        found = yield from scale_progress(sample(times), done, (1.0 + done) / 2.0)
         done = (1.0 + done) / 2.0
         motions |= {
             movable: motions[movable].merged(new) if movable in motions else new for movable, new in found.items()
@@ -38,7 +38,7 @@ def trace(
         for movable in found:
             motion, box = motions[movable], boxes[movable]
             threshold = max(tolerance * UNSEEN_SHARE, 2.0 * noise_floor(motion, box))
-            if len(motion) > 2 and len(new := finer(motion.times, motion.gauge(box).roughness, threshold)):
+            if len(motion) > 2 and len(new := finer(motion.times, motion.meter(box).roughness, threshold)):
                 wanted[movable] = new
         times = wanted
     return motions

@@ -1,59 +1,61 @@
 """The one sampler: what live stretchers, and the movables around them, do at any times."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping
+from functools import partial
 from typing import cast
 
 import numpy as np
 from bpy.types import Scene
 
 from ..blender.clips import Take
-from ..blender.evaluation import time_scale
-from ..blender.lookup_cache import indexed
+from ..blender.lookup_cache import lookup_cache
 from ..blender.movables import Movable
 from ..blender.rollback import Rollback
-from ..core import quaternions as quat
 from ..core.arrays import Floats, Indices
 from ..core.inputs import COLUMN, SETTINGS_PART, TARGET, Inputs
 from ..core.motion import Motion
 from ..core.ordering import upstream_of
+from ..core.pose import Joints, Pose
 from ..core.problems import NO_TARGET
-from ..core.samples import Lead, Samples, between_frames, holds, played, solved_lead
-from ..core.steps import Steps, finish, span
-from ..core.timing import crossings, grid, halfway
+from ..core.samples import Samples, between_frames, holds, play_with_holds
+from ..core.steps import Steps, finish, scale_progress
+from ..core.timing import grid
 from ..graph.dependencies import dependencies_of, is_plain
-from ..graph.describe import Stretcher, arrange, describe
+from ..graph.describe import Stretcher, describe, solve_order
 from ..graph.reader import InputReader
 from ..graph.sleep import SleepSchedule
-from ..kinds.rope.joints import joints_of, posed_by, rope_of
-from ..kinds.rope.solver import CORNER_SIGNALS, corner_signals
-from ..kinds.straight.solver import Pose, solve
-from ..model.pose import pose_store
-from ..model.settings import settings_of
-from ..model.state import has_rig_values, is_live, is_rope, is_scene_asleep, is_sleep_keyed
+from ..kinds.lookup import kind_of, pose_store
+from ..model.kind import Kind
+from ..model.state import has_rig_values, is_live, is_scene_asleep, is_sleep_keyed
 from .from_curves import CurveIndex, CurveReader, is_keyed_only
 from .from_scene import SceneStepper, plays_plainly
+from .sample_times import times_around_keys, with_corners
 
 Times = Mapping[Movable, Floats]
 Read = Callable[[InputReader, Movable], Iterable[float]]
 _ROWS_AT_ONCE = 2500
-_UNEVEN_QUARTERS = np.array([15, 32, 49]) / 64
 
 
 class Sampler(Rollback):
     """Samples one take. Use it in a `with` block, inside `without_handlers()`; the scene is as it was afterwards.
 
     `movables` are all that it will be asked about. It takes the fastest of three ways that is known to be right:
-    reading f-curves, evaluating a temporary scene, or playing the open one. With `shortcuts` off it does the last.
+    reading f-curves, evaluating a temporary scene, or playing the open one. `check_playback` makes sure of that.
     """
 
-    @indexed()
-    def __init__(self, scene: Scene, take: Take, movables: Iterable[Movable], *, shortcuts: bool = True) -> None:
+    @lookup_cache()
+    def __init__(
+        self,
+        scene: Scene,
+        take: Take,
+        movables: Iterable[Movable],
+    ) -> None:
         super().__init__()
         self.scene, self.take = scene, take
         self.stretchers: dict[Movable, Stretcher] = {}
         self._sources: dict[Movable, set[Movable]] = {}
         self._upstream: dict[Movable, set[Movable]] = {}
-        self._opaque: set[Movable] = set()
+        self._unknown_inputs: set[Movable] = set()
         """Those that may depend on more than is known."""
         waiting = list(movables)
         while waiting:
@@ -62,17 +64,19 @@ class Sampler(Rollback):
                 continue
             found = dependencies_of([(movable, True)])
             self._sources[movable], self._upstream[movable] = found.movables, found.posed - {movable}
-            # A rope poses only its joints, so whatever merely hangs from its armature needs no pose.
-            ropes = {source.object for source in found.movables if source.bone}
-            self._upstream[movable] -= {item for item in found.posed if is_rope(item) and item.object not in ropes}
+            # What hangs from an owner that poses only its bones needs no pose.
+            bones = {source.object for source in found.movables if source.bone}
+            self._upstream[movable] -= {
+                item for item in found.posed if not (item.object in bones or kind_of(item).poses_owner)
+            }
             if is_live(movable):
                 stretcher = self.stretchers[movable] = describe(movable)
                 self._sources[movable] |= stretcher.sources
                 self._upstream[movable] |= stretcher.upstream
-            if found.opaque or (movable in self.stretchers and stretcher.opaque):
-                self._opaque.add(movable)
+            if found.unknown_inputs or (movable in self.stretchers and stretcher.unknown_inputs):
+                self._unknown_inputs.add(movable)
             waiting += self._upstream[movable]
-        levels, self.problems = arrange(self.stretchers.values())
+        levels, self.problems = solve_order(self.stretchers.values())
         """The stretchers that hold their pose throughout, and why."""
         self._needs = {
             movable: () if movable in self.problems else wanted for movable, wanted in self._upstream.items()
@@ -80,26 +84,28 @@ class Sampler(Rollback):
         scene_keyed = is_sleep_keyed(scene)
         self._asleep = is_scene_asleep(scene) and not scene_keyed
         self._order = {item.owner: index for index, level in enumerate(levels) for item in level}
-        self._shortcuts = shortcuts and plays_plainly(scene)
+        self.uses_shortcuts = plays_plainly(scene)
         self._curves = CurveIndex()
         self._keyed_only = {
-            source for source in set().union(*self._sources.values()) if self._shortcuts and is_keyed_only(source)
+            source for source in set().union(*self._sources.values()) if self.uses_shortcuts and is_keyed_only(source)
         }
-        posed = [movable for owner in self.stretchers for movable in posed_by(owner)]
-        self._plain = {movable for movable in posed if is_plain(movable)}
+        self._joints = {owner: item.kind.posed(owner) for owner, item in self.stretchers.items()}
+        self._owners = {joint: owner for owner, joints in self._joints.items() for joint in joints}
+        self._plain = set(filter(is_plain, self._owners))
         self._quick: dict[Movable, bool] = {}
         self._stepper: SceneStepper | None = None
-        self._before = {movable: _lead_of(movable) for movable in self.stretchers}
+        self._before = {movable: _present_pose(movable) for movable in self.stretchers}
         sleepers = [owner for owner, item in self.stretchers.items() if item.sleep_keyed or scene_keyed]
         self._first_held = min([take.first, *(SleepSchedule(scene, owner).first for owner in sleepers)])
         """A sleep that began before the take holds a pose from before it."""
-        self._joint_times: dict[Movable, dict[Movable, Floats]] = {}
-        self._whole_frames: dict[Movable, Lead] = {}
+        self._first_times: dict[Movable, dict[Movable, Floats]] = {}
+        self._whole_frames: dict[Movable, Joints] = {}
 
-    def check_posable(self) -> None:
-        """Refuse stretchers that are broken. One with no target just holds its pose, as in the preview."""
+    def check_posable(self, owners: Collection[Movable] | None = None) -> None:
+        """Refuse broken stretchers: all, or these and what moves them. One with no target just holds its pose."""
+        needed = self.problems.keys() if owners is None else {*owners, *self._posers(owners)}
         for owner, problem in self.problems.items():
-            if problem is not NO_TARGET:
+            if problem is not NO_TARGET and owner in needed:
                 raise problem.error(owner.label)
 
     def sources(self, movable: Movable) -> set[Movable]:
@@ -113,8 +119,8 @@ class Sampler(Rollback):
                 self.stretchers[other] for other in (movable, *self._posers([movable])) if other in self.stretchers
             ]
             self._quick[movable] = (
-                self._shortcuts
-                and self._opaque.isdisjoint([movable, *(item.owner for item in posers)])
+                self.uses_shortcuts
+                and self._unknown_inputs.isdisjoint([movable, *(item.owner for item in posers)])
                 and not any(item.settings_move or item.root or item.owner in self.problems for item in posers)
                 and self.sources(movable) <= self._keyed_only
             )
@@ -122,7 +128,7 @@ class Sampler(Rollback):
 
     def shows_its_pose(self, movable: Movable) -> bool:
         """Tell whether a live stretcher poses the movable, and nothing acts on it after that."""
-        return movable in self._plain and movable not in self.problems and rope_of(movable) not in self.problems
+        return movable in self._plain and self._owners[movable] not in self.problems
 
     def groups(self, movables: Collection[Movable]) -> list[list[Movable]]:
         """Split work to save memory: quick movables go a few at a time, and the rest share each evaluation."""
@@ -131,54 +137,25 @@ class Sampler(Rollback):
         size = max(1, _ROWS_AT_ONCE // (self.take.last - self.take.first + 1))
         groups: list[list[Movable]] = []
         for movable in quick:
-            # A rope's joints are solved together.
-            with_rope = groups and groups[-1][-1].object == movable.object and rope_of(movable)
-            if not groups or (len(groups[-1]) >= size and not with_rope):
+            owner = self._owners.get(movable, movable)  # One tether's joints are solved together.
+            if not groups or (len(groups[-1]) >= size and self._owners.get(groups[-1][-1]) != owner):
                 groups.append([])
             groups[-1].append(movable)
         return groups + ([slow] if slow else [])
 
     def first_times(self, movable: Movable, *, subframes: bool) -> Floats:
-        """Give times so close together that no movement can hide between two of them."""
-        first, last = self.take.first, self.take.last
+        """Return times so close together that no movement can hide between two of them."""
         if not subframes:
-            return grid(first, last)
-        rope = rope_of(movable) if movable.bone else None
-        if rope is None or rope not in self.stretchers or rope in self.problems:
-            return self._plain_times(movable)
-        if rope not in self._joint_times:
-            self._joint_times[rope] = self._with_corners(rope)
-        return self._joint_times[rope][movable]
-
-    def _with_corners(self, rope: Movable) -> dict[Movable, Floats]:
-        """Give each joint's first times. No key marks where a rope goes taut, or where a joint leaves the reel."""
-
-        def signals_at(times: Floats) -> Floats:
-            samples = finish(self.samples({rope: times}))[rope]
-            with np.errstate(all="ignore"):
-                return corner_signals(samples.inputs, samples.pose).reshape(len(times), -1)
-
-        times, joints = self._plain_times(rope), joints_of(rope)
-        columns, corners = crossings(signals_at, times)
-        first, last = self.take.first, self.take.last
-        return {
-            joint: np.union1d(times, grid(first, last, 1.0, corners[columns // CORNER_SIGNALS == index]))
-            for index, joint in enumerate(joints)
-        }
-
-    def _plain_times(self, movable: Movable) -> Floats:
-        first, last = self.take.first, self.take.last
-        found = [self._curves.key_times(source) for source in self.sources(movable)]
-        keys = np.unique(np.concatenate([times for times, _ in found]))
-        # An eased move passes through the middle of a straight one, so look at the quarters between keys too.
-        keys = keys / time_scale(self.scene)
-        for _ in range(2 if (np.diff(keys) < 4.0).any() else 0):
-            keys = np.union1d(keys, halfway(keys, np.diff(keys) < 4.0))
-        if self.is_quick(movable) and not any(wild for _, wild in found) and last - first > 3:
-            return grid(first, last, 1.0, keys)
-        # Uneven steps, so that a target that turns a whole number of times in each cannot look still.
-        inner = (np.arange(first, last)[:, None] + _UNEVEN_QUARTERS).ravel()
-        return np.union1d(grid(first, last, 1.0, keys), inner)
+            return grid(self.take.first, self.take.last)
+        owner = self._owners.get(movable, movable)
+        if owner not in self._first_times:
+            keys = [self._curves.key_times(source) for source in self.sources(owner)]
+            times = times_around_keys(self.scene, self.take, keys, keys_tell_all=self.is_quick(owner))
+            self._first_times[owner] = {owner: times}
+            if self._joints.get(owner, [owner]) != [owner] and owner not in self.problems:
+                corners = with_corners(self.take, times, partial(self._corner_signals, owner))
+                self._first_times[owner] |= zip(self._joints[owner], corners, strict=True)
+        return self._first_times[owner].get(movable, self._first_times[owner][owner])
 
     def samples(self, wanted: Times) -> Steps[dict[Movable, Samples]]:
         """Sample live stretchers."""
@@ -197,37 +174,38 @@ class Sampler(Rollback):
                 table[:, COLUMN["mute"]] = 1.0
             if movable in self.problems:
                 table[:, TARGET] = np.nan
-        solved = dict(zip(tables, _solve_together(list(tables.values())), strict=True))
+        kinds = [self.stretchers[movable].kind for movable in tables]
+        solved = dict(zip(tables, _solve_together(kinds, list(tables.values())), strict=True))
 
         whole = grid(self._first_held, self.take.last)
         holding = [movable for movable in wanted if holds(*solved[movable])]
         for movable in holding:
             if np.array_equal(wanted[movable], whole):
-                self._whole_frames[movable] = played(*solved[movable], self._before[movable])
+                self._whole_frames[movable] = play_with_holds(*solved[movable], self._before[movable])
         if unknown := [movable for movable in holding if movable not in self._whole_frames]:
             for movable, found in (yield from self.samples(dict.fromkeys(unknown, whole))).items():
-                self._whole_frames[movable] = found.lead
+                self._whole_frames[movable] = found.shown
         result = {}
         for movable, times in wanted.items():
             inputs, pose = solved[movable]
             if movable in holding:
                 rows = np.clip(np.floor(times).astype(int) - self._first_held, 0, len(whole) - 1)
-                lead = between_frames(inputs, pose, tuple(values[rows] for values in self._whole_frames[movable]))
+                shown = between_frames(inputs, pose, self._whole_frames[movable].subset(rows))
             else:
-                lead = solved_lead(inputs, pose)
-            result[movable] = Samples(times, inputs, pose, lead)
+                shown = pose.joints
+            result[movable] = Samples(times, inputs, pose, shown)
         return result
 
     def motions(self, wanted: Times) -> Steps[dict[Movable, Motion]]:
-        """Give the local motion of what live stretchers pose: straight owners, and the joints of ropes."""
-        owners = {movable: movable if movable in self.stretchers else Movable(movable.object) for movable in wanted}
+        """Return the local motion of live stretchers' joints."""
+        owners = {movable: self._owners[movable] for movable in wanted}
         requests: dict[Movable, list[Floats]] = {}
         for movable, owner in owners.items():
             requests.setdefault(owner, []).append(wanted[movable])
         times = {owner: own[0] if len(own) == 1 else np.unique(np.concatenate(own)) for owner, own in requests.items()}
         found: dict[Movable, Motion] = {}
         for owner, samples in (yield from self.samples(times)).items():
-            found |= self._joint_motions(owner, samples) or {owner: samples.motion()}
+            found |= zip(self._joints[owner], samples.motions(), strict=False)
         return {
             movable: found[movable]
             if len(found[movable]) == len(own)
@@ -235,18 +213,11 @@ class Sampler(Rollback):
             for movable, own in wanted.items()
         }
 
-    def _joint_motions(self, owner: Movable, samples: Samples) -> dict[Movable, Motion]:
-        return (
-            dict(zip(joints_of(owner), samples.joint_motions(), strict=False))
-            if self.stretchers[owner].segments
-            else {}
-        )
-
     def worlds(self, wanted: Times) -> Steps[dict[Movable, tuple[Floats, Floats]]]:
         """Give any movables' world matrices as Blender shows them, with the signs of their local scales."""
         quick = {movable: times for movable, times in wanted.items() if self.is_quick(movable)}
         solved = {movable: times for movable, times in wanted.items() if self.shows_its_pose(movable)}
-        motions = yield from span(self.motions(solved), 0.0, 0.5)
+        motions = yield from scale_progress(self.motions(solved), 0.0, 0.5)
         found = {movable: (motion.world(), motion.scale) for movable, motion in motions.items()}
         for movable, (reader, rows) in self._curve_readers(
             {item: quick[item] for item in quick if item not in found}
@@ -254,8 +225,10 @@ class Sampler(Rollback):
             world, scale = reader.world(movable)
             found[movable] = world[rows] if len(world) > 1 else world, scale[rows] if len(scale) > 1 else scale
         slow = {movable: times for movable, times in wanted.items() if movable not in found}
-        posed_too = bool(self._posers(slow) or any(is_live(item) and not is_rope(item) for item in slow))
-        for movable, table in (yield from span(self._step(slow, _read_world, posed=posed_too), 0.5, 1.0)).items():
+        posed_too = bool(self._posers(slow) or not self._owners.keys().isdisjoint(slow))
+        for movable, table in (
+            yield from scale_progress(self._step(slow, _read_world, posed=posed_too), 0.5, 1.0)
+        ).items():
             found[movable] = table[:, :16].reshape(-1, 4, 4), table[:, 16:]
         return {
             movable: (np.broadcast_to(world, (count, 4, 4)), np.broadcast_to(np.copysign(1.0, scale), (count, 3)))
@@ -284,8 +257,7 @@ class Sampler(Rollback):
             for owner in sorted(self._posers(moved), key=self._order.__getitem__):
                 table = shared.inputs(self.stretchers[owner]).table
                 samples = finish(self._solve({owner: shared.times}, {owner: table}))[owner]
-                shared.set_pose(owner, samples.motion())
-                for joint, motion in self._joint_motions(owner, samples).items():
+                for joint, motion in zip(self._joints[owner], samples.motions(), strict=False):
                     shared.set_pose(joint, motion)
             found |= {movable: (shared, np.searchsorted(shared.times, wanted[movable])) for movable in moved}
         return found
@@ -295,7 +267,7 @@ class Sampler(Rollback):
         settings = reader.settings(stretcher)
         if is_scene_asleep(cast(Scene, reader.depsgraph.scene_eval)) and not has_rig_values(movable):
             settings[COLUMN["mute"] - SETTINGS_PART.start] = True
-        return (*reader.owner(stretcher), *reader.aim(stretcher), *settings)
+        return (*reader.owner(stretcher), *settings, *reader.points(stretcher))
 
     def _step(self, wanted: Times, read: Read, *, posed: bool) -> Steps[dict[Movable, Floats]]:
         """Evaluate the scene at each time. With `posed`, what is read depends on live poses."""
@@ -304,7 +276,7 @@ class Sampler(Rollback):
         if self._stepper is None:
             sources = set().union(*self._sources.values())
             self._stepper = SceneStepper(
-                self.scene, self.take.last, sources, self, alone=self._shortcuts and not self._opaque
+                self.scene, self.take.last, sources, self, alone=self.uses_shortcuts and not self._unknown_inputs
             )
         times = np.unique(np.concatenate(list(wanted.values())))
         due: list[list[Movable]] = [[] for _ in times]
@@ -324,12 +296,21 @@ class Sampler(Rollback):
             yield index / len(times)
         return tables
 
+    def _corner_signals(self, owner: Movable, times: Floats) -> Floats:
+        samples = finish(self.samples({owner: times}))[owner]
+        return self.stretchers[owner].kind.corner_signals(samples.inputs, samples.pose)
 
-def _solve_together(tables: list[Floats]) -> list[tuple[Inputs, Pose]]:
+    def drop_shortcuts(self) -> None:
+        """Play the open scene from now on."""
+        self.uses_shortcuts, self._stepper = False, None
+        self._quick, self._whole_frames, self._first_times = {}, {}, {}
+
+
+def _solve_together(kinds: list[Kind], tables: list[Floats]) -> list[tuple[Inputs, Pose]]:
     """One call for several tables costs much less than one for each."""
-    if len(tables) < 2 or sum(map(len, tables)) > 8 * _ROWS_AT_ONCE:
-        return [(Inputs(table), solve(Inputs(table))) for table in tables]
-    pose, ends = solve(Inputs(np.concatenate(tables))), np.cumsum([len(table) for table in tables]).tolist()
+    if len(set(kinds)) != 1 or sum(map(len, tables)) > 8 * _ROWS_AT_ONCE:
+        return [(Inputs(table), kind.solve(Inputs(table))) for kind, table in zip(kinds, tables, strict=True)]
+    pose, ends = kinds[0].solve(Inputs(np.concatenate(tables))), np.cumsum([len(table) for table in tables]).tolist()
     return [(Inputs(table), pose.subset(slice(end - len(table), end))) for table, end in zip(tables, ends, strict=True)]
 
 
@@ -339,12 +320,7 @@ def _read_world(reader: InputReader, original: Movable) -> Iterable[float]:
     return (*world[0][:], *world[1][:], *world[2][:], *world[3][:], *pose_store(movable).shown()[1][:])
 
 
-def _lead_of(movable: Movable) -> Lead | None:
-    held = pose_store(movable).held()
-    if held is None:
-        return None
-    if is_rope(movable):
-        whole = len(held[0]) == 10 * (settings_of(movable).segments + 1)
-        return (quat.IDENTITY, np.ones(3), np.array(held[0])) if whole else None
-    rotation = np.array(held[0])
-    return rotation if len(rotation) == 4 else quat.from_euler(rotation, pose_store(movable).mode), np.array(held[1])
+def _present_pose(owner: Movable) -> Joints | None:
+    store = pose_store(owner)
+    pose = store.read()
+    return None if pose is None else store.decode(pose)

@@ -8,7 +8,7 @@ from ..blender.movables import Movable
 from ..blender.rollback import Rollback
 from ..core.settings import SETTINGS
 from ..graph.links import reconcile
-from ..model.activity import touch
+from ..model.activity import tag_update
 from ..model.overrides import is_from_library, is_override
 from ..model.rig_values import RIG_NUMBERS, custom_name, rig_constraints
 from ..model.settings import settings_of
@@ -65,5 +65,5 @@ def recover_rig(owner: Movable) -> bool:
     for name, value in {"enabled": True, **settings_as_built(owner)}.items():
         setattr(settings, name, value)
     reconcile(owner)
-    touch(owner.object)
+    tag_update(owner.object)
     return True

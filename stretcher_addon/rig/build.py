@@ -6,20 +6,20 @@ from collections.abc import Collection, Sequence
 from bpy.types import Object
 
 from ..blender import actions
-from ..blender.lookup_cache import indexed
+from ..blender.lookup_cache import lookup_cache
 from ..blender.movables import Movable
 from ..blender.rollback import Rollback
 from ..graph.links import reconcile
-from ..model.activity import touch
+from ..kinds.lookup import pose_store
+from ..model.activity import tag_update
 from ..model.overrides import is_override, reference_of
-from ..model.pose import pose_store
 from ..model.settings import group_of, has_settings, settings_of
 from ..model.state import OverrideRig, State, has_rig, is_attached, state_of
 from . import numbers
 from .helpers import remove_unused_helpers
 from .layout import Layout, layout_of
 from .parts import fits
-from .status import rig_hooks
+from .status import rig_status
 from .wiring import unwire, wire
 
 
@@ -33,13 +33,13 @@ def build_rigs(owners: Collection[Movable], rollback: Rollback, *, bare: Collect
     for owner in owners:
         rollback.set(group_of(owner), "rig", json.dumps({"had_animation": owner.object not in bare}))
         reconcile(owner)
-        touch(owner.object)
+        tag_update(owner.object)
     for layout in filter(None, _layouts(owners).values()):
         wire(layout, {}, rollback)
     rollback.on_commit(lambda: numbers.mirror_animated(owners))
 
 
-@indexed()
+@lookup_cache()
 def _layouts(owners: Collection[Movable]) -> dict[Movable, Layout | None]:
     return {owner: layout_of(owner) for owner in owners}
 
@@ -73,14 +73,14 @@ def rebuild_rig(owner: Movable) -> None:
 
 def rebuild_rigs(owners: Collection[Movable]) -> None:
     """Build rigs again where they stand, each with helpers of its own."""
-    with rig_hooks.paused(), Rollback() as rollback:
+    with rig_status.paused(), Rollback() as rollback:
         for owner in owners:
             drop_leftovers(owner)
         _place_numbers(owners, rollback)
         rollback.commit()
         for owner in owners:
             reconcile(owner)
-            touch(owner.object)
+            tag_update(owner.object)
         layouts = _layouts(owners)
         spares = {owner: unwire(owner, layout) for owner, layout in layouts.items()}
         remove_unused_helpers()
@@ -89,7 +89,7 @@ def rebuild_rigs(owners: Collection[Movable]) -> None:
                 wire(layout, spares[layout.owner], wiring)
             wiring.commit()
         numbers.mirror_animated(owners)
-        rig_hooks.noticed.update(owners)
+        rig_status.noticed.update(owners)
 
 
 def drop_leftovers(owner: Movable) -> bool:
@@ -106,7 +106,7 @@ def drop_leftovers(owner: Movable) -> bool:
 
 def remove_rigs(owners: Sequence[Movable]) -> None:
     """Make rigs live stretchers, with the values and keys that they have now."""
-    with rig_hooks.paused():
+    with rig_status.paused():
         with Rollback() as rollback:
             for owner in owners:
                 drop_leftovers(owner)
@@ -121,9 +121,9 @@ def remove_rigs(owners: Sequence[Movable]) -> None:
             unwire(owner)
             numbers.remove_customs(owner)
             settings.rig = ""
-            rig_hooks.refusals.pop(owner.key, None)
+            rig_status.refusals.pop(owner.key, None)
             reconcile(owner)
-            touch(owner.object)
+            tag_update(owner.object)
         remove_unused_helpers()
         numbers.point_readers_at_settings(owners)
         for obj in {owner.object for owner in owners}:

@@ -7,11 +7,10 @@ import numpy as np
 from bpy.types import Scene
 
 from ..blender.animation import animated_paths
-from ..blender.lookup_cache import indexed
+from ..blender.lookup_cache import lookup_cache
 from ..blender.movables import Movable
 from ..core import problems
 from ..core import quaternions as quat
-from ..core.arrays import Flags
 from ..core.errors import StretcherError
 from ..core.motion import skew
 from ..core.samples import Samples
@@ -19,6 +18,7 @@ from ..core.steps import finish
 from ..core.timing import grid
 from ..graph.dependencies import TARGET_LINK, UP_LINK
 from ..graph.links import link_of
+from ..kinds.straight.solver import ambiguous_turns
 from ..model.overrides import is_override
 from ..model.settings import settings_of
 from ..model.shape import owner_box
@@ -35,14 +35,16 @@ def keeping_the_motion(scene: Scene, owners: Sequence[Movable]) -> Iterator[None
     take = scene_take(scene)
     with Sampler(scene, take, owners) as sampler:
         samples = finish(sampler.samples(dict.fromkeys(owners, grid(take.first, take.last))))
-        with indexed():
+        with lookup_cache():
             for owner in owners:
                 _check_possible(sampler, owner, samples[owner])
     live = play(scene, owners)
     yield
-    rigged, rows = play(scene, owners), live.frames.astype(int) - take.first
+    rigged = play(scene, owners)
     for owner in owners:
-        if miss := live.miss(rigged, owner, owner_box(owner), _undefined(samples[owner])[rows]):
+        if miss := live.deviation(
+            rigged, owner, owner_box(owner), ambiguous_turns(samples[owner].inputs, samples[owner].pose)
+        ):
             reason = f"Blender's constraints would put it {miss.error:.3g} off on frame {miss.frame:g}."
             if is_override(owner.object) and (data := owner.object.animation_data) and data.nla_tracks:
                 reason += " In a library override, a rig cannot follow what NLA strips do to its location or numbers."
@@ -62,9 +64,9 @@ def _check_possible(sampler: Sampler, owner: Movable, samples: Samples) -> None:
         raise StretcherError(f"{owner.label} is asleep, which a rig cannot be. Wake it first, or Bake it instead.")
     if not samples.pose.valid.all():
         raise problems.BAD_SETTING.error(owner.label)
-    frame = samples.inputs.frame
-    sizes = quat.norm(np.swapaxes(frame, 1, 2))
-    if (np.ptp(sizes, axis=1) / sizes.max(axis=1)).max() > _UNEVEN or skew(frame).max() > _UNEVEN:
+    to_world = samples.inputs.to_world
+    sizes = quat.norm(np.swapaxes(to_world, 1, 2))
+    if (np.ptp(sizes, axis=1) / sizes.max(axis=1)).max() > _UNEVEN or skew(to_world).max() > _UNEVEN:
         raise _refusal(owner, "Its parent is scaled unevenly.")
     links = (TARGET_LINK, UP_LINK) if settings_of(owner).up_target else (TARGET_LINK,)
     if not all((link := link_of(owner, name)) and link.target for name in links):
@@ -74,10 +76,3 @@ def _check_possible(sampler: Sampler, owner: Movable, samples: Samples) -> None:
             f"{owner.label} cannot become a rig here. Its Influence is animated, and a library override cannot store "
             "the driver for that. Convert it in the library's file, or Bake it instead."
         )
-
-
-def _undefined(samples: Samples) -> Flags:
-    """Flag the frames where no one turn is the right one: there is no direction, or it is straight behind."""
-    turn = quat.angle_between(samples.pose.rotation, samples.inputs.lead_rotation)
-    undefined: Flags = ~samples.pose.aimed | (turn > np.pi - 0.01)
-    return undefined

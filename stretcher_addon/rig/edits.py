@@ -21,29 +21,29 @@ from .check import keeping_the_motion
 from .layout import layout_of
 from .numbers import check_movable
 from .parts import parts_of, update_copies
-from .status import rig_hooks
+from .status import rig_status
 
 _AIMING = ("enabled", "target", "subtarget", "up_target", "axis", "facing")
 """The settings that decide whether constraints can give the pose. A rig follows any value of the others."""
 
 
 @contextmanager
-def changing(owner: Movable, names: Collection[str]) -> Iterator[None]:
+def changing_rig(owner: Movable, names: Collection[str]) -> Iterator[None]:
     if not (has_settings(owner) and has_rig(owner)):
         yield
         return
     settings = settings_of(owner)
     before = {name: getattr(values_of(owner) if name in RIG_NUMBERS else settings, name) for name in names}
-    with rig_hooks.paused():
+    with rig_status.paused():
         yield
         _follow(owner, before)
 
 
-def setting_changed(owner: Movable, name: str) -> None:
+def rig_setting_changed(owner: Movable, name: str) -> None:
     """Blender lets no error out of a property's callback, so a refusal is kept for the panel."""
-    if rig_hooks.pauses or name in {"mute", "prefab"}:
+    if rig_status.pauses or name in {"mute", "prefab"}:
         return
-    with rig_hooks.paused():
+    with rig_status.paused():
         if name in RIG_NUMBERS and has_rig_value(owner, name):
             _pass_numbers(owner, [name])
             return
@@ -51,13 +51,13 @@ def setting_changed(owner: Movable, name: str) -> None:
             names = (name, "subtarget") if name == "target" else (name,)
             _follow(owner, {each: _previous(owner, each) for each in names})
         except StretcherError as error:
-            rig_hooks.refusals[owner.key] = str(error)
+            rig_status.refusals[owner.key] = str(error)
 
 
 def _follow(owner: Movable, before: Mapping[str, object]) -> None:
     """Make the rig fit settings that have just changed. If it cannot, give them their values from `before`."""
     settings = settings_of(owner)
-    rig_hooks.refusals.pop(owner.key, None)
+    rig_status.refusals.pop(owner.key, None)
     _pass_numbers(owner, before)
     reconcile(owner)
     if not is_out_of_step(owner):

@@ -12,11 +12,11 @@ import numpy as np
 from bpy.types import Object, PoseBone
 from mathutils import Matrix
 
-from ..blender.lookup_cache import indexed
+from ..blender.lookup_cache import lookup_cache
 from ..blender.movables import Movable, find_movable
 from ..core.errors import StretcherError
-from ..graph.links import drop_stray_limits
-from ..model.activity import activity, touch
+from ..graph.links import DeletedTargets, drop_stray_limits
+from ..model.activity import activity, tag_update
 from ..model.rig_values import RIG_PREFIX
 from ..model.settings import DATA_VERSION, configured, has_settings, settings_of
 from ..model.state import State, has_rig, state_of
@@ -25,8 +25,8 @@ from .as_built import recover_rig
 from .build import drop_leftovers, is_out_of_step, rebuild_rigs
 from .helpers import remove_unused_helpers
 from .parts import Parts, parts_of, update_copies
-from .status import Deletions, rig_hooks
-from .unapply import Placement, placement_of, unapply_stretch
+from .status import rig_status
+from .unapply import Parenting, parenting_of, unapply_stretch
 
 
 @dataclass
@@ -35,7 +35,7 @@ class _Known:
 
     space: object
     channels: Matrix
-    placement: Placement | None
+    parenting: Parenting | None
     still_numbers: tuple[str, ...]
     helpers: set[int]
     anchor: Object | None
@@ -48,18 +48,18 @@ class RigFollower:
         """By the object's session id."""
         self._totals = (0, 0)
 
-    def follow(self, updated: Collection[int], deleted: Deletions) -> bool:
-        if rig_hooks.pauses or activity.pauses or not (self._rigs or rig_hooks.noticed):
+    def follow(self, updated: Collection[int], deleted: DeletedTargets) -> bool:
+        if rig_status.pauses or activity.pauses or not (self._rigs or rig_status.noticed):
             return False
-        with rig_hooks.paused():
-            noticed, rig_hooks.noticed = rig_hooks.noticed, set()
+        with rig_status.paused():
+            noticed, rig_status.noticed = rig_status.noticed, set()
             before, self._totals = self._totals, _totals()
             shrunk = self._totals[0] < before[0] or self._totals[1] < before[1]
             if shrunk:
                 noticed.update(owner for rigs in self._rigs.values() for owner in rigs)
             changed = False
             for uid in self._rigs.keys() & updated:
-                changed |= self._glance(uid, noticed)
+                changed |= self._catch_quiet_edits(uid, noticed)
             if noticed:
                 changed |= self._mend(noticed, deleted)
             if shrunk:
@@ -79,9 +79,9 @@ class RigFollower:
                     parts = parts_of(owner)
                     update_copies(owner, parts.anchor, parts.holder)
                 if numbers.remove_mirrors(owner):
-                    touch(obj)
+                    tag_update(obj)
 
-    def _glance(self, uid: int, noticed: set[Movable]) -> bool:
+    def _catch_quiet_edits(self, uid: int, noticed: set[Movable]) -> bool:
         """Catch the edits of an object's rigs that Blender reports as it does a move. `tidy_all` notices the rest."""
         changed = False
         for owner, known in self._rigs[uid].items():
@@ -96,16 +96,16 @@ class RigFollower:
                 noticed.add(owner)
                 continue
             if struct.matrix_basis != known.channels:
-                known.channels, known.placement = struct.matrix_basis.copy(), placement_of(owner)
+                known.channels, known.parenting = struct.matrix_basis.copy(), parenting_of(owner)
                 changed |= update_copies(owner, known.anchor, known.holder)
             if known.still_numbers:
                 changed |= numbers.show_in_settings(owner, known.still_numbers)
         return changed
 
-    def _mend(self, noticed: set[Movable], deleted: Deletions) -> bool:
+    def _mend(self, noticed: set[Movable], deleted: DeletedTargets) -> bool:
         # In Edit Mode, an armature's bones are not yet what they will be.
-        rig_hooks.noticed |= {owner for owner in noticed if _is_alive(owner.object) and _is_in_edit_mode(owner.object)}
-        noticed = noticed - rig_hooks.noticed
+        rig_status.noticed |= {owner for owner in noticed if _is_alive(owner.object) and _is_in_edit_mode(owner.object)}
+        noticed = noticed - rig_status.noticed
         known = {owner: was for owner in noticed if (was := self._rigs.get(owner.key[0], {}).pop(owner, None))}
         self._rigs = {uid: rigs for uid, rigs in self._rigs.items() if rigs}
         owners = sorted(filter(_exists, noticed), key=lambda owner: owner.key)  # An original is older than its copy.
@@ -116,11 +116,11 @@ class RigFollower:
 
         rigs = [owner for owner in owners if _is_editable_rig(owner) and not deleted.is_deleted(owner.object)]
         for owner in rigs:
-            if owner in known and (placement := known[owner].placement):
-                changed |= unapply_stretch(owner, placement)
+            if owner in known and (parenting := known[owner].parenting):
+                changed |= unapply_stretch(owner, parenting)
         if stale := self._stale(rigs):
             rebuild_rigs(stale)
-            rig_hooks.noticed.difference_update(stale)
+            rig_status.noticed.difference_update(stale)
         changed |= numbers.mirror_animated([*rigs, *linked])
         for owner in rigs:
             changed |= self._remember(owner)
@@ -128,7 +128,7 @@ class RigFollower:
             changed |= numbers.show_in_settings(owner, numbers.still_numbers(owner))
         return changed or bool(stale)
 
-    @indexed()
+    @lookup_cache()
     def _stale(self, rigs: list[Movable]) -> list[Movable]:
         """Give the rigs that no longer fit, or that use another's helpers, as a duplicate does."""
         taken = {uid for others in self._rigs.values() for other in others.values() for uid in other.helpers}
@@ -147,7 +147,7 @@ class RigFollower:
         self._rigs.setdefault(owner.key[0], {})[owner] = _Known(
             _space(struct),
             struct.matrix_basis.copy(),
-            placement_of(owner),
+            parenting_of(owner),
             still,
             _uids(parts),
             parts.anchor,
@@ -207,7 +207,7 @@ def _can_rebuild(owner: Movable) -> bool:
     try:
         numbers.check_movable(owner)
     except StretcherError as error:
-        rig_hooks.refusals[owner.key] = str(error)
+        rig_status.refusals[owner.key] = str(error)
         return False
     return True
 

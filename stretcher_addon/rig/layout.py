@@ -8,10 +8,10 @@ from mathutils import Matrix
 
 from ..blender.movables import Movable, MovableBone, find_movable
 from ..core.settings import AXES, SETTINGS
+from ..core.stretch import LAST_STRETCH, SCALE_FLOOR
 from ..graph.dependencies import active_constraints
 from ..graph.direct_reads import KEEP_ORIGIN
 from ..graph.links import target_bone
-from ..kinds.straight.solver import LAST_STRETCH, SCALE_FLOOR
 from ..model.rig_values import RIG_NUMBERS, RIG_PREFIX, axis_of
 from ..model.settings import settings_of
 from ..model.state import OverrideRig

@@ -11,7 +11,7 @@ from bpy.types import ID, AnimData, FCurve, Keyframe
 from ..blender import actions
 from ..blender.animation import action_users, add_driver, animated_paths
 from ..blender.compat import ActionUser, animation_of, curves_of, has_custom, remove_curve
-from ..blender.lookup_cache import indexed
+from ..blender.lookup_cache import lookup_cache
 from ..blender.movables import Movable
 from ..blender.rollback import Rollback
 from ..core.errors import StretcherError
@@ -44,7 +44,7 @@ def needed_numbers(owner: Movable) -> tuple[str, ...]:
 
 def move_to_customs(owners: Collection[Movable], rollback: Rollback) -> None:
     """Give the settings that these rigs need custom properties, and move their keys and drivers there."""
-    with indexed():
+    with lookup_cache():
         found = {owner: needed_numbers(owner) for owner in owners}
     for owner, needed in found.items():
         new = [name for name in needed if not has_rig_value(owner, name)]
@@ -150,7 +150,7 @@ def mirror_animated(owners: Collection[Movable]) -> bool:
 
     Tell whether anything changed.
     """
-    with indexed():
+    with lookup_cache():
         paths = {owner: animated_paths(owner) for owner in owners}
     changed = False
     for owner, animated in paths.items():

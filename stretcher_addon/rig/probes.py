@@ -11,7 +11,7 @@ from ..blender.movables import Movable, add_constraint
 from ..blender.rollback import Rollback
 from ..core.arrays import Floats
 from ..motion.playback import plain_playback
-from .compare import Playback, scene_take
+from .compare import Played, scene_take
 
 _MOVES = np.array([(0.0, 0.0), (2.0, 0.6), (-0.7, 0.15), (-0.5, -1.0)])
 """Along the line from the owner and across it, in lengths of that line: none, a stretch, a squash and a swing."""
@@ -33,7 +33,7 @@ def probe_offsets(scene: Scene, targets: Mapping[Movable, Movable]) -> dict[Mova
     return offsets
 
 
-def probe(scene: Scene, owners: Collection[Movable], offsets: Mapping[Movable, Floats]) -> Playback:
+def probe(scene: Scene, owners: Collection[Movable], offsets: Mapping[Movable, Floats]) -> Played:
     """Give the owners' world matrices on the current frame, with the targets moved by each offset in turn."""
     worlds = {owner: np.empty((len(_MOVES), 4, 4)) for owner in owners}
     with Rollback() as rollback:
@@ -50,4 +50,4 @@ def probe(scene: Scene, owners: Collection[Movable], offsets: Mapping[Movable, F
                 depsgraph = go(scene.frame_current)
                 for owner, found in worlds.items():
                     found[row] = np.array(owner.evaluated(depsgraph).world())
-    return Playback(np.full(len(_MOVES), float(scene.frame_current)), worlds)
+    return Played(np.full(len(_MOVES), float(scene.frame_current)), worlds)

@@ -14,31 +14,30 @@ from ..blender.compat import current
 from ..blender.movables import Movable
 from ..graph.describe import describe
 from ..graph.reader import InputReader
-from ..kinds.straight.solver import solve
 from ..model.settings import settings_of
 
 
-class Placement(NamedTuple):
+class Parenting(NamedTuple):
     parent: Movable | None
     offset: Matrix
     channels: Matrix
 
-    def frame(self) -> Matrix:
+    def to_world(self) -> Matrix:
         return self.parent.world() @ self.offset if self.parent else self.offset
 
 
-def placement_of(owner: Movable) -> Placement | None:
+def parenting_of(owner: Movable) -> Parenting | None:
     offset = None if owner.bone else owner.offset()
-    return None if offset is None else Placement(owner.parent, offset, owner.object.matrix_basis.copy())
+    return None if offset is None else Parenting(owner.parent, offset, owner.object.matrix_basis.copy())
 
 
-def unapply_stretch(owner: Movable, before: Placement) -> bool:
+def unapply_stretch(owner: Movable, before: Parenting) -> bool:
     """Give the owner its own rotation and scale back, if its channels now hold the stretch. Tell whether they did."""
-    now = placement_of(owner)
+    now = parenting_of(owner)
     if now is None or (now.parent, now.offset) == (before.parent, before.offset) or now.channels == before.channels:
         return False
     try:
-        change = now.frame().inverted_safe() @ before.frame()
+        change = now.to_world().inverted_safe() @ before.to_world()
     except (ReferenceError, KeyError):  # The parent was deleted.
         return False
     stretcher = describe(owner)
@@ -47,7 +46,7 @@ def unapply_stretch(owner: Movable, before: Placement) -> bool:
     inputs = InputReader(cast(Depsgraph, current().view_layer.depsgraph)).inputs([stretcher])
     if settings_of(owner).scale_with_parent:
         inputs.number("resting_length")[:] *= change.median_scale
-    factors = np.abs(solve(inputs).scale[0] / inputs.lead_scale[0])
+    factors = np.abs(stretcher.kind.solve(inputs).joints.scale[0, 0] / inputs.delta_scale[0])
     _, rotation, scale = (change @ before.channels).decompose()
     if not np.allclose(np.abs(now.channels.to_scale()[:]), np.abs(scale[:]) * factors, rtol=1e-3):
         return False

@@ -8,8 +8,8 @@ from bpy.types import Constraint, Object
 from ..blender import actions
 from ..blender.movables import Movable, add_constraint
 from ..blender.rollback import Rollback
+from ..kinds.lookup import pose_store
 from ..model.overrides import remove_constraint
-from ..model.pose import pose_store
 from ..model.rig_values import rig_constraints
 from ..model.settings import settings_of
 from .copies import copy_location, copy_numbers, read_location
@@ -51,16 +51,20 @@ def wire(layout: Layout, spare: Mapping[str, Constraint], rollback: Rollback) ->
             turn.influence = settings_of(owner).influence
         elif "influence" in layout.numbers:
             sources.drive(turn, "influence", LETTERS["influence"])
-    if turns[FACE].type == "LOCKED_TRACK":
-        heights = dict(zip("XYZ", map(abs, _base_axes(owner)), strict=True))
-        turns[FACE].lock_axis = "LOCK_" + max((name for name in "XYZ" if name != layout.along), key=heights.__getitem__)
-    turns[FACE].head_tail = 0.0
+    _aim(layout, sources, turns[FACE])
+    factors = _new_scaler(owner, rollback) if layout.on_helper else layout.target
+    _stretch(layout, sources, place("TRANSFORM", STRETCH, factors))
+
+
+def _aim(layout: Layout, sources: Sources, face: Any) -> None:
+    if face.type == "LOCKED_TRACK":
+        heights = dict(zip("XYZ", map(abs, _base_axes(layout.owner)), strict=True))
+        face.lock_axis = "LOCK_" + max((name for name in "XYZ" if name != layout.along), key=heights.__getitem__)
+    face.head_tail = 0.0
     if "head_tail" in layout.numbers:
         sources.drive(sources.aim.movable.struct.constraints[0], "head_tail", LETTERS["head_tail"])
         if not layout.on_helper:
-            sources.drive(turns[FACE], "head_tail", LETTERS["head_tail"])
-    factors = _new_scaler(owner, rollback) if layout.on_helper else layout.target
-    _stretch(layout, sources, place("TRANSFORM", STRETCH, factors))
+            sources.drive(face, "head_tail", LETTERS["head_tail"])
 
 
 def _new_scaler(owner: Movable, rollback: Rollback) -> Movable:

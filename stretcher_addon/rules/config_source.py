@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..core.errors import StretcherError
-from ..core.text import decode
+from ..core.files import decode
 
 MAX_BYTES = 256_000
 MAX_NESTING = 20

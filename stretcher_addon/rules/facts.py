@@ -23,12 +23,13 @@ class Facts:
     """How far its geometry reaches along its axis, in its own space."""
     children: Mapping[str, Floats] = field(default_factory=dict)
     """The world matrices of what hangs from it, by name."""
-    sleep_keyed: bool = False
+    order_matters: bool = False
     """Its sleep is keyed, and the pose that it holds may depend on the order of frames."""
     blocked_driver: str = ""
     prefab: str = ""
     catalogue: Catalogue | None = None
     drift: "Drift | None" = None
+    poses_owner: bool = True
     is_bone: bool = False
     is_linked: bool = False
     rig_drift: "Drift | None" = None

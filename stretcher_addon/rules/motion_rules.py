@@ -5,8 +5,8 @@ import numpy as np
 from ..core import quaternions as quat
 from ..core.arrays import Flags, Floats
 from ..core.motion import skew
-from ..core.transforms import apply
-from ..kinds.straight.solver import DIRECTIONS
+from ..core.stretch import DIRECTIONS
+from ..core.transforms import transform_vectors
 from .facts import Facts, Hit
 from .rule import rule
 
@@ -78,21 +78,23 @@ def stretch_limit(facts: Facts) -> Hit | None:
     cure="Set Resting Length from the mesh, or remove the constraint.",
 )
 def tip_misses_target(facts: Facts) -> Hit | None:
+    if not facts.poses_owner:
+        return None
     samples = facts.samples
     pose, inputs = samples.pose, samples.inputs
-    posed = samples.motion().world()
+    posed = samples.motions()[0].world()
     axis = DIRECTIONS[inputs.axis]
-    along = apply(posed[:, :3, :3], axis)
+    along = transform_vectors(posed[:, :3, :3], axis)
     # A ground-facing stretcher overshoots a raised target by design, which is another rule's business.
-    wanted = inputs.origin + quat.unit(along) * pose.distance[:, None]
+    wanted = inputs.origin + quat.normalize(along) * pose.distance[:, None]
     with np.errstate(all="ignore"):
         reach = pose.distance / quat.norm(along) if facts.tip is None else np.full(len(axis), facts.tip)
         gaps, own = (
-            quat.norm(world[:, :3, 3] + apply(world[:, :3, :3], axis) * reach[:, None] - wanted)
+            quat.norm(world[:, :3, 3] + transform_vectors(world[:, :3, :3], axis) * reach[:, None] - wanted)
             for world in (facts.shown, posed)
         )
     meant = (np.abs(pose.length - pose.reach) > 1e-9) | (inputs.number("influence") < 1.0) | _at_origin(facts)
-    meant |= (inputs.number("extended") < 1.0) | inputs.flag("segments")
+    meant |= inputs.number("extended") < 1.0
     if (row := _peak(facts, gaps, (gaps > _TIP_SHARE * pose.distance) & ~meant)) is None:
         return None
     miss, where = f"The tip is {gaps[row]:.4g} from the target", (samples.times[row], gaps[row])
@@ -111,9 +113,11 @@ def tip_misses_target(facts: Facts) -> Hit | None:
     cure="Keep the target from passing close by or straight behind, or set an Up Target.",
 )
 def sudden_flip(facts: Facts) -> Hit | None:
+    if not facts.poses_owner:
+        return None
     samples = facts.samples
-    motion = samples.motion()
-    axes = quat.unit(np.swapaxes(np.nan_to_num(motion.frame), 1, 2))
+    motion = samples.motions()[0]
+    axes = quat.normalize(np.swapaxes(np.nan_to_num(motion.to_world), 1, 2))
     parent = quat.from_matrix(np.swapaxes(axes, 1, 2) * np.copysign(1.0, np.linalg.det(axes))[:, None, None])
     rotation = quat.multiply(parent, motion.rotation)
     degrees = np.degrees(np.concatenate([[0.0], quat.angle_between(rotation[1:], rotation[:-1])]))
@@ -132,7 +136,7 @@ def sudden_flip(facts: Facts) -> Hit | None:
 def _rolls(facts: Facts) -> Floats:
     """Give the degrees by which aiming has rolled the owner since the frame before, without the artist's spin."""
     inputs, pose = facts.samples.inputs, facts.samples.pose
-    turn = quat.multiply(pose.rotation, quat.conjugate(inputs.lead_rotation))
+    turn = quat.multiply(pose.joints.rotation[:, 0], quat.conjugate(inputs.delta_rotation))
     step = quat.multiply(quat.conjugate(turn[:-1]), turn[1:])
     step *= np.copysign(1.0, step[:, :1])
     along = quat.dot(step[:, 1:], quat.rotate(inputs.rotation, DIRECTIONS[inputs.axis])[1:])

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..core import problems
 from ..core.findings import Severity
-from ..kinds.straight.solver import allowed
+from ..core.stretch import allowed
 from .facts import Facts, Hit
 from .rule import Rule, rule
 
@@ -133,7 +133,7 @@ def stretched_twice(facts: Facts) -> Hit | None:
     cure="Key it awake on an earlier frame, or bake the stretcher.",
 )
 def keyed_sleep(facts: Facts) -> Hit | None:
-    if not facts.sleep_keyed or facts.state == "BAKED":
+    if not facts.order_matters or facts.state == "BAKED":
         return None
     asleep = facts.samples.inputs.flag("mute")
     message = "The pose held in keyed sleep may depend on the frames played before."
@@ -153,8 +153,9 @@ def not_baked(facts: Facts) -> Hit | None:
     message = "It needs the add-on to play."
     if facts.is_linked:
         return Hit(message, cure="Bake it in its library, or make a library override and bake that.")
-    is_rope = facts.samples.inputs.flag("segments").any()
-    return Hit(message, cure="Bake it before the file goes where the add-on is not." if is_rope else "", fix="BAKE")
+    return Hit(
+        message, cure="" if facts.poses_owner else "Bake it before the file goes where the add-on is not.", fix="BAKE"
+    )
 
 
 @rule(

@@ -15,7 +15,6 @@ from ..bake.staleness import stale_bakes
 from ..blender.animation import drivers_of
 from ..blender.clips import Take, clip_of, clips_in, takes_of
 from ..blender.movables import Movable
-from ..blender.playing import playing
 from ..blender.rollback import Rollback
 from ..core.errors import StretcherError
 from ..core.findings import Finding, Plot
@@ -25,13 +24,14 @@ from ..core.timing import grid
 from ..graph.dependencies import active_constraints
 from ..graph.describe import describe
 from ..graph.owners import children_in, owners_in
-from ..graph.scene_problems import joined_ropes, missing_libraries
+from ..graph.scene_problems import missing_libraries, stray_parts
 from ..graph.sleep import order_matters
+from ..kinds.lookup import kind_of
 from ..model.activity import without_handlers
 from ..model.settings import settings_of
 from ..model.shape import tip_reach
-from ..model.state import State, is_rope, is_stretcher, state_of
-from ..motion.checked import checked_sampler
+from ..model.state import State, is_stretcher, state_of
+from ..motion.playback_check import checked_sampler
 from ..rules.catalogue import RULES, finding, hits
 from ..rules.config import Config, find_config, load_config
 from ..rules.facts import Facts, Hit
@@ -64,7 +64,7 @@ def validate(scene: Scene, project: Project, blend: Path | None, *, plots: bool 
     result = _check_stretchers(scene, project, blend, plots=plots)
     said = " ".join(found.message for found, _ in result.findings)
     missing = [item for path, item in missing_libraries(scene).items() if path not in said]
-    for name, problem in (*missing, *joined_ropes(scene)):
+    for name, problem in (*missing, *stray_parts(scene)):
         hit, policy = Hit(problem.message, cure=problem.cure), project.policy(blend, name)
         if found := finding(RULES[problem.rule], hit, policy, scene=scene.name, object=name):
             result.findings.append((found, ""))
@@ -92,9 +92,7 @@ def _check_stretchers(scene: Scene, project: Project, blend: Path | None, *, plo
             for take in takes:
                 for owner, facts in _collect(scene, take, owners, project, blend):
                     facts = replace(facts, rig_drift=drifts.get((owner, take.clip)), drift=stale.get(owner))
-                    facts = replace(
-                        facts, state=states[owner], is_bone=bool(owner.bone), is_linked=bool(owner.object.library)
-                    )
+                    facts = replace(facts, state=states[owner])
                     where = {"scene": scene.name, "object": owner.object.name, "bone": owner.bone or None}
                     for rule, hit in hits(facts):
                         found = finding(rule, hit, facts.policy, clip=hit.clip or take.clip, **where)
@@ -112,16 +110,16 @@ def _collect(
     times = grid(take.first, take.last)
     family = children_in(scene)
     children = {
-        owner: [child for child in family.get(owner, ()) if not (is_stretcher(child) or is_rope(owner))]
+        owner: [child for child in family.get(owner, ()) if kind_of(owner).poses_owner and not is_stretcher(child)]
         for owner in owners
     }
     everyone = [*owners, *(child for group in children.values() for child in group)]
-    with playing(scene, take.clip), checked_sampler(scene, take, everyone) as sampler:
+    with checked_sampler(scene, take, everyone) as sampler:
         if take.clip is not None:
             owners = [owner for owner in owners if _plays_in(sampler.sources(owner), take.clip)]
         for group in sampler.groups(owners):
             samples = finish(sampler.samples(dict.fromkeys(group, times)))
-            others = [owner for owner in group if active_constraints(owner)]
+            others = [owner for owner in group if active_constraints(owner) or not kind_of(owner).poses_owner]
             others += [child for owner in group for child in children[owner]]
             worlds = finish(sampler.worlds(dict.fromkeys(others, times)))
             for owner in group:
@@ -131,7 +129,7 @@ def _collect(
                     "LIVE",
                     policy,
                     own,
-                    worlds[owner][0] if owner in worlds else own.motion().world(),
+                    worlds[owner][0] if owner in worlds else own.motions()[0].world(),
                     sampler.problems.get(owner),
                     tip_reach(owner, int(own.inputs.axis[0])),
                     {child.label: worlds[child][0] for child in children[owner]},
@@ -139,6 +137,9 @@ def _collect(
                     _blocked_driver(sampler.sources(owner)),
                     settings_of(owner).prefab,
                     project.catalogue(policy) if settings_of(owner).prefab else None,
+                    poses_owner=kind_of(owner).poses_owner,
+                    is_bone=bool(owner.bone),
+                    is_linked=bool(owner.object.library),
                 )
                 yield owner, facts
 

@@ -9,10 +9,12 @@ import numpy as np
 from stretcher.stretcher_addon.core import quaternions as quat
 from stretcher.stretcher_addon.core.inputs import Inputs, as_columns
 from stretcher.stretcher_addon.core.settings import AXES, SETTINGS
-from stretcher.stretcher_addon.core.transforms import affine, compose, place
+from stretcher.stretcher_addon.core.stretch import DIRECTIONS
+from stretcher.stretcher_addon.core.transforms import affine, compose, transform_points
 from stretcher.stretcher_addon.export.formats.gltf.settings_extras import base_extras, settings_extras
-from stretcher.stretcher_addon.kinds.rope.solver import solve_joints
-from stretcher.stretcher_addon.kinds.straight.solver import DIRECTIONS, solve
+from stretcher.stretcher_addon.kinds.rope.kind import Rope
+from stretcher.stretcher_addon.kinds.straight.kind import STRAIGHT
+from stretcher.stretcher_addon.kinds.straight.solver import solve
 from support.engines import Y_UP
 
 
@@ -50,7 +52,7 @@ class Cases:
         return bool(self._random.random() < share)
 
     def _turn(self):
-        return quat.unit(self._random.normal(size=4))
+        return quat.normalize(self._random.normal(size=4))
 
     def _sizes(self):
         return self._random.uniform(0.6, 1.6, 3) * self._random.choice([1, 1, 1, 1, -1], 3)
@@ -83,10 +85,10 @@ class Cases:
 
     def _ends(self, name, space, target, up):
         offset = self._random.uniform(-1, 1, 3) * self._chance(0.5)
-        target_node = self.file.add(f"{name}target", translation=place(space, target[None])[0] - offset)
+        target_node = self.file.add(f"{name}target", translation=transform_points(space, target[None])[0] - offset)
         ends = {"target": target_node, "target_offset": offset.tolist()}
         if not np.isnan(up).any():
-            ends["up_target"] = self.file.add(f"{name}up", translation=place(space, up[None])[0])
+            ends["up_target"] = self.file.add(f"{name}up", translation=transform_points(space, up[None])[0])
         return ends
 
     def _space_and_up(self):
@@ -98,9 +100,9 @@ class Cases:
         own, (parent, above) = np.eye(4) if bone else space, self._carrier(name)
         offset = quat.to_matrix(self._turn()) * self._sizes()[0]
         location, rotation, scale = uniform(-1, 1, 3), self._turn(), self._sizes()
-        frame, origin = (space.T @ above)[:3, :3] @ offset, place(space.T @ above, location[None])[0]
+        frame, origin = (space.T @ above)[:3, :3] @ offset, transform_points(space.T @ above, location[None])[0]
         axis = 1 if bone else int(self._random.integers(6))
-        forward = quat.unit(frame @ (quat.to_matrix(rotation) * scale) @ DIRECTIONS[axis])
+        forward = quat.normalize(frame @ (quat.to_matrix(rotation) * scale) @ DIRECTIONS[axis])
         way = 2 * forward + uniform(-1e-3, 1e-3, 3) if self._chance(0.1) else uniform(-3, 3, 3)
         settings = self._settings(
             axis=AXES[axis],
@@ -112,14 +114,16 @@ class Cases:
             use_min_stretch=self._chance(0.3),
             use_max_stretch=self._chance(0.3),
         )
-        inputs = Inputs(np.array([[*frame.flat, *origin, *[*rotation, *scale] * 2, *(origin + way), *up, *settings]]))
-        extras = settings_extras(inputs, own[:3, :3], space[:3, :3]) | base_extras(inputs, offset, own[:3, :3])
+        inputs = Inputs(np.array([[*frame.flat, *origin, *[*rotation, *scale] * 2, *settings, *(origin + way), *up]]))
+        extras = settings_extras(STRAIGHT, inputs, own[:3, :3], space[:3, :3]) | base_extras(
+            inputs, offset, own[:3, :3]
+        )
         extras |= self._ends(name, space, origin + way, up)
         # What the node itself holds must not matter.
         node = self.file.add(name, parent, extras, translation=location, rotation=self._turn(), scale=(2, 3, 4))
         self.file.skins += [[node]] * bone
         pose = solve(inputs)
-        world = affine(frame @ (quat.to_matrix(pose.rotation[0]) * pose.scale[0]), origin)
+        world = affine(frame @ (quat.to_matrix(pose.joints.rotation[0, 0]) * pose.joints.scale[0, 0]), origin)
         self.wanted[f"{name}b/{name}"] = space @ world @ own.T
 
     def _rope(self, name):
@@ -139,11 +143,13 @@ class Cases:
             floor=origin[2] + uniform(-1.5, 0.3),
         )
         rest = [1, 0, 0, 0, 1, 1, 1] * 2
-        inputs = Inputs(np.array([[*world[:3, :3].flat, *origin, *rest, *(origin + way), *up, *settings]]))
-        extras = settings_extras(inputs, space[:3, :3], space[:3, :3]) | self._ends(name, space, origin + way, up)
+        inputs = Inputs(np.array([[*world[:3, :3].flat, *origin, *rest, *settings, *(origin + way), *up]]))
+        extras = settings_extras(Rope(count), inputs, space[:3, :3], space[:3, :3]) | self._ends(
+            name, space, origin + way, up
+        )
         rope = self.file.add(name, parent, extras)
         extras["joints"] = [self.file.add(f"{name}j{index}", rope) for index in range(count + 1)]
         self.file.skins.append(extras["joints"])
-        location, rotation, scale = (values[0] for values in solve_joints(inputs, solve(inputs)))
+        location, rotation, scale = (values[0] for values in Rope(count).solve(inputs).joints)
         joints = compose(location + np.linspace(0, whole, count + 1)[:, None] * (0, 1, 0), rotation, scale)
         self.wanted |= {f"{name}/{name}j{index}": space @ world @ joint for index, joint in enumerate(joints)}

@@ -6,9 +6,7 @@ import bpy
 from bpy.types import AnimData, Object
 
 from ..compat import current, curves_of, new_curve
-
-CANNOT_KEY_BONE_GROUPS = bpy.app.version[:2] == (4, 3)
-"""Blender 4.3 inserts no key on a property in a group on a pose bone, by any route. It plays such keys."""
+from .versions import CANNOT_KEY_BONE_GROUPS
 
 
 def insert_key(obj: Object, path: str, *arguments: Any, **options: Any) -> bool:

@@ -5,26 +5,18 @@ from typing import cast
 import bpy
 from bpy.types import ID, Action, Depsgraph, Object, Scene
 
-from ...model.activity import activity
 from ..animation import all_curves
-from ..compat import UPDATE_LOSES_BASES
+from .versions import UPDATE_LOSES_BASES
 
 
-def update(depsgraph: Depsgraph, *, quietly: bool = True, steady: bool = False) -> None:
-    """Our own writes are evaluated `quietly`: none of our handlers hears of them.
-
-    `steady` says that no relations were rebuilt. A rigid body world makes it look so on every frame.
-    """
+def update(depsgraph: Depsgraph, *, steady: bool = False) -> None:
+    """`steady` says that no relations were rebuilt. A rigid body world makes it look so on every frame."""
     changed = updated_blocks(depsgraph) if engine_keeps_data(depsgraph) else set()
     if UPDATE_LOSES_BASES and depsgraph.id_type_updated("SCENE"):
         relinked = depsgraph.id_type_updated("COLLECTION") and not steady and depsgraph.mode == "VIEWPORT"
         if relinked or _is_visibility_keyed():
             depsgraph.debug_tag_update()  # Unlike a tag on the scene, this keeps the rigid body cache.
-    activity.pauses += quietly
-    try:
-        depsgraph.update()
-    finally:
-        activity.pauses -= quietly
+    depsgraph.update()
     for block in changed:
         if isinstance(block, Object):
             block.update_tag(refresh={"OBJECT", "DATA", "TIME"})

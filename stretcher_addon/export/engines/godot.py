@@ -5,12 +5,14 @@ from dataclasses import replace
 
 from ...blender.evaluation import seconds_per_frame
 from ...blender.movables import Movable
-from ...core.steps import Steps, span
+from ...core.steps import Steps, scale_progress
+from ..measurement import Measurement, Verification
 from ..passes import ExportPass
-from ..verify import Check, Report, measure
+from ..verify import measure
 from .godot_angles import angle_errors
 from .godot_rate import RateFinder
 
+GODOT_FORMATS = ("glTF", "FBX")
 _SAMPLING_CAUSES = ("between frames", "key spacing")
 _ANGLE_SHARE = 0.02
 """The part of the tolerance that Godot's Euler angles may use before an object is turned away from their lock."""
@@ -27,7 +29,7 @@ class ForGodot:
         """The objects that are to hang from an oblique pivot."""
         self._angle_errors: Mapping[Movable, Mapping[Movable, float]] = {}
 
-    def needs_pivots(self, check: Check) -> bool:
+    def needs_pivots(self, check: Verification) -> bool:
         """Look at a draft, and tell whether it should be written again with more pivots."""
         if check.options.tolerance is None:
             return False
@@ -37,10 +39,10 @@ class ForGodot:
         self.pivoted |= new
         return bool(new)
 
-    def measure(self, check: Check, job: ExportPass) -> Steps[Report]:
+    def measure(self, check: Verification, job: ExportPass) -> Steps[Measurement]:
         self.rate, tolerance = 1.0 / seconds_per_frame(check.scene), check.options.tolerance
         # Godot keeps the keys of an FBX file, so its rate has no bearing.
-        if check.path.suffix == ".fbx" or tolerance is None or not (check.options.subframes and check.tethers):
+        if not check.format.fits_keys or tolerance is None or not (check.options.subframes and check.tethers):
             report = yield from measure(replace(check, godot_rate=self.rate))
         else:
             report = yield from self._raise_rate(check, job, tolerance)
@@ -48,16 +50,16 @@ class ForGodot:
             self._blame_angles(report, tolerance)
         return report
 
-    def _raise_rate(self, check: Check, job: ExportPass, tolerance: float) -> Steps[Report]:
+    def _raise_rate(self, check: Verification, job: ExportPass, tolerance: float) -> Steps[Measurement]:
         """Find the lowest multiple of the scene's rate that keeps the tolerance."""
         finder, scene_rate, density, bound, done = RateFinder(job), self.rate, 0, tolerance, 0.0
         while True:
             start, middle, done = (done + (1.0 - done) * share for share in (0.0, 0.1, 0.8))
-            density = yield from span(finder.lowest(density + 1, bound), start, middle)
+            density = yield from scale_progress(finder.lowest(density + 1, bound), start, middle)
             self.rate = density * scene_rate
-            report = yield from span(measure(replace(check, godot_rate=self.rate)), middle, done)
+            report = yield from scale_progress(measure(replace(check, godot_rate=self.rate)), middle, done)
             missed = {key: row for key, row in report.rows.items() if row.cause in _SAMPLING_CAUSES}
-            if not missed or report.strayed or density == finder.most:
+            if not missed or density == finder.most:
                 break
             bound *= tolerance / max(row.max_error or tolerance for row in missed.values())
         advice = f"Godot's samples are too far apart even at {self.rate:g} a second. Raise the tolerance. {_LIVE}"
@@ -69,7 +71,7 @@ class ForGodot:
             )
         return report
 
-    def _blame_angles(self, report: Report, tolerance: float) -> None:
+    def _blame_angles(self, report: Measurement, tolerance: float) -> None:
         """A pivot cannot be put above a linked object, and may by chance not help."""
         for (owner, take), row in report.rows.items():
             for movable, error in self._angle_errors[owner].items():

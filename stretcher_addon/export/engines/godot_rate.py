@@ -10,7 +10,7 @@ from ...core import quaternions as quat
 from ...core.arrays import Floats
 from ...core.steps import Steps
 from ...core.timing import JUMP_MARGIN, KEY_SPACING, halfway, near_jumps
-from ...core.transforms import place
+from ...core.transforms import transform_points
 from ..formats.gltf.player import GltfTree, players
 from ..passes import ExportPass
 
@@ -68,7 +68,7 @@ class RateFinder:
         close = keys[1:][np.diff(keys) < 2.0 * KEY_SPACING]
         frames = np.unique(np.concatenate([keys, halfway(keys), close - JUMP_MARGIN, close + JUMP_MARGIN]))
         keyed, resampled = (
-            place(player.world(node, clip, frames * self._frame), points)
+            transform_points(player.world(node, clip, frames * self._frame), points)
             for player in (self._player, replace(self._player, tree=tree))
         )
         return float(quat.norm(resampled - keyed)[~near_jumps(frames, keyed, least_jump)].max(initial=0.0))

@@ -1,55 +1,38 @@
-"""Plays exported files as an engine would, and gives their poses back in Blender's terms."""
+"""Finding a file's format. Code outside a format's folder gets at it through here."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from ...core.errors import StretcherError
-from ..playback.damage import reading, require
-from ..playback.player import Clip, Player
-from .fbx import player as fbx
-from .gltf import player as gltf
-from .usd import player as usd
+from ..format import Format, PlayOptions
+from ..playback.damage import file_errors, require
+from ..playback.player import Player
+from .alembic.format import Alembic
+from .fbx.format import Fbx
+from .gltf.format import Gltf
+from .usd.format import Usd
 
-__all__ = ["GLTF_SUFFIXES", "SUFFIXES", "Clip", "Player", "keeps_skins", "open_players"]
-
-GLTF_SUFFIXES = (".glb", ".gltf")
-SUFFIXES = (*GLTF_SUFFIXES, ".fbx", ".usd", ".usda", ".usdc", ".abc")
+_BY_SUFFIX: dict[str, Format] = {suffix: item for item in (Gltf(), Fbx(), Usd(), Alembic()) for suffix in item.suffixes}
+SUFFIXES = tuple(_BY_SUFFIX)
 
 
-def keeps_skins(path: Path) -> bool:
-    """Tell whether a format holds bones and weights. Alembic holds the bent vertices instead."""
-    return path.suffix.lower() != ".abc"
+def format_of(path: Path, verb: str = "export") -> Format:
+    if path.suffix.lower() not in _BY_SUFFIX:
+        raise StretcherError(f"Cannot {verb} {path}. Give a file that ends in one of {', '.join(SUFFIXES)}.")
+    return _BY_SUFFIX[path.suffix.lower()]
 
 
 @contextmanager
 def open_players(
     path: Path, unit_scale: float = 1.0, *, fresh: bool = False, godot_rate: float | None = None
 ) -> Iterator[Sequence[Player]]:
-    """Give one player for each convention that the file may follow and does not record, the most likely first.
-
-    They share their clips and node numbers, and work until the block ends. `unit_scale` is the number of metres
-    in a Blender unit. `fresh` says that this Blender has just written the file, which spares the slowest checks.
-    With `godot_rate`, glTF and FBX play as they do once Godot has imported them at that rate.
-    """
-    suffix = path.suffix.lower()
-    if suffix not in SUFFIXES:
-        raise StretcherError(f"Cannot play {path}. Give a file that ends in one of {', '.join(SUFFIXES)}.")
+    """Call `Format.play`, with a clear error for a file that is missing or damaged."""
+    file_format = format_of(path, "play")
     with ExitStack() as stack:
-        with reading(path):
+        with file_errors(path):
             if not path.is_file():
                 raise StretcherError(f"There is no file at {path}. Check the path, or export it first.")
             require(path.stat().st_size > 0, "it is empty")
-            players: Sequence[Player]
-            if suffix in GLTF_SUFFIXES:
-                players = gltf.players(path, godot_rate)
-            elif suffix == ".fbx":
-                players = fbx.players(path, unit_scale, as_in_godot=bool(godot_rate))
-            elif suffix == ".abc":
-                # Imported late, so that glTF plays where there is no Blender.
-                from .alembic import player as alembic
-
-                players = stack.enter_context(alembic.players(path, fresh=fresh))
-            else:
-                players = stack.enter_context(usd.players(path, unit_scale))
+            players = stack.enter_context(file_format.play(path, PlayOptions(unit_scale, fresh, godot_rate)))
         yield players

@@ -12,7 +12,7 @@ from ...core.errors import StretcherError
 
 
 class Unplayable(Exception):
-    """Why a file cannot be played, and the cure if it is not damaged. `reading` adds the file's name."""
+    """Why a file cannot be played, and the cure if it is not damaged. `file_errors` adds the file's name."""
 
     def __init__(self, reason: str, cure: str = "") -> None:
         super().__init__(f"{reason}. {cure}.")
@@ -32,7 +32,7 @@ def require(condition: Any, reason: str) -> None:
         raise Unplayable(reason)
 
 
-def numbers(values: Any, *shape: int) -> Floats:
+def finite_array(values: Any, *shape: int) -> Floats:
     """Make an array of finite numbers, of the given shape if there is one."""
     array = np.array(values, dtype=np.float64)
     require(np.isfinite(array).all(), "it holds a number that is not finite")
@@ -40,7 +40,7 @@ def numbers(values: Any, *shape: int) -> Floats:
 
 
 @contextmanager
-def reading(path: Path) -> Iterator[None]:
+def file_errors(path: Path) -> Iterator[None]:
     """Guard code that trusts the file's structure."""
     try:
         with np.errstate(all="ignore"):

@@ -14,7 +14,7 @@ def blended(value_at: Callable[[Floats], Floats], times: Floats, seconds: Floats
     before, after, fraction = locate(times, seconds)
     start, end = value_at(times[before]), value_at(times[after])
     if is_rotation:
-        return quat.slerp(quat.unit(start), quat.unit(end), fraction)
+        return quat.slerp(quat.normalize(start), quat.normalize(end), fraction)
     return start + (end - start) * fraction[:, None]
 
 

@@ -70,12 +70,12 @@ class Track:
             third = (self.times[after] - self.times[before])[:, None] / 3.0
             return bezier(start, start + third * out_of[before], end - third * into[after], end, fraction[:, None])
         if self.is_rotation:
-            return quat.slerp(quat.unit(start), quat.unit(end), fraction)
+            return quat.slerp(quat.normalize(start), quat.normalize(end), fraction)
         return start + (end - start) * fraction[:, None]
 
     def varies(self) -> bool:
         values = self.values if self.slopes is None else self.at(with_thirds(self.times))
-        return differ(quat.continuous(quat.unit(values)) if self.is_rotation else values)
+        return differ(quat.continuous(quat.normalize(values)) if self.is_rotation else values)
 
 
 def with_thirds(times: Floats) -> Floats:

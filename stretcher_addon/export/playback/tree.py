@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from ...core.arrays import Floats
-from ...core.transforms import place
-from .damage import reading, require
+from ...core.transforms import transform_points
+from .damage import file_errors, require
 from .player import Clip, Player
 from .tracks import Keyed
 
@@ -52,7 +52,7 @@ class Tree(ABC):
     def pose(self, node: int, clip: int | None, seconds: Floats, parent: Floats) -> Floats:
         """Give the node's world matrices from its parent's. A still pose may be one matrix."""
 
-    def lineage(self, node: int) -> list[int]:
+    def parent_chain(self, node: int) -> list[int]:
         """List the node and its ancestors, the root first."""
         nodes = [node]
         while (parent := self.parents[nodes[-1]]) is not None:
@@ -73,7 +73,7 @@ class Tree(ABC):
             self._asked, self._worlds = asked, {}
         room = _CACHE_BYTES // (128 * max(len(seconds), 1))
         matrices: Floats = np.eye(4)
-        for link in self.lineage(node):
+        for link in self.parent_chain(node):
             known = self._worlds.pop(link, None)
             matrices = self._worlds[link] = self.pose(link, clip, seconds, matrices) if known is None else known
             if len(self._worlds) > room:
@@ -110,22 +110,22 @@ class TreePlayer(Player):
         return self.tree.find_all(name, bone)
 
     def drawn(self, node: int, clip: int | None, second: float) -> Floats | None:
-        with reading(self.tree.path):
+        with file_errors(self.tree.path):
             vertices = self.tree.drawn(node, clip, second)
-            return None if vertices is None else place(self.space, vertices)
+            return None if vertices is None else transform_points(self.space, vertices)
 
     def key_times(self, node: int, clip: int) -> Floats:
-        with reading(self.tree.path):
-            times = [track.times for link in self.tree.lineage(node) for track in self.tree.tracks(link, clip)]
+        with file_errors(self.tree.path):
+            times = [track.times for link in self.tree.parent_chain(node) for track in self.tree.tracks(link, clip)]
             return np.unique(np.concatenate([np.empty(0), *times]))
 
     def is_animated(self, node: int, clip: int) -> bool:
-        with reading(self.tree.path):
+        with file_errors(self.tree.path):
             return any(track.varies() for track in self.tree.tracks(node, clip))
 
     def world(self, node: int, clip: int | None, seconds: Floats) -> Floats:
         seconds = np.asarray(seconds, dtype=np.float64)
-        with reading(self.tree.path):
+        with file_errors(self.tree.path):
             matrices = self.space @ self.tree.world(node, clip, seconds) @ self.basis(node)
             require(np.isfinite(matrices).all(), "a node's transform is not finite")
         return np.broadcast_to(matrices, (len(seconds), 4, 4)).copy()

@@ -1,8 +1,6 @@
-"""Adding a rope."""
+"""Making a rope's objects."""
 
-import math
 import numbers
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, cast
 
@@ -10,12 +8,10 @@ import bpy
 from bpy.types import ArmatureModifier, Mesh, Object
 
 from ...blender.movables import Movable
-from ...blender.placing import hang_from, new_object, shown_point
+from ...blender.placing import new_object
 from ...blender.rollback import Rollback
 from ...core.errors import StretcherError
-from ...edit.settings import add
 from ...model.settings import settings_of
-from ..straight.solver import NO_DIRECTION
 from . import meshes
 from .armature import new_armature
 from .joints import SKIN_KIND
@@ -52,55 +48,6 @@ class RopeSize:
         return cls(float(length), int(segments), None if thickness is None else float(thickness))
 
 
-def add_rope(
-    anchor: Movable,
-    target: Movable,
-    settings: Mapping[str, object],
-    *,
-    length: float | None = None,
-    segments: int = 16,
-    thickness: float | None = None,
-    mesh: Object | None = None,
-    repeat: bool = False,
-    along_anchor: float = 0.0,
-    name: str = "",
-) -> Movable:
-    """Hang a new rope from `anchor`. With `repeat` and no mesh, it is a chain of our own links."""
-    label = f"The rope from {anchor.label} to {target.label}"
-    along_target = settings.get("head_tail", 0.0)
-    start = shown_point(anchor, along_anchor)
-    heading = shown_point(target, float(along_target) if isinstance(along_target, numbers.Real) else 0.0) - start
-    if length is None and not heading.length > NO_DIRECTION:
-        raise StretcherError(f"{label} has both ends in one place. Move them apart, or give it a length.")
-    size = RopeSize.checked(label, SLACK * heading.length if length is None else length, segments, thickness)
-    if mesh is not None and not isinstance(mesh, Object):
-        raise StretcherError(f"{label}: mesh cannot be {mesh!r}. Give an object.")
-    name = name or ("Chain" if repeat else "Rope")
-    with Rollback() as rollback:
-        data = meshes.copy_along_y(mesh) if mesh else meshes.new_link(name) if repeat else bpy.data.meshes.new(name)
-        rollback.callback(bpy.data.meshes.remove, data)
-        joints = new_armature(name, size.length, size.segments)
-        rollback.callback(bpy.data.armatures.remove, joints)
-        rope = Movable(new_object(name, joints, rollback))
-        hang_from(rope.object, anchor, start)
-        rope.object.rotation_euler.z = (
-            math.atan2(-heading.x, heading.y) if heading.xy.length > NO_DIRECTION else -math.pi / 2.0
-        )
-        skin = new_object(f"{rope.object.name} Mesh", data, rollback)
-        skin.parent, data.name = rope.object, skin.name
-        for channel in ("location", "rotation", "scale"):  # Moved, it would leave its joints.
-            setattr(skin, f"lock_{channel}", (True, True, True))
-        skin[SKIN_KIND] = "LINKS" if repeat else "LONG" if mesh else "ROUND"
-        cast(ArmatureModifier, skin.modifiers.new("Armature", "ARMATURE")).object = rope.object
-        _shape(skin, size)
-        settings_of(rope).rope_length, settings_of(rope).segments = size.length, size.segments
-        radius = -float(meshes.points_of(data)[:, 2].min())
-        aim = {"target": target.object, "subtarget": target.bone}
-        add(rope, {**aim, "resting_length": size.length, "width_ratio": 0.0, "floor": radius, **settings})
-        rollback.commit()
-    return rope
-
-
 def _shape(skin: Object, size: RopeSize) -> None:
     mesh, kind = cast(Mesh, skin.data), cast(SkinKind, skin[SKIN_KIND])
     if kind == "ROUND":
@@ -108,3 +55,22 @@ def _shape(skin: Object, size: RopeSize) -> None:
     else:
         (meshes.make_chain if kind == "LINKS" else meshes.make_long)(mesh, size.length, size.segments, size.thickness)
     meshes.weigh(skin, size.length, joint_names(size.segments), links=kind == "LINKS")
+
+
+def build_rope(name: str, size: RopeSize, mesh: Object | None, rollback: Rollback, *, repeat: bool) -> Movable:
+    """Make a rope's armature and mesh. With `repeat` and no mesh, it is a chain of our own links."""
+    data = meshes.copy_along_y(mesh) if mesh else meshes.new_link(name) if repeat else bpy.data.meshes.new(name)
+    rollback.callback(bpy.data.meshes.remove, data)
+    joints = new_armature(name, size.length, size.segments)
+    rollback.callback(bpy.data.armatures.remove, joints)
+    rope = Movable(new_object(name, joints, rollback))
+    skin = new_object(f"{rope.object.name} Mesh", data, rollback)
+    skin.parent, data.name = rope.object, skin.name
+    for channel in ("location", "rotation", "scale"):  # Moved, it would leave its joints.
+        setattr(skin, f"lock_{channel}", (True, True, True))
+    skin[SKIN_KIND] = "LINKS" if repeat else "LONG" if mesh else "ROUND"
+    cast(ArmatureModifier, skin.modifiers.new("Armature", "ARMATURE")).object = rope.object
+    _shape(skin, size)
+    settings_of(rope).rope_length, settings_of(rope).segments = size.length, size.segments
+    settings_of(rope).floor = -float(meshes.vertices_of(data)[:, 2].min())
+    return rope

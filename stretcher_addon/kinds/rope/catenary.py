@@ -64,7 +64,7 @@ def lie(end: Floats, floor: Floats, side: Floats, arc: Floats, places: Floats) -
     return points
 
 
-def left_over(span: Floats, heights: Floats, arc: Floats) -> Floats:
+def floor_spare(span: Floats, heights: Floats, arc: Floats) -> Floats:
     """Give a number that is above 0 where a rope on a floor bows to the side. `heights` are of its two ends."""
     lengths, runs = _halves(heights, _usual_radius(heights, arc))
     spare: Floats = arc - span - (lengths - runs).sum(axis=1)
@@ -88,7 +88,7 @@ def _lie_above(end: Floats, floor: Floats, side: Floats, arc: Floats, places: Fl
     span = quat.norm(level)
     heights = np.maximum(np.stack([-floor, end[:, 2] - floor], axis=1), 1e-12 * arc[:, None])
     # The halves take the first of what is left over by bending tighter for a while, so the bow starts gently.
-    left = left_over(span, heights, arc)
+    left = floor_spare(span, heights, arc)
     give, left = (left - (arc - span - heights.sum(axis=1))) / 2.0, np.maximum(left, 0.0)
     reach = span + left**3 / np.maximum(left * left + give * give, 1e-300)
     # Newton's method for the `a` at which the two halves take up the rest. From below it never overshoots.

@@ -7,10 +7,9 @@ import numpy as np
 from bpy.types import Armature, Bone, Object
 
 from ...blender.compat import has_custom
-from ...blender.lookup_cache import remembered
+from ...blender.lookup_cache import cached_lookup
 from ...blender.movables import Movable, MovableBone
-from ...model.settings import settings_of
-from ...model.state import is_rope
+from ...model.settings import has_settings, settings_of
 from .solver import joint_names
 
 SKIN_KIND = "stretcher_skin"
@@ -18,7 +17,11 @@ SKIN_KIND = "stretcher_skin"
 _JOINT_NAME = re.compile(r"Joint \d{3}(\.\d+)?")
 
 
-@remembered
+def is_rope(movable: Movable) -> bool:
+    return not movable.bone and has_settings(movable) and settings_of(movable).segments > 0
+
+
+@cached_lookup
 def joint_bones(rope: Movable) -> list[str]:
     """Name the joints from the anchor on, without any bones that the artist added. A deleted joint is left out."""
     bones, count = cast(Armature, rope.object.data).bones, settings_of(rope).segments
@@ -46,11 +49,6 @@ def joints_of(rope: Movable) -> list[Movable]:
 def joint_parents(rope: Movable) -> set[Movable]:
     """Give what the joints hang from: the armature itself, or bones that the artist added."""
     return {cast(Movable, joint.parent) for joint in joints_of(rope)}
-
-
-def posed_by(owner: Movable) -> list[Movable]:
-    """Give what a stretcher poses: a rope's joints, or else the owner itself."""
-    return joints_of(owner) if is_rope(owner) else [owner]
 
 
 def skin_of(rope: Movable) -> Object | None:

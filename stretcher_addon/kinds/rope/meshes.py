@@ -16,7 +16,7 @@ from mathutils.bvhtree import BVHTree
 from ...blender.compat import current
 from ...core.arrays import Floats
 from ...core.errors import StretcherError
-from ...core.transforms import affine, place
+from ...core.transforms import affine, transform_points
 
 _SIDES = 8
 _ONTO_Y = (((0, -1, 0), (1, 0, 0), (0, 0, 1)), ((1, 0, 0), (0, 1, 0), (0, 0, 1)), ((0, 1, 0), (0, 0, 1), (1, 0, 0)))
@@ -36,14 +36,14 @@ def _edited(mesh: Mesh) -> Iterator[BMesh]:
         work.free()
 
 
-def points_of(mesh: Mesh) -> Floats:
+def vertices_of(mesh: Mesh) -> Floats:
     points: Any = np.empty(3 * len(mesh.vertices), dtype=np.float32)
     mesh.vertices.foreach_get("co", points)
     return np.asarray(points, dtype=np.float64).reshape(-1, 3)
 
 
 def _placed(mesh: Mesh, matrix: Matrix | None) -> Floats:
-    return points_of(mesh) if matrix is None else place(np.array(matrix), points_of(mesh))
+    return vertices_of(mesh) if matrix is None else transform_points(np.array(matrix), vertices_of(mesh))
 
 
 def thickness_of(mesh: Mesh, matrix: Matrix | None = None) -> float:
@@ -125,7 +125,7 @@ def copy_along_y(source: Object) -> Mesh:
     except RuntimeError:
         raise refusal from None
     sizes = np.abs(shown.matrix_world.to_scale()[:] if shown.is_evaluated else source.scale[:])
-    points = points_of(mesh) * sizes
+    points = vertices_of(mesh) * sizes
     if not len(points) or not 1e-6 < np.ptp(points, axis=0).max() < math.inf:
         bpy.data.meshes.remove(mesh)
         raise refusal
@@ -140,7 +140,7 @@ def copy_along_y(source: Object) -> Mesh:
 
 def make_long(mesh: Mesh, length: float, segments: int, thickness: float | None) -> None:
     """Fit a mesh that lies along Y to the rope, and cut it wherever it is too coarse to bend."""
-    along, present = points_of(mesh)[:, 1], thickness_of(mesh)
+    along, present = vertices_of(mesh)[:, 1], thickness_of(mesh)
     across = thickness / present if thickness and present else 1.0
     stretch = Matrix.Diagonal((across, length / np.ptp(along), across, 1.0))
     mesh.transform(stretch @ Matrix.Translation((0.0, -along.min(), 0.0)))
@@ -166,13 +166,13 @@ def keep_first_link(skin: Object, joint: str) -> None:
         raise StretcherError(f'"{mesh.name}" has no link on "{joint}" to repeat. Add a new chain instead.')
     with _edited(mesh) as work:
         bmesh.ops.delete(work, geom=[vertex for vertex in work.verts if vertex.index not in first], context="VERTS")
-    along = points_of(mesh)[:, 1]
+    along = vertices_of(mesh)[:, 1]
     mesh.transform(Matrix.Translation((0.0, -(along.min() + along.max()) / 2.0, 0.0)))
 
 
 def make_chain(mesh: Mesh, length: float, segments: int, thickness: float | None) -> None:
     """Repeat one link, which is centred on the origin. It is scaled only if it does not suit a segment as it is."""
-    spacing, whole, present = length / segments, float(np.ptp(points_of(mesh)[:, 1])), thickness_of(mesh)
+    spacing, whole, present = length / segments, float(np.ptp(vertices_of(mesh)[:, 1])), thickness_of(mesh)
     pitch = _hole_length(mesh) or whole
     along = (
         1.0
@@ -198,7 +198,7 @@ def pitch_of(source: Object, thickness: float | None) -> float:
     mesh = copy_along_y(source)
     try:
         own = thickness_of(mesh)
-        return (_hole_length(mesh) or float(np.ptp(points_of(mesh)[:, 1]))) * (
+        return (_hole_length(mesh) or float(np.ptp(vertices_of(mesh)[:, 1]))) * (
             thickness / own if thickness and own else 1.0
         )
     finally:
@@ -207,7 +207,7 @@ def pitch_of(source: Object, thickness: float | None) -> float:
 
 def _hole_length(mesh: Mesh) -> float | None:
     """Give the length of the hole in a link's middle. That far apart, links just hook into each other."""
-    tree = BVHTree.FromPolygons(points_of(mesh).tolist(), [face.vertices[:] for face in cast(Any, mesh.polygons)])
+    tree = BVHTree.FromPolygons(vertices_of(mesh).tolist(), [face.vertices[:] for face in cast(Any, mesh.polygons)])
     lengths = []
     for way in (Vector((0.0, -1.0, 0.0)), Vector((0.0, 1.0, 0.0))):
         start, distances = Vector((1e-5, 0.0, 1e-5)), []
@@ -227,7 +227,7 @@ def weigh(skin: Object, length: float, joints: Sequence[str], *, links: bool) ->
     mesh, segments = cast(Mesh, skin.data), len(joints) - 1
     groups = [(skin.vertex_groups.get(name) or skin.vertex_groups.new(name=name)).index for name in joints]
     count, ours = len(mesh.vertices), set(groups)
-    places = np.arange(count) // (count // segments) if links else points_of(mesh)[:, 1] * segments / length
+    places = np.arange(count) // (count // segments) if links else vertices_of(mesh)[:, 1] * segments / length
     places = np.clip(np.round(places, 4), 0, segments)
     with _edited(mesh) as work:
         layer = work.verts.layers.deform.verify()

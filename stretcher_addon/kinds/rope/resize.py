@@ -1,7 +1,7 @@
 """Changing a rope's length, segments and thickness, with the artist's work on it kept."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import takewhile
 from typing import Any, cast
@@ -11,17 +11,15 @@ import numpy as np
 from bpy.types import ID, Armature, FCurve, Mesh, Object
 from mathutils import Matrix
 
-from ...bake.keys import check_editable
 from ...blender import actions
 from ...blender.animation import action_users, all_curves
 from ...blender.compat import has_custom
 from ...blender.movables import Movable
 from ...blender.rollback import Rollback
 from ...core.errors import StretcherError
-from ...edit.settings import show
 from ...model.activity import without_handlers
 from ...model.settings import settings_of
-from ...model.state import is_baked
+from ...model.state import check_editable, is_baked
 from . import meshes
 from .armature import applied_transform, edit_bones, lay_joints
 from .build import RopeSize
@@ -108,8 +106,11 @@ def _check(rope: Movable, size: RopeSize, *, discard_edits: bool) -> None:
         )
 
 
-def resize_rope(rope: Movable, size: RopeSize, *, discard_edits: bool = False) -> None:
-    """The share of the rope that is out stays, and so does the place along it of whatever hangs from it."""
+def resize(rope: Movable, size: RopeSize, pose: Callable[[], None], *, discard_edits: bool) -> None:
+    """The share of the rope that is out stays, and so does the place along it of whatever hangs from it.
+
+    `pose` must pose the new joints.
+    """
     _check(rope, size, discard_edits=discard_edits)
     old, skin, settings, obj = size_of(rope), skin_of(rope), settings_of(rope), rope.object
     joints, applied = joint_bones(rope), _applied(rope)
@@ -127,7 +128,7 @@ def resize_rope(rope: Movable, size: RopeSize, *, discard_edits: bool = False) -
             if old.thickness and size.thickness and math.isclose(settings.floor, old.thickness / 2.0, rel_tol=1e-3):
                 settings.floor = size.thickness / 2.0
             _scale_resting_length(rope, factor)
-        show([rope], even_asleep=True)
+        pose()
 
 
 def _is_identity(matrix: Matrix) -> bool:

@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....core.arrays import Floats
-from ....core.transforms import place
-from ...playback.damage import Unplayable, reading, require
+from ....core.transforms import transform_points
+from ...playback.damage import Unplayable, file_errors, require
 from ...playback.player import Clip, Player
 from ...playback.tracks import differ
 from .checks import check
@@ -41,7 +41,7 @@ def plain_name(name: str) -> str:
 def players(path: Path, *, fresh: bool) -> Iterator[list[Player]]:
     made: list[Any] = []
     try:
-        with reading(path):
+        with file_errors(path):
             if not getattr(bpy.app.build_options, "alembic", False):
                 raise Unplayable("this Blender was built without Alembic", "Use a build from blender.org")
             check(path, fresh=fresh)
@@ -120,7 +120,7 @@ class AlembicPlayer(Player):
         if thing.type != "MESH":
             return np.empty((0, 3))
         _read_mesh(thing, True)
-        with reading(self._path):
+        with file_errors(self._path):
             placed = self._blended(min(max(second, self._start), self._end), partial(self._vertices, thing))
         _read_mesh(thing, False)
         return placed
@@ -129,7 +129,7 @@ class AlembicPlayer(Player):
         shown = thing.evaluated_get(self._go(time))
         vertices = np.empty((len(shown.data.vertices), 3), np.float32)
         shown.data.vertices.foreach_get("co", vertices.ravel())
-        return place(np.array(shown.matrix_world), vertices.astype(np.float64))
+        return transform_points(np.array(shown.matrix_world), vertices.astype(np.float64))
 
     def _blended(self, time: float, read: Callable[[float], Any]) -> Floats:
         """Read a time as the file has it. Just after an uneven sample, the importer would not."""
@@ -159,7 +159,7 @@ class AlembicPlayer(Player):
     def world(self, node: int, clip: int | None, seconds: Floats) -> Floats:
         # Alembic has no rest pose, so its first sample stands in.
         times = np.clip(seconds, self._start, self._start if clip is None else self._end)
-        with reading(self._path):
+        with file_errors(self._path):
             found = [self._blended(time, lambda at: self._pose(at)[node]) for time in times.tolist()]
             matrices = np.array(found).reshape(-1, 4, 4)
             require(np.isfinite(matrices).all(), "a node's transform is not finite")

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ....core.arrays import Floats
-from ...playback.damage import Unplayable, numbers, require
+from ...playback.damage import Unplayable, finite_array, require
 from ...playback.tracks import bezier, check_times, differ, locate, with_thirds
 from .data import Element, child
 
@@ -20,8 +20,8 @@ _TICK = 1e-8
 
 class Curve:
     def __init__(self, element: Element, ticks: int) -> None:
-        self.times: Floats = numbers(child(element, b"KeyTime").props[0]) / ticks
-        self._values = numbers(child(element, b"KeyValueFloat").props[0])
+        self.times: Floats = finite_array(child(element, b"KeyTime").props[0]) / ticks
+        self._values = finite_array(child(element, b"KeyValueFloat").props[0])
         check_times(self.times)
         require(len(self._values) == len(self.times), "an animation curve has more or fewer values than times")
         # Runs of keys share one set of attributes.
@@ -33,7 +33,7 @@ class Curve:
         if (self._flags[self._cubic] & _TCB).any():
             raise Unplayable("it has TCB keys", "Export it with the animation baked or resampled")
         # Each key holds the slope and weight that leave it, and those that arrive at the next.
-        self._slopes = numbers(np.where(self._cubic[:, None], data[:, :2], 0.0))
+        self._slopes = finite_array(np.where(self._cubic[:, None], data[:, :2], 0.0))
         weights = np.minimum(data.view("<u2")[:, 4:6] / _FULL_WEIGHT, 1.0)
         self._weights = np.where(self._flags[:, None] & _WEIGHTED, weights, 1.0 / 3.0)
         self.doubts = []

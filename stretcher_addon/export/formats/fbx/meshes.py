@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 
 from ....core.arrays import Floats, Indices
-from ....core.transforms import place
-from ...playback.damage import numbers
+from ....core.transforms import transform_points
+from ...playback.damage import finite_array
 from ...playback.tree import NO_VERTICES
 from .curves import Curve
 from .data import Element, child, properties
@@ -32,7 +32,7 @@ class FbxMeshes:
                 weight = self._weight(channel, clip, second)
                 for shape in self._parts(channel, b"Geometry")[-1:]:
                     vertices[_indices(shape)] += weight * _array(shape, b"Vertices").reshape(-1, 3)
-        vertices = place(placing, vertices)
+        vertices = transform_points(placing, vertices)
         skinned, totals = np.zeros_like(vertices), np.zeros((len(vertices), 1))
         for skin in self._parts(geometry, b"Deformer", b"Skin"):
             for cluster in self._parts(skin, b"Deformer"):
@@ -40,9 +40,9 @@ class FbxMeshes:
                     rows, weights = _indices(cluster), _array(cluster, b"Weights")[:, None]
                     # As stored, Transform takes the mesh into the bone's space.
                     matrix = world_of(self._nodes[bone.props[0]]) @ _array(cluster, b"Transform").reshape(4, 4).T
-                    skinned[rows] += weights * place(matrix, vertices[rows])
+                    skinned[rows] += weights * transform_points(matrix, vertices[rows])
                     totals[rows] += weights
-        rigid = place(world_of(self._nodes[model.props[0]]), vertices)
+        rigid = transform_points(world_of(self._nodes[model.props[0]]), vertices)
         return np.divide(skinned, totals, out=rigid, where=totals > 0.0)
 
     def _parts(self, element: Element, kind: bytes, subclass: bytes | None = None) -> list[Element]:
@@ -60,7 +60,7 @@ class FbxMeshes:
 
 
 def _array(element: Element, name: bytes) -> Floats:
-    return numbers(child(element, name).props[0])
+    return finite_array(child(element, name).props[0])
 
 
 def _indices(element: Element) -> Indices:

@@ -6,8 +6,8 @@ import numpy as np
 
 from ....core import quaternions as quat
 from ....core.arrays import Floats
-from ....core.transforms import affine, apply
-from ...playback.damage import numbers, require
+from ....core.transforms import affine, transform_vectors
+from ...playback.damage import finite_array, require
 from ...playback.resampling import blended
 from .data import Properties
 
@@ -19,7 +19,7 @@ _SCALE_AFTER_TURN, _WHOLE_PARENT, _NO_PARENT_SCALE = range(3)
 class Model:
     def __init__(self, properties: Properties) -> None:
         def vector(name: bytes, default: float = 0.0) -> Floats:
-            return numbers(properties.get(name, [default] * 3), 3)
+            return finite_array(properties.get(name, [default] * 3), 3)
 
         self.rest = {name: vector(name, 1.0 if name == SCALING else 0.0) for name in CHANNELS}
         self.inheritance = properties.get(b"InheritType", [_SCALE_AFTER_TURN])[0]
@@ -45,7 +45,7 @@ class Model:
         """Give world matrices. `dropped_scale` is the part of the parent's scale that the model does not inherit."""
         turn, scale = self._pre @ _turn(values[ROTATION], self._order) @ self._post, values[SCALING]
         scaled_origin = self._scale_offset + self._scale_pivot * (1.0 - scale)
-        origin = self._turn_offset + self._turn_pivot + apply(turn, scaled_origin - self._turn_pivot)
+        origin = self._turn_offset + self._turn_pivot + transform_vectors(turn, scaled_origin - self._turn_pivot)
         world = parent @ affine(turn * scale[..., None, :], values[TRANSLATION] + origin)
         if self.inheritance == _WHOLE_PARENT:
             return world
@@ -59,7 +59,7 @@ class Model:
 def geometric_transform(properties: Properties) -> Floats:
     """Give the transform that acts on a model's mesh, and not on its children."""
     location, degrees, scale = (
-        numbers(properties.get(b"Geometric" + name, [default] * 3), 3)
+        finite_array(properties.get(b"Geometric" + name, [default] * 3), 3)
         for name, default in ((b"Translation", 0.0), (b"Rotation", 0.0), (b"Scaling", 1.0))
     )
     return affine(_turn(degrees) * scale, location)

@@ -11,7 +11,7 @@ import numpy as np
 
 from ....core.arrays import Floats
 from ...playback.axes import SAME, TURNS, linear, scaled
-from ...playback.damage import Unplayable, numbers, require
+from ...playback.damage import Unplayable, finite_array, require
 from ...playback.player import Clip, Player
 from ...playback.tree import Tree, TreePlayer
 from .curves import Curve
@@ -37,7 +37,7 @@ def players(path: Path, unit_scale: float, *, as_in_godot: bool = False) -> list
     root, ticks = parse(path)
     tree = FbxTree(path, root, ticks, blends_turns=as_in_godot)
     settings = properties(child(root, b"GlobalSettings"))
-    unit = float(numbers(settings.get(b"UnitScaleFactor", [1.0]), 1)[0]) / _CENTIMETRES
+    unit = float(finite_array(settings.get(b"UnitScaleFactor", [1.0]), 1)[0]) / _CENTIMETRES
     require(unit > 0.0, "its unit is not above 0")
     axes = _axes(settings)
     turns = [axes] if (axes == SAME).all() else [axes, SAME]
@@ -129,7 +129,7 @@ class FbxTree(Tree):
 
     def _clip(self, stack: Element, take: _Take) -> Clip:
         stated = properties(stack)
-        start, end = numbers([stated.get(key, [0])[0] for key in (b"LocalStart", b"LocalStop")]) / self._ticks
+        start, end = finite_array([stated.get(key, [0])[0] for key in (b"LocalStart", b"LocalStop")]) / self._ticks
         if end <= start and (curves := [curve for node in take for curve in _curves(take, node)]):
             start, end = min(curve.times[0] for curve in curves), max(curve.times[-1] for curve in curves)
         return Clip(name_of(stack), float(start), float(max(start, end)))

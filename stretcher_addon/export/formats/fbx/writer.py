@@ -2,7 +2,8 @@
 
 import importlib
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import bpy
@@ -16,6 +17,7 @@ from ....blender.playing import playing
 from ....blender.rollback import Rollback
 from ....core.arrays import Floats, Indices
 from ....core.errors import StretcherError
+from ....core.files import Draft
 from ...passes import ExportPass, patch
 
 _OWN_TAKES = ("bake_anim_use_all_actions", "bake_anim_use_nla_strips")
@@ -125,3 +127,23 @@ def _shorten_still_curves(elements: Any) -> None:
             for axis, (key, default, (ticks, values), written) in curves.items():
                 if len(values) > 2 and not np.ptp(values):
                     curves[axis] = key, default, (ticks[[0, -1]], values[[0, -1]]), written
+
+
+@contextmanager
+def final_links(draft: Draft) -> Iterator[None]:
+    """Which form a path takes depends on where the file lies, so the exporter is asked again about the real place."""
+    module: Any = importlib.import_module("io_scene_fbx.export_fbx_bin")
+    paths_of = module._gen_vid_path
+
+    def final_paths(image: Any, scene_data: Any) -> Any:
+        paths_of(image, scene_data)  # This also lists the textures to copy into the draft.
+        settings = scene_data.settings
+        media = settings.media_settings._replace(base_dst=str(draft.final.parent), copy_set=set())
+        _, link = paths_of(image, scene_data._replace(settings=settings._replace(media_settings=media)))
+        return link, link  # The first would be its absolute path on this machine.
+
+    module._gen_vid_path = final_paths
+    try:
+        yield
+    finally:
+        module._gen_vid_path = paths_of

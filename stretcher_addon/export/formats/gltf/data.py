@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....core.arrays import Floats
-from ...playback.damage import Unplayable, numbers, require
+from ...playback.damage import Unplayable, finite_array, require
 from ...playback.tracks import Track
 
 _COMPONENTS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
@@ -91,8 +91,8 @@ class Document:
             require(places.dtype.kind == "u" and (places < count).all(), "a sparse accessor has a bad index")
             raw[places] = self._elements(sparse["values"], component, changed, width)
         if accessor.get("normalized") and raw.dtype.kind != "f":
-            return np.maximum(numbers(raw) / float(np.iinfo(raw.dtype).max), -1.0)
-        return numbers(raw)
+            return np.maximum(finite_array(raw) / float(np.iinfo(raw.dtype).max), -1.0)
+        return finite_array(raw)
 
     def _elements(self, source: dict[str, Any], component: int, count: int, width: int) -> NDArray[Any]:
         view = self.item("bufferViews", source["bufferView"])

@@ -12,25 +12,24 @@ from ....blender.movables import Movable
 from ....blender.playing import playing
 from ....core.arrays import Floats
 from ....core.inputs import COLUMN, Inputs
+from ....core.stretch import allowed
 from ....graph.describe import Stretcher, describe
 from ....graph.reader import InputReader
-from ....kinds.rope.joints import joint_parents, joints_of
-from ....kinds.straight.solver import allowed
-from ....model.state import is_baked, is_rope
+from ....kinds.lookup import posed_by
+from ....model.state import is_baked
 from ...passes import ExportPass
 from ...placements import Placement
-from ...playback.damage import reading
+from ...playback.damage import file_errors
 from ...subjects import Tether
 from . import player as gltf
 from .edit import GltfEditor
-from .runtime_check import Ends, Rehearsal, Stage
-from .settings_extras import ID_KEY, KEY, VERSION, Extras, base_extras, numbers, settings_extras
+from .runtime_check import Ends, RuntimeCheck, RuntimeScene
+from .settings_extras import ID_KEY, KEY, VERSION, Extras, base_extras, settings_extras, short_decimals
 
 _MOST_TIMES = 120
 _KEYED_SETTINGS = "Its settings are keyed or driven."
 _NO_POSE = "Blender cannot pose it, or the file lacks its target or its joints."
 _AS_BAKED = "It was exported as its bake, which the artist may have edited."
-_ROOT_BONE = "Its joints hang from another bone."
 _OTHER_POSE = "Its settings alone do not give its pose. A constraint or a keyed scale is the usual cause."
 
 
@@ -38,7 +37,7 @@ def add_extras(job: ExportPass, tolerance: float | None) -> None:
     """Call this when the draft has its keys, since those are what a runtime must agree with."""
     if not job.tethers:
         return
-    with reading(job.draft.path):
+    with file_errors(job.draft.path):
         editor, file = GltfEditor(job.draft.path), _File(job, tolerance)
     tethers = {tether.owner: tether for tether in job.tethers}
     keyed: dict[Movable, set[str]] = {owner: set() for owner in tethers}
@@ -64,7 +63,7 @@ def _note_keyed(keyed: dict[Movable, set[str]]) -> None:
         paths.update(path for path in animated_paths(owner) if path.startswith(SETTINGS_PATHS))
 
 
-def _stage(job: ExportPass, tolerance: float | None) -> Stage:
+def _scene(job: ExportPass, tolerance: float | None) -> RuntimeScene:
     """Look at the whole frames of the clips that have our keys."""
     player = gltf.players(job.draft.path)[0 if job.extra.get("export_yup", True) else 1]
     names, times = [clip.name for clip in player.clips], {}
@@ -73,14 +72,16 @@ def _stage(job: ExportPass, tolerance: float | None) -> Stage:
             frames = np.unique(np.rint(np.linspace(take.first, take.last, _MOST_TIMES))) - take.first * job.from_zero
             seconds = (frames * seconds_per_frame(job.scene)).astype(np.float32)  # As the keys' times are.
             times[0 if take.clip is None else names.index(take.clip)] = seconds.astype(np.float64)
-    return Stage(player, {node for node, item in job.nodes.items() if item.movable.bone}, times, tolerance or 0.0)
+    return RuntimeScene(
+        player, {node for node, item in job.nodes.items() if item.movable.bone}, times, tolerance or 0.0
+    )
 
 
 class _File:
     def __init__(self, job: ExportPass, tolerance: float | None) -> None:
-        self._stage, self._placements = _stage(job, tolerance), job.nodes
+        self._scene, self._placements = _scene(job, tolerance), job.nodes
         self._nodes = {placement: node for node, placement in job.nodes.items()}
-        self._to_file = self._stage.player.space[:3, :3].T
+        self._to_file = self._scene.player.space[:3, :3].T
 
     def extras(
         self, node: int, tether: Tether, stretcher: Stretcher, reader: InputReader, keyed: Collection[str]
@@ -89,10 +90,10 @@ class _File:
         ends = self._ends(node, stretcher, float(inputs.number("head_tail")[0]))
         if "stretcher.extended" in keyed:  # A script that takes over would otherwise wake something unseen.
             inputs.table[:, COLUMN["extended"]] = 1.0
-        if reason := _only_keys(tether.owner, inputs, ends):
+        if reason := _only_keys(stretcher, inputs, ends):
             return {"version": VERSION, "resting_length": 1.0, "keyed": True, "reason": reason}
-        own, offset = self._stage.basis(node), self._offset(node, stretcher, inputs, reader)
-        extras = settings_extras(inputs, own, self._to_file) | _references(ends)
+        own, offset = self._scene.basis(node), self._offset(node, stretcher, inputs, reader)
+        extras = settings_extras(stretcher.kind, inputs, own, self._to_file) | _references(ends)
         if not ends.joints:
             extras |= base_extras(inputs, offset, own)
         if keyed:
@@ -100,7 +101,11 @@ class _File:
         if stretcher.problem or ends.target is None or (stretcher.up and ends.up is None):
             return extras | {"keyed": True, "reason": _NO_POSE}
         moved = {self._nodes[item.placement]: item.points for item in tether.subjects if item.placement in self._nodes}
-        start = "BASE" if extras["mute"] else Rehearsal(self._stage, ends, inputs, offset, moved).best_start()
+        start = (
+            "BASE"
+            if extras["mute"]
+            else RuntimeCheck(self._scene, stretcher.kind, ends, inputs, offset, moved).best_start()
+        )
         if start == "KEYS":
             del extras["base_rotation"]
         return extras if start else extras | {"keyed": True, "reason": _OTHER_POSE}
@@ -113,7 +118,7 @@ class _File:
             return self._nodes.get(Placement(movable, through)) if movable else None
 
         owner, target = stretcher.owner, stretcher.target
-        joints = [found(bone) for bone in joints_of(owner)] if is_rope(owner) else []
+        joints = [found(joint) for joint in posed_by(owner) if joint != owner]
         whole = [] if None in joints else [joint for joint in joints if joint is not None]
         point = np.array(target.local_point(head_tail)[:]) if target else np.zeros(3)
         space = self._nodes.get(Placement(Movable(through[-1]), through[:-1])) if through else None
@@ -121,29 +126,31 @@ class _File:
 
     def _offset(self, node: int, stretcher: Stretcher, inputs: Inputs, reader: InputReader) -> Floats:
         """Give the matrix from the space of the owner's channels to that of its node's parent."""
-        above, frame = self._stage.player.parents[node], inputs.frame[0]
+        above, to_world = self._scene.player.parents[node], inputs.to_world[0]
         parent = None if above is None else self._placements.get(above)
         if above is not None and parent and parent.through == self._placements[node].through:
             fixed = None if stretcher.parented_by_constraint else stretcher.owner.offset()
             if fixed is not None and parent.movable == stretcher.owner.parent:
-                frame = np.array(fixed.to_3x3())
+                to_world = np.array(fixed.to_3x3())
             else:
-                frame = np.linalg.pinv(np.array(parent.movable.evaluated(reader.depsgraph).world().to_3x3())) @ frame
-        offset: Floats = (self._to_file if above is None else self._stage.basis(above)) @ frame
+                to_world = (
+                    np.linalg.pinv(np.array(parent.movable.evaluated(reader.depsgraph).world().to_3x3())) @ to_world
+                )
+        offset: Floats = (self._to_file if above is None else self._scene.basis(above)) @ to_world
         return offset
 
 
-def _only_keys(owner: Movable, inputs: Inputs, ends: Ends) -> str:
+def _only_keys(stretcher: Stretcher, inputs: Inputs, ends: Ends) -> str:
     """Say why no runtime could pose a tether, even if a script asked it to."""
-    if is_baked(owner):
+    if is_baked(stretcher.owner):
         return _AS_BAKED
-    if not allowed(inputs)[0] or (is_rope(owner) and not ends.joints):
+    if not allowed(inputs)[0] or not (stretcher.kind.poses_owner or ends.joints):
         return _NO_POSE
-    return _ROOT_BONE if ends.joints and joint_parents(owner) != {owner} else ""
+    return stretcher.kind.why_not_in_runtime(stretcher.owner)
 
 
 def _references(ends: Ends) -> Extras:
     nodes = {"target": ends.target, "up_target": ends.up, "space": ends.space, "joints": ends.joints or None}
     # Only a bone has a point other than its origin, and a bone's axes are the same in the file.
-    offset = {"target_offset": numbers(ends.point)} if ends.point.any() else {}
+    offset = {"target_offset": short_decimals(ends.point)} if ends.point.any() else {}
     return {name: node for name, node in nodes.items() if node is not None} | offset

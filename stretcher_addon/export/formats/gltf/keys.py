@@ -21,17 +21,18 @@ from ....core.arrays import Floats
 from ....core.fitting import fit
 from ....core.motion import Motion
 from ....core.results import Options
-from ....core.steps import Steps, part, span
+from ....core.steps import Steps, as_part, scale_progress
 from ....core.timing import grid
-from ....core.transforms import place
+from ....core.transforms import transform_points
 from ....graph.describe import moves
-from ....kinds.rope.joints import posed_by
+from ....kinds.lookup import posed_by
 from ....model.shape import corners
-from ....motion.refine import trace
+from ....motion.playback_check import check_playback
+from ....motion.refine import sample_adaptively
 from ....motion.sampler import Sampler
 from ...passes import ExportPass
 from ...placements import Placement, instance_shift, movables_in, sample_placements
-from ...playback.damage import reading
+from ...playback.damage import file_errors
 from ...shape_keys import SHAPE_SHARE
 from ...subjects import Tether, subjects_in
 from . import player as gltf
@@ -41,26 +42,27 @@ from .settings_extras import ID_KEY, KEY
 _STILL = 1e-6
 
 
-def finish_gltf(job: ExportPass, options: Options, *, shortcuts: bool) -> Steps[None]:
+def finish_gltf(job: ExportPass, options: Options) -> Steps[None]:
     """Put the tethers' keys into the draft, and take our own custom properties out."""
     path = job.draft.path
     if not (job.tethers or job.by_clip or job.extra.get("export_extras")):
         return
-    with reading(path):
+    with file_errors(path):
         editor = GltfEditor(path)
     editor.drop_extras(_is_ours)
     if job.by_clip and not job.extra.get("export_optimize_animation_keep_anim_object"):
         _drop_idle_channels(editor, job)
     if job.tethers and job.extra.get("export_animations", True):
-        with reading(path):
+        with file_errors(path):
             file = _File(job, editor)
         for number, take in enumerate(job.takes):
             name = take.clip or next((animation["name"] for animation in editor.animations), job.scene.name)
             share = 1.0 - SHAPE_SHARE * bool(job.shape_curves.get(take))
             movables = movables_in(file.nodes.values())
-            with playing(job.scene, take.clip), Sampler(job.scene, take, movables, shortcuts=shortcuts) as sampler:
+            with playing(job.scene, take.clip), Sampler(job.scene, take, movables) as sampler:
+                yield from scale_progress(check_playback(sampler, movables, options), *[number / len(job.takes)] * 2)
                 fitting = _fit_take(sampler, file, file.clip(name), job.tethers, options, share)
-                keys = yield from part(fitting, number, len(job.takes))
+                keys = yield from as_part(fitting, number, len(job.takes))
             _write_take(editor, editor.animation(name), job, take, keys)
     editor.save()
 
@@ -93,10 +95,10 @@ class _File:
     def __init__(self, job: ExportPass, editor: GltfEditor) -> None:
         self._player = gltf.players(job.draft.path)[0 if job.extra.get("export_yup", True) else 1]
         self._tree, self._rate, self._from_zero = self._player.tree, seconds_per_frame(job.scene), job.from_zero
-        wanted = {link for placement in subjects_in(job.tethers) for link in placement.lineage()}
+        wanted = {link for placement in subjects_in(job.tethers) for link in placement.parent_chain()}
         self.nodes = {node: item for node, item in job.nodes.items() if item in wanted and not editor.is_skinned(node)}
         self.posed = {movable for tether in job.tethers for movable in posed_by(tether.owner)}
-        self.lines = {node: self._tree.lineage(node)[::-1] for node in self.nodes}
+        self.lines = {node: self._tree.parent_chain(node)[::-1] for node in self.nodes}
         """Each node, its parent, and so on up."""
 
     def clip(self, name: str) -> int | None:
@@ -142,7 +144,7 @@ def _fit_take(
     def tolerance_of(nodes: Collection[int]) -> float | None:
         return options.tolerance and share * options.tolerance / max(shares[node] for node in nodes)
 
-    boxes, shares = yield from span(_weighted_boxes(sampler, file, tethers), 0.0, 0.1)
+    boxes, shares = yield from scale_progress(_weighted_boxes(sampler, file, tethers), 0.0, 0.1)
     nodes_of: dict[Movable, list[int]] = {}
     for node in boxes:
         nodes_of.setdefault(file.nodes[node].movable, []).append(node)
@@ -152,8 +154,8 @@ def _fit_take(
         start = {
             node: sampler.first_times(file.nodes[node].movable, subframes=options.between_frames) for node in group
         }
-        steps = part(trace(sample, start, boxes, tolerance_of(group), options), index, len(groups))
-        for node, motion in (yield from span(steps, 0.1, 1.0)).items():
+        steps = as_part(sample_adaptively(sample, start, boxes, tolerance_of(group), options), index, len(groups))
+        for node, motion in (yield from scale_progress(steps, 0.1, 1.0)).items():
             if tolerance := tolerance_of([node]):
                 rows = fit(motion, boxes[node], tolerance)
                 if file.nodes[node].movable not in file.posed:  # It may carry more than tethers, so it loses no frame.
@@ -193,7 +195,9 @@ def _weighted_boxes(
             moving = sum(map(is_moving, line if subject.role == "follower" else ends[subject.placement.through]))
             own = subject.points @ file.basis(line[0])[:3, :3].T
             for link in line:
-                carried = own if link == line[0] else place(inverse(link) @ worlds[line[0]], own).reshape(-1, 3)
+                carried = (
+                    own if link == line[0] else transform_points(inverse(link) @ worlds[line[0]], own).reshape(-1, 3)
+                )
                 points.setdefault(link, []).extend([carried.min(axis=0), carried.max(axis=0)])
                 shares[link] = max(shares.get(link, 1), moving)
     for node in file.nodes.keys() - points.keys():  # Its subject is not in the file, or not below it there.

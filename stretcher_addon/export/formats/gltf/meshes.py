@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from ....core.arrays import Floats
-from ....core.transforms import place
-from ...playback.damage import numbers, require
+from ....core.transforms import transform_points
+from ...playback.damage import finite_array, require
 from ...playback.tree import NO_VERTICES
 from .data import Document, channel_target, index_into, track_of
 
@@ -26,7 +26,7 @@ class GltfMeshes:
         if "EXT_mesh_gpu_instancing" in node.get("extensions", {}) or any(map(self._is_compressed, primitives)):
             return None
         weights = self._keyed_weights(number, clip, second)
-        weights = numbers(node.get("weights", mesh.get("weights", []))) if weights is None else weights
+        weights = finite_array(node.get("weights", mesh.get("weights", []))) if weights is None else weights
         # A skinned mesh ignores its node's transform.
         joints = self._joint_matrices(document.item("skins", node["skin"]), world_of) if "skin" in node else None
         parts = [NO_VERTICES]
@@ -37,7 +37,9 @@ class GltfMeshes:
                 if weight and "POSITION" in target:
                     vertices = vertices + weight * document.accessor(target["POSITION"], "VEC3")
             skinned = joints is not None and "JOINTS_0" in attributes
-            parts.append(self._skinned(vertices, attributes, joints) if skinned else place(world_of(number), vertices))
+            parts.append(
+                self._skinned(vertices, attributes, joints) if skinned else transform_points(world_of(number), vertices)
+            )
         return np.concatenate(parts)
 
     def _is_compressed(self, primitive: dict[str, Any]) -> bool:

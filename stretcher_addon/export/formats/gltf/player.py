@@ -9,7 +9,7 @@ from ....core import quaternions as quat
 from ....core.arrays import Floats
 from ....core.transforms import compose
 from ...playback.axes import SAME, TO_Y_UP
-from ...playback.damage import numbers, require
+from ...playback.damage import finite_array, require
 from ...playback.player import Clip
 from ...playback.resampling import Resampled, even_times
 from ...playback.tracks import Track, check_times
@@ -42,11 +42,11 @@ class GltfTree(Tree):
         self.unturned = self.joints | {index for index, node in enumerate(nodes) if _is_aimed(node)}
         self.unturned.update(range(self._count, 2 * self._count))
         self._rests = [
-            {key: _w_first(numbers(node.get(key, default), len(default))) for key, default in _DEFAULTS.items()}
+            {key: _w_first(finite_array(node.get(key, default), len(default))) for key, default in _DEFAULTS.items()}
             for node in nodes
         ]
         self._matrices = {
-            index: numbers(node["matrix"], 4, 4).T for index, node in enumerate(nodes) if "matrix" in node
+            index: finite_array(node["matrix"], 4, 4).T for index, node in enumerate(nodes) if "matrix" in node
         }
         animations = document.json.get("animations", [])
         self.clips = [_clip(document, animation, index) for index, animation in enumerate(animations)]
@@ -87,7 +87,7 @@ class GltfTree(Tree):
         if objects:
             return [joint for joint in self.below(objects, self.joints.__contains__) if self._names[joint] == bone]
         # An exporter may leave out the armature's own node. Its root bones then have no parent.
-        return [node for node in self._named.get(bone, []) if self.joints.issuperset(self.lineage(node))]
+        return [node for node in self._named.get(bone, []) if self.joints.issuperset(self.parent_chain(node))]
 
     def drawn(self, node: int, clip: int | None, second: float) -> Floats | None:
         if node >= self._count:
@@ -104,7 +104,7 @@ class GltfTree(Tree):
             require(not tracks, f"the node {self._names[node]} is animated but has a fixed matrix")
             return parent @ self._matrices[node]
         values = self._rests[node] | {key: track.at(seconds) for key, track in tracks.items()}
-        return parent @ compose(values["translation"], quat.unit(values["rotation"]), values["scale"])
+        return parent @ compose(values["translation"], quat.normalize(values["rotation"]), values["scale"])
 
 
 def _parents(nodes: list[Any]) -> list[int | None]:

@@ -9,10 +9,10 @@ import numpy as np
 
 from ....core import quaternions as quat
 from ....core.arrays import Flags, Floats
-from ....core.inputs import COLUMN, FRAME, LEAD_ROTATION, LEAD_SCALE, ORIGIN, ROTATION, SCALE, TARGET, UP, Inputs
-from ....core.transforms import affine, apply, compose, place
-from ....kinds.rope.solver import solve_joints
-from ....kinds.straight.solver import DIRECTIONS, UP_DIRECTIONS, solve
+from ....core.inputs import COLUMN, DELTA_ROTATION, DELTA_SCALE, ORIGIN, ROTATION, SCALE, TARGET, TO_WORLD, UP, Inputs
+from ....core.stretch import DIRECTIONS, UP_DIRECTIONS
+from ....core.transforms import affine, compose, transform_points, transform_vectors
+from ....model.kind import Kind
 from ...playback.tree import TreePlayer
 
 Start = Literal["BASE", "KEYS"]
@@ -26,7 +26,7 @@ _NEAR = 20.0
 
 
 @dataclass(frozen=True)
-class Stage:
+class RuntimeScene:
     """A glTF file, with its nodes in Blender's axes."""
 
     player: TreePlayer
@@ -41,7 +41,7 @@ class Stage:
     def world(self, node: int, clip: int) -> Floats:
         return self.player.world(self._number(node), clip, self.times[clip])
 
-    def parent_frame(self, node: int, clip: int) -> Floats:
+    def parent_to_world(self, node: int, clip: int) -> Floats:
         """This one is from the parent node's own axes."""
         parent = self.player.parents[node]
         above = np.eye(4) if parent is None else self.player.tree.world(parent, clip, self.times[clip])
@@ -66,8 +66,9 @@ class Ends:
 
 
 @dataclass(frozen=True)
-class Rehearsal:
-    stage: Stage
+class RuntimeCheck:
+    scene: RuntimeScene
+    kind: Kind
     ends: Ends
     inputs: Inputs
     """One row, which gives the settings and the base pose."""
@@ -79,7 +80,7 @@ class Rehearsal:
     def best_start(self) -> Start | None:
         """Give None if neither start reproduces the keys."""
         from_base, size = self._error("BASE")
-        noise = _KEY_ERRORS * self.stage.tolerance + _ROUNDING * size
+        noise = _KEY_ERRORS * self.scene.tolerance + _ROUNDING * size
         from_keys = math.inf if from_base <= noise or self.ends.joints else self._error("KEYS")[0]
         if min(from_base, from_keys) > noise + _UNSEEN * size:
             return None
@@ -87,51 +88,51 @@ class Rehearsal:
 
     def _error(self, start: Start) -> tuple[float, float]:
         """Give how far the points are from where their keys put them, at worst, and how far they reach."""
-        stage, error, size = self.stage, 0.0, 0.0
-        for clip in stage.times:
+        scene, error, size = self.scene, 0.0, 0.0
+        for clip in scene.times:
             posed, counted = self._pose(start, clip)
-            origin = stage.world(self.ends.node, clip)[counted, None, :3, 3]
+            origin = scene.world(self.ends.node, clip)[counted, None, :3, 3]
             for node, points in self.moved.items():
-                for link in posed.keys() & stage.player.tree.lineage(node):
-                    keyed = place(stage.world(node, clip)[counted], points)
-                    change = posed[link][counted] @ np.linalg.pinv(stage.world(link, clip)[counted])
-                    error = max(error, quat.norm(place(change, keyed) - keyed).max(initial=0.0))
+                for link in posed.keys() & scene.player.tree.parent_chain(node):
+                    keyed = transform_points(scene.world(node, clip)[counted], points)
+                    change = posed[link][counted] @ np.linalg.pinv(scene.world(link, clip)[counted])
+                    error = max(error, quat.norm(transform_points(change, keyed) - keyed).max(initial=0.0))
                     size = max(size, quat.norm(keyed - origin).max(initial=0.0))
         return error, size
 
     def _pose(self, start: Start, clip: int) -> tuple[dict[int, Floats], Flags]:
         """Give the world matrices of the nodes that it poses, and the times at which they mean something."""
-        stage, ends = self.stage, self.ends
-        space = np.eye(4)[None] if ends.space is None else stage.world(ends.space, clip)
+        scene, ends = self.scene, self.ends
+        space = np.eye(4)[None] if ends.space is None else scene.world(ends.space, clip)
         inputs = self._inputs(start, clip, np.linalg.pinv(space))
-        pose = solve(inputs)
-        counted = pose.aimed & (pose.distance > _NEAR * stage.tolerance)
-        frame = space @ affine(inputs.frame, inputs.origin)
-        if not ends.joints:
-            return {ends.node: frame @ compose(np.zeros(3), pose.rotation, pose.scale)}, counted
-        location, rotation, scale = solve_joints(inputs, pose)
-        location[..., 1] += np.linspace(0.0, inputs.number("rope_length")[0], len(ends.joints))
-        worlds = frame @ compose(location, rotation, scale).swapaxes(0, 1)
-        return dict(zip(ends.joints, worlds, strict=True)), counted
+        pose = self.kind.solve(inputs)
+        counted = pose.aimed & (pose.distance > _NEAR * scene.tolerance)
+        to_world = space @ affine(inputs.to_world, inputs.origin)
+        location, rotation, scale = pose.joints
+        worlds = to_world @ compose(pose.heads + location, rotation, scale).swapaxes(0, 1)
+        return dict(zip(ends.joints or [ends.node], worlds, strict=True)), counted
 
     def _inputs(self, start: Start, clip: int, to_space: Floats) -> Inputs:
-        stage, ends = self.stage, self.ends
+        scene, ends = self.scene, self.ends
         assert ends.target is not None
-        own = to_space @ stage.world(ends.node, clip)
-        frame = to_space[:, :3, :3] @ stage.parent_frame(ends.node, clip) @ self.offset
+        own = to_space @ scene.world(ends.node, clip)
+        to_world = to_space[:, :3, :3] @ scene.parent_to_world(ends.node, clip) @ self.offset
         table = np.repeat(self.inputs.table, len(own), axis=0)
-        table[:, FRAME], table[:, ORIGIN] = (own[:, :3, :3] if ends.joints else frame).reshape(-1, 9), own[:, :3, 3]
-        table[:, TARGET] = place(to_space @ stage.world(ends.target, clip), ends.point[None])[:, 0]
-        table[:, UP] = np.nan if ends.up is None else (to_space @ stage.world(ends.up, clip))[:, :3, 3]
-        table[:, COLUMN["gravity"] :][:, :3] = apply(to_space[:, :3, :3], self.inputs.vector("gravity"))
+        table[:, TO_WORLD], table[:, ORIGIN] = (
+            (own[:, :3, :3] if ends.joints else to_world).reshape(-1, 9),
+            own[:, :3, 3],
+        )
+        table[:, TARGET] = transform_points(to_space @ scene.world(ends.target, clip), ends.point[None])[:, 0]
+        table[:, UP] = np.nan if ends.up is None else (to_space @ scene.world(ends.up, clip))[:, :3, 3]
+        table[:, COLUMN["gravity"] :][:, :3] = transform_vectors(to_space[:, :3, :3], self.inputs.vector("gravity"))
         if start == "KEYS":
-            table[:, ROTATION] = self._rotation_in(np.linalg.pinv(frame) @ own[:, :3, :3])
-        table[:, LEAD_ROTATION], table[:, LEAD_SCALE] = table[:, ROTATION], table[:, SCALE]
+            table[:, ROTATION] = self._rotation_in(np.linalg.pinv(to_world) @ own[:, :3, :3])
+        table[:, DELTA_ROTATION], table[:, DELTA_SCALE] = table[:, ROTATION], table[:, SCALE]
         return Inputs(table)
 
     def _rotation_in(self, shown: Floats) -> Floats:
         """Give the rotations that, with the base scale, point the axes as these local matrices do."""
         axes = [table[self.inputs.axis[0]] for table in (DIRECTIONS, UP_DIRECTIONS)]
-        forward, up = (quat.unit(shown @ (axis * np.sign(self.inputs.scale[0]))) for axis in axes)
+        forward, up = (quat.normalize(shown @ (axis * np.sign(self.inputs.scale[0]))) for axis in axes)
         turned = np.stack([forward, up, quat.cross(forward, up)], axis=2)
         return quat.from_matrix(turned @ np.stack([*axes, quat.cross(*axes)]))

@@ -8,10 +8,11 @@ from typing import Any
 
 import bpy
 
-from ....blender.compat import animation_of, current, renew_context
+from ....blender.compat import animation_of, current
 from ....blender.movables import Movable, find_movable, scene_objects
 from ....blender.playing import playing
 from ....blender.rollback import Rollback
+from ....blender.workarounds.stale_context import renew_context
 from ....core.errors import StretcherError
 from ....model.activity import activity, posing
 from ...passes import ExportPass, patch, set_range
@@ -39,7 +40,7 @@ def prepare_gltf(job: ExportPass) -> dict[str, Any]:
     # The exporter multiplies by the base where it should divide.
     job.rollback.set(job.scene.render, "fps_base", 1.0 / job.scene.render.fps_base)
     # It samples the live stretchers, for whatever follows them and gets no keys of ours.
-    activity.everything = True
+    activity.invalidate()
     job.rollback.enter_context(posing())
     _record_nodes(job)
     if job.by_clip:
@@ -125,7 +126,7 @@ def _one_animation_for_each_clip(job: ExportPass) -> None:
             _forget_samples()
             with playing(job.scene, take.clip), Rollback() as rollback:
                 set_range(job.scene, take.first, take.last, rollback)
-                activity.everything = True
+                activity.invalidate()
                 job.played[take] = {Movable(obj) for obj in scene_objects(job.scene) if _is_played(obj)}
                 for animation in gather(settings):
                     animation.name = str(take.clip)

@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from ....core.arrays import Floats
-from ....core.transforms import place
-from ...playback.damage import numbers, require
+from ....core.transforms import transform_points
+from ...playback.damage import finite_array, require
 from ...playback.tree import NO_VERTICES
 
 
@@ -42,4 +42,4 @@ class UsdMeshes:
                 done = skin.ComputeSkinnedPoints(pose.ComputeSkinningTransforms(code), points, code)
                 require(done, f"the skin of {mesh.GetPath()} does not fit its skeleton")
                 node = self._nodes[skeleton.GetPath()]
-        return place(world_of(node), numbers(points))
+        return transform_points(world_of(node), finite_array(points))

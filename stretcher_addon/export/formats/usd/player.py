@@ -13,7 +13,7 @@ import numpy as np
 
 from ....core.arrays import Floats
 from ...playback.axes import SAME, TO_Y_UP, TURNS, scaled
-from ...playback.damage import Unplayable, numbers, require
+from ...playback.damage import Unplayable, finite_array, require
 from ...playback.player import Clip, Player
 from ...playback.tracks import Track
 from ...playback.tree import Tree, TreePlayer
@@ -68,7 +68,7 @@ def _spaces(stage: Any, unit_scale: float) -> list[Floats]:
         # Blender puts its whole change of axes and units on the last prim of the root path that it makes.
         while inner := next(filter(_is_generated, root.GetChildren()), None):
             root = inner
-        return [np.linalg.inv(numbers(UsdGeom.Xformable(root).GetLocalTransformation()).T)]
+        return [np.linalg.inv(finite_array(UsdGeom.Xformable(root).GetLocalTransformation()).T)]
     upright = TO_Y_UP.T if UsdGeom.GetStageUpAxis(stage) == "Y" else SAME
     metres = UsdGeom.GetStageMetersPerUnit(stage)
     require(0.0 < metres < np.inf, "its unit is not above 0")
@@ -113,7 +113,7 @@ class UsdTree(Tree):
 
         times = [track.times for mover in self._movers for track in mover.tracks]
         if stage.HasAuthoredTimeCodeRange():
-            start, end = numbers([stage.GetStartTimeCode(), stage.GetEndTimeCode()]) / rate
+            start, end = finite_array([stage.GetStartTimeCode(), stage.GetEndTimeCode()]) / rate
             self.clips = [Clip(path.stem, float(start), float(end))]
         elif times:
             self.clips = [Clip(path.stem, float(min(map(min, times))), float(max(map(max, times))))]

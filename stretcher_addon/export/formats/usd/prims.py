@@ -8,7 +8,7 @@ import numpy as np
 from ....core import quaternions as quat
 from ....core.arrays import Floats
 from ....core.transforms import affine, compose
-from ...playback.damage import Unplayable, numbers, require
+from ...playback.damage import Unplayable, finite_array, require
 from ...playback.tracks import Track, locate
 
 
@@ -74,7 +74,7 @@ def joints(paths: Sequence[str], rests: Any, animation: Any, rate: float) -> lis
             for index, path in enumerate(animation.GetAttribute("joints").Get() or ()):
                 tracks[path] = [Track(times, values[:, index], values.shape[-1] == 4) for times, values in channels]
     require(rests is not None or all(path in tracks for path in paths), "a skeleton has no rest pose")
-    matrices = np.tile(np.eye(4), (len(paths), 1, 1)) if rests is None else numbers(rests, len(paths), 4, 4)
+    matrices = np.tile(np.eye(4), (len(paths), 1, 1)) if rests is None else finite_array(rests, len(paths), 4, 4)
     return [Joint(matrix.T, tracks.get(path, ())) for path, matrix in zip(paths, matrices, strict=True)]
 
 
@@ -85,24 +85,24 @@ def samples(attribute: Any, rate: float, *, at_least_one: bool = False) -> tuple
     codes = attribute.GetTimeSamples()
     if not codes and at_least_one and attribute.Get() is not None:
         codes = [0.0]
-    return numbers(codes) / rate, np.array([_plain(attribute.Get(code)) for code in codes])
+    return finite_array(codes) / rate, np.array([_plain(attribute.Get(code)) for code in codes])
 
 
 def _plain(value: Any) -> Floats:
     kind = type(value).__name__
     if not kind.startswith("Quat"):
-        return numbers(value)
+        return finite_array(value)
     if kind.endswith("Array"):
         # In memory the real part comes last.
-        return numbers(value, -1, 4)[:, [3, 0, 1, 2]]
-    return numbers([value.real, *value.imaginary])
+        return finite_array(value, -1, 4)[:, [3, 0, 1, 2]]
+    return finite_array([value.real, *value.imaginary])
 
 
 def _matrix(kind: str, values: Floats) -> Floats:
     if kind == "transform":
         return np.swapaxes(values.reshape(*values.shape[:-1], 4, 4), -1, -2)
     if kind == "orient":
-        return affine(quat.to_matrix(quat.unit(values)), np.zeros(3))
+        return affine(quat.to_matrix(quat.normalize(values)), np.zeros(3))
     action = kind.rstrip("XYZ")
     axes = kind.removeprefix(action)
     if len(axes) == 1:

@@ -215,7 +215,7 @@ def test_a_chain_of_200_tethers_bakes_and_validates(scene):
     assert worst_gap(owner, last, (1, 4, 2)) <= 0.001
 
 
-def test_the_witness_leaves_no_trace(scene):
+def test_the_playback_check_leaves_no_trace(scene):
     target = mover()
     owner = band(target)
     go(5)

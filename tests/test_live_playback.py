@@ -1,4 +1,4 @@
-"""In playback, poses are written before the frame is evaluated. That must save an evaluation, and change nothing."""
+"""Playing shows what jumping does, and follows changes that are made meanwhile."""
 
 import bpy
 import numpy as np
@@ -32,32 +32,7 @@ def test_playing_shows_what_jumping_does(scene, kind):
     _, shown = make(kind, far_mover())
     played = np.array([go(frame) or shown() for frame in FRAMES])
     jumped = np.array([go(frame) or shown() for frame in reversed(FRAMES)])[::-1]
-    assert np.abs(played - jumped).max() <= (1e-5 if kind == "carried rope" else 0)
-
-
-@pytest.mark.parametrize("kind", ["object", "rope", "carried rope"])
-def test_playing_leaves_nothing_to_evaluate_a_second_time(scene, kind):
-    make(kind, far_mover())
-    late = []
-    ours = bpy.app.handlers.frame_change_post[0]
-
-    def watch(scene, depsgraph):
-        before = poses()
-        ours(scene, depsgraph)
-        late.append(poses() != before)
-
-    def poses():
-        bones = [bone for obj in scene.objects if obj.pose for bone in obj.pose.bones]
-        return [obj.delta_scale[:] for obj in scene.objects], [bone.location[:] for bone in bones]
-
-    watch.__module__ = ours.__module__
-    bpy.app.handlers.frame_change_post[0] = watch
-    try:
-        for frame in FRAMES:
-            scene.frame_set(frame)
-    finally:
-        bpy.app.handlers.frame_change_post[0] = ours
-    assert (late[1], sum(late[4:])) == (True, 0)
+    assert np.abs(played - jumped).max() == 0
 
 
 def shift_keys(target):
