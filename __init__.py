@@ -88,7 +88,7 @@ def unregister() -> None:
 def add(
     owner: "Object | PoseBone", target: "Object | PoseBone | None" = None, **settings: object
 ) -> "StretcherSettings":
-    """Give an object or pose bone a stretcher, or change the one it has. Poses it, and returns its settings."""
+    """Add a stretcher to an object or pose bone, or change the one it has. Poses it, and returns its settings."""
     return _api.add(owner, target, settings)
 
 
@@ -110,12 +110,12 @@ def add_rope(
 
 
 def attach(owner: "Object | PoseBone", target: "Object | PoseBone | None", frame: float, *, travel: float = 4) -> None:
-    """Key a stretcher's tip onto a target from a frame on. With None, draw it back into its own origin."""
+    """Key a stretcher's tip onto a target from a frame on. With None, retract it into its own origin."""
     _api.attach(owner, target, frame, travel)
 
 
 def remove(owner: "Object | PoseBone") -> None:
-    """Take a stretcher away, with its bake or rig, and leave the owner as it was before."""
+    """Remove a stretcher, with its bake or rig, and restore the owner."""
     _api.remove(owner)
 
 
@@ -132,7 +132,7 @@ def bake(
 
 
 def clear_bake(owners: "Owners" = None) -> None:
-    """Take baked keys off, and give back the artist's own."""
+    """Remove baked keys, and restore the artist's own."""
     _api.clear_bake(owners)
 
 
@@ -178,7 +178,7 @@ def convert_to_rig(owners: "Owners" = None) -> None:
 
 
 def convert_to_live(owners: "Owners" = None) -> None:
-    """Take a rig, or a bake, away again."""
+    """Remove a rig or a bake, so that the add-on poses the owner again."""
     _api.convert_to_live(owners)
 
 

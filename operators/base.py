@@ -76,7 +76,7 @@ class ReportingOperator(Operator):
 
     @classmethod
     def why_disabled(cls, _context: Context) -> str:
-        """Say why the button is grey."""
+        """Explain why the button is grey."""
         return ""
 
     @classmethod

@@ -23,7 +23,7 @@ def _travel() -> Any:
 
 
 def _chosen(context: Context) -> Movable | None:
-    """Give the active stretcher, or else the only selected one, so that the order of selection does not matter."""
+    """Return the active stretcher, or else the only selected one, so that the order of selection does not matter."""
     active = active_owner(context)
     if active and is_stretcher(active):
         return active

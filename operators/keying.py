@@ -13,7 +13,7 @@ from .base import Operator
 
 
 def _field(context: Any) -> tuple[Movable, str] | None:
-    """Give the bone and the alias whose field is under the pointer. The panels show the active bone."""
+    """Return the bone and the alias whose field is under the pointer. The panels show the active bone."""
     obj, name, _index = context.property or (None, "", 0)
     if not (name.startswith(bone_alias("")) and isinstance(obj, Object) and isinstance(obj.data, Armature)):
         return None

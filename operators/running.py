@@ -43,7 +43,7 @@ class RunningJob:
         self._watch()
 
     def advance(self) -> float | Result:
-        """Work for one slice. Give how far the job has come, or its result."""
+        """Work for one slice. Return how far the job has come, or its result."""
         if not self._reason:
             _evaluate()  # An edit shows only now.
             if _outline(self._window) != self._outline:
@@ -117,7 +117,7 @@ def _evaluate() -> None:
 
 
 def _outline(window: Window) -> tuple[object, ...]:
-    """Give what a script can change with no update that tells of it."""
+    """Return what a script can change with no update that tells of it."""
     scene = window.scene
     timing = (scene.frame_current_final, scene.frame_start, scene.frame_end, scene.render.fps, scene.render.fps_base)
     return scene.session_uid, timing, len(bpy.data.objects), len(bpy.data.actions), len(bpy.data.scenes)

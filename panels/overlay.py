@@ -70,7 +70,7 @@ def _draw() -> None:
 
 
 def _on_screen(context: Context, points: Floats) -> Floats:
-    """Give pixels, or NaN for points behind the eye."""
+    """Return pixels, or NaN for points behind the eye."""
     matrix = np.array(cast(RegionView3D, context.region_data).perspective_matrix)
     clip = points @ matrix[:, :3].T + matrix[:, 3]
     depth = np.where(clip[:, 3:] > 1e-6, clip[:, 3:], np.nan)

@@ -71,7 +71,7 @@ def _key(owner: Movable | None) -> object:
 
 
 def _list(context: Context) -> tuple[list[_Listed], int]:
-    """Give the rows to show, and the number of stretchers. The active one and the stopped ones are never left out."""
+    """Return the rows to show, and the number of stretchers. The active one and the stopped ones are never left out."""
     stretchers, stopped = known_stretchers()
     present, active = set(scene_objects(context.scene) if stretchers else ()), active_owner(context)
     owners = [owner for owner in stretchers if owner.object in present]

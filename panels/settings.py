@@ -39,7 +39,7 @@ def draw_setting(layout: UILayout, owner: Movable, name: str, text: str | None =
 
 
 def _labelled(layout: UILayout, text: str) -> tuple[UILayout, str]:
-    """Give the layout and text for a field that cannot hold its label. Blender would give that a quarter of a row."""
+    """Return the layout and text for a field that cannot hold its label. Blender would give that a quarter of a row."""
     if layout.use_property_split:
         return layout, text
     row = layout.split(factor=0.38)

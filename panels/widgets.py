@@ -43,7 +43,7 @@ def is_wide(context: Context) -> bool:
 
 
 def row_for(layout: UILayout, context: Context, widest: str, count: int = 2, *, icons: bool = False) -> UILayout:
-    """Give a row for some buttons, or a column if the widest text would be cut short."""
+    """Return a row for some buttons, or a column if the widest text would be cut short."""
     needed = count * (_text_width(context, widest) + _PADDING + _ICON / 2 * icons)
     return layout.row(align=True) if needed <= _room(context) + _PADDING else layout.column(align=True)
 

@@ -67,13 +67,13 @@ def bake(scene: Scene, owners: Sequence[Movable], options: Options) -> Steps[Res
 
 
 class _Bake:
-    """What one attempt hands on to the next."""
+    """A bake job's state, which carries over from one attempt to the next."""
 
     def __init__(self, scene: Scene, owners: Sequence[Movable], takes: Sequence[Take], options: Options) -> None:
         self._scene, self._owners, self._takes, self._options = scene, owners, takes, options
         self._posed = [movable for owner in owners for movable in posed_by(owner)]
         self._shares = dict.fromkeys(self._posed, 1.0)
-        """How much of the tolerance each owner's own keys may use."""
+        """The share of the tolerance that each joint's own keys may use."""
         self._followers: dict[Movable, set[Movable]] = {}
         self._boxes: dict[Movable, Floats] = {}
         self._inputs: dict[Movable, dict[str, tuple[int, Floats]]] = {owner: {} for owner in owners}
@@ -148,7 +148,7 @@ class _Bake:
 
 
 def remove_bakes(owners: Sequence[Movable]) -> None:
-    """Take these bakes off, and what is left of those whose owners were deleted."""
+    """Clear these bakes, and any whose owners were deleted."""
     baked = [owner for owner in owners if is_baked(owner)]
     for owner in baked:
         check_editable(owner)
@@ -161,7 +161,7 @@ def remove_bakes(owners: Sequence[Movable]) -> None:
 
 @lookup_cache()
 def write_plan(plan: Plan, rollback: Rollback) -> list[str]:
-    """Give what the artist should be told."""
+    """Return any warnings."""
     warnings = []
     for owner in dict.fromkeys(map(as_owner, plan)):
         if is_baked(owner):

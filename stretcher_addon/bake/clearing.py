@@ -18,7 +18,7 @@ from .workspace import Workspace
 
 
 def edit_warnings(owner: Movable, sites: Sequence[Site]) -> list[str]:
-    """Say so if the owner's baked keys are not as the bake wrote them."""
+    """Return a warning if the owner's baked keys have been edited."""
     edited = [site for site in sites if site.is_edited()]
     names = ", ".join(sorted({f'"{site.curves.action.name}"' for site in edited}))
     text = f"The baked keys of {owner.label} were edited by hand, in {names}. Those edits go with the bake."
@@ -26,7 +26,7 @@ def edit_warnings(owner: Movable, sites: Sequence[Site]) -> list[str]:
 
 
 def take_out(owner: Movable, space: Workspace) -> list[str]:
-    """Take all of an owner's baked curves out. Give what the artist should be told."""
+    """Remove all of an owner's baked curves, and restore the artist's. Return any warnings."""
     record, sites = record_of(owner), sites_of(owner, space)
     warnings = edit_warnings(owner, sites)
     copies: dict[bpy.types.Action, bpy.types.Action] = {}
@@ -81,7 +81,7 @@ def _load(curves: SlotCurves, owner: Movable, bone: str, stamp: Stamp) -> None:
 
 
 def _rescue(owner: Movable, record: BakeRecord, stamp: Stamp, space: Workspace) -> list[str]:
-    """Keep curves whose action is gone in a new one, unless they are safe elsewhere."""
+    """Move the artist's curves to a new action if theirs was deleted, unless a copy exists."""
     for action in space.actions_by_token.get(stamp.token, ()):
         if stamp.key in space.stamps(action).by_token[stamp.token]:
             if slot_with(action, stamp.slot) is not None:
@@ -103,14 +103,14 @@ def _rescue(owner: Movable, record: BakeRecord, stamp: Stamp, space: Workspace) 
 
 
 def _is_copy(owner: Movable, record: BakeRecord) -> bool:
-    """Tell whether the one that was baked is still there, and is not this owner."""
+    """Return whether this owner is a duplicate of one that still exists."""
     if record.bone != owner.bone and record.bone and find_movable(owner.object, record.bone):
         return True
     return record.object != owner.object.name and (record.object, None) in bpy.data.objects
 
 
 def _exist(kept: Sequence[CurveData]) -> bool:
-    """Tell whether one action has the keys of all these curves."""
+    """Return whether one action has the keys of all these curves."""
     wanted = {(saved["name"], saved["index"], tuple(saved["keys"]["co"])) for saved in kept}
     names = {name for name, *_ in wanted}
     for action in bpy.data.actions:

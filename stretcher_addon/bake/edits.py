@@ -22,7 +22,7 @@ _PLAYED = ("rotation_quaternion", "scale", *NO_DELTAS)
 
 
 def hand_edits(owners: Iterable[Movable]) -> list[str]:
-    """Give a warning for each owner whose baked keys have been edited, since clearing the bake would lose that."""
+    """Return a warning for each owner whose baked keys have been edited, since clearing the bake would lose that."""
     space = Workspace(Rollback())
     return [text for owner in filter(is_baked, owners) for text in edit_warnings(owner, sites_of(owner, space))]
 
@@ -63,7 +63,7 @@ def _overlays(owner: Movable, data: AnimData, sites: list[Site], space: Workspac
 
 
 def _layers_above(data: AnimData, baked: set[SlotCurves], space: Workspace, *, by_clip: bool) -> set[SlotCurves]:
-    """Give the actions that play together with a baked one, and not under it."""
+    """Return the actions that play together with a baked one, and not under it."""
 
     def curves(user: ActionUser) -> SlotCurves | None:
         return space.curves(user.action, slot_name(user)) if user.action else None

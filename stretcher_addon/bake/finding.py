@@ -1,4 +1,4 @@
-"""Finding an owner's baked curves again, after renaming, copying, mirroring, pushing down or shelving."""
+"""Finding an owner's baked curves again, after renaming, copying, mirroring, pushing down or unlinking."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -19,7 +19,7 @@ from .workspace import Workspace
 
 @dataclass(frozen=True)
 class Site:
-    """A stamp, and where its curves are now."""
+    """A bake stamp, with the slot and bone that have its curves now."""
 
     curves: SlotCurves
     bone: str
@@ -34,7 +34,7 @@ class Site:
         return sum(fingerprint(curve) == self.stamp.baked[channel] for channel, curve in self.baked().items())
 
     def is_edited(self) -> bool:
-        """Tell whether curves were changed, muted or deleted. With all of them gone, there is no edit to keep."""
+        """Return whether curves were changed, muted or deleted. With all of them gone, there is no edit to keep."""
         muted = any(curve.mute or (curve.group and curve.group.mute) for curve in self.baked().values())
         return bool(self.baked()) and (muted or self.untouched() < len(self.stamp.baked))
 
@@ -45,7 +45,7 @@ def is_baked_at(obj: Object, bone: str) -> bool:
 
 
 def sites_of(owner: Movable, space: Workspace) -> list[Site]:
-    """Give the places that hold this owner's bake, and not that of its original or its copy."""
+    """Return the sites that hold this owner's bake, and not that of its original or its copy."""
     record, played = record_of(owner), space.played_by(owner.object)
     sites = [site for curves in played for site in sites_in(curves, owner, record.token, space)]
     for action in space.actions_by_token.get(record.token, ()):
@@ -57,7 +57,7 @@ def sites_of(owner: Movable, space: Workspace) -> list[Site]:
 
 
 def sites_in(curves: SlotCurves, owner: Movable, token: str, space: Workspace) -> Iterator[Site]:
-    """Give the stamps in one slot whose curves are the owner's, and its own stamps whose curves are nobody's."""
+    """Return the sites in one slot that belong to the owner, including its own whose bone is gone."""
     obj = owner.object
     for stamp in space.stamps(curves.action).near(curves.slot, token, owner.bone):
         site = _locate(stamp, curves, owner, space)
@@ -67,7 +67,7 @@ def sites_in(curves: SlotCurves, owner: Movable, token: str, space: Workspace) -
 
 
 def _locate(stamp: Stamp, curves: SlotCurves, owner: Movable, space: Workspace) -> Site:
-    """Work out which bone a stamp is about now. Its curves are the best evidence, and its name the next best."""
+    """Find a stamp's bone after renames: by its curves' fingerprints, or else by name."""
     recorded, obj = Site(curves, stamp.bone, stamp), owner.object
     if not stamp.bone:
         return recorded
@@ -96,7 +96,7 @@ def _has_baked_strip(bone: str, obj: Object, space: Workspace) -> bool:
 
 
 def _may_take_shelved(owner: Movable, record: BakeRecord, curves: SlotCurves, space: Workspace) -> bool:
-    """An action that the owner no longer plays is the original's to put right, or else the last copy's."""
+    """Return whether the owner should clear an unlinked action: the original does, or else the last copy."""
     if is_linked(curves.action):
         return False
     if any(is_baked_at(other, owner.bone) for other in space.others_playing(owner.object, curves)):
@@ -105,7 +105,7 @@ def _may_take_shelved(owner: Movable, record: BakeRecord, curves: SlotCurves, sp
 
 
 def _moved(owner: Movable, sites: list[Site], played: list[SlotCurves]) -> Iterator[Site]:
-    """Give baked curves that Blender took to another slot or action, where their stamp did not follow."""
+    """Return baked curves that Blender took to another slot or action, where their stamp did not follow."""
     stamped = {site.curves for site in sites}
     bare = [curves for curves in played if curves not in stamped and curves.of(owner.bone)]
     for stamp in spare_stamps(owner) if bare else ():

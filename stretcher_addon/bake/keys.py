@@ -1,4 +1,4 @@
-"""Putting baked keys on an owner and taking them off again, with nothing of the artist's lost."""
+"""Writing and removing an owner's bake, without losing the artist's keys."""
 
 import json
 import uuid
@@ -50,7 +50,7 @@ def _set_channels(owner: Movable, mode: str, values: Mapping[str, Iterable[float
 
 
 def _drivers(owner: Movable, data: AnimData, channels: Iterable[str]) -> dict[tuple[str, int], FCurve]:
-    """Give the working drivers of some of the owner's properties, by name and index."""
+    """Return the working drivers of some of the owner's properties, by name and index."""
     places = [(name, index) for name in channels for index in range(4)] if data.drivers else []
     found = {place: data.drivers.find(owner.path(place[0]), index=place[1]) for place in places}
     return {place: driver for place, driver in found.items() if driver and not driver.mute}
@@ -59,7 +59,7 @@ def _drivers(owner: Movable, data: AnimData, channels: Iterable[str]) -> dict[tu
 def write_bake(owner: Movable, keys: Mapping[Movable, Mapping[Take, Keys]], rollback: Rollback) -> list[str]:
     """Key an unbaked owner's joints.
 
-    Give what the artist should be told.
+    Return any warnings.
     """
     obj, struct, space = owner.object, owner.struct, Workspace.of(rollback)
     takes, poses_owner = next(iter(keys.values())), kind_of(owner).poses_owner
@@ -107,7 +107,7 @@ def write_bake(owner: Movable, keys: Mapping[Movable, Mapping[Take, Keys]], roll
 
 
 def adopt_bake(obj: Object, text: str) -> None:
-    """Give a stored record back to the object or bone that it was made for, unless that still has it."""
+    """Restore a stored bake record to its object or bone, unless that still has it."""
     record = parse_record(text)
     owner = find_movable(obj, record.bone) if obj.name == record.object else None
     if owner is None or not is_stretcher(owner) or settings_of(owner).version > DATA_VERSION:
@@ -124,7 +124,7 @@ def adopt_bake(obj: Object, text: str) -> None:
 def _write_keys(
     movable: Movable, takes: Mapping[Take, Keys], token: str, space: Workspace
 ) -> tuple[list[Stamp], list[str]]:
-    """Key one movable: the owner of the bake that has this token, or one of its bones."""
+    """Key one movable: the owner of the bake that has this ID, or one of its bones."""
     obj = movable.object
     data = cast(AnimData, obj.animation_data)
     overrides = (data.action_blend_type, data.action_influence, data.action_extrapolation) == ("REPLACE", 1.0, "HOLD")
@@ -146,9 +146,9 @@ def _write_keys(
 
 
 def remove_bake(owner: Movable, rollback: Rollback) -> list[str]:
-    """Give a baked owner its own rotation and scale back, and make it what it was: live, or a rig.
+    """Restore a baked owner's own rotation and scale, and its earlier state: live, or a rig.
 
-    Give what the artist should be told.
+    Return any warnings.
     """
     space = Workspace.of(rollback)
     obj, record = owner.object, record_of(owner)
@@ -174,7 +174,7 @@ def remove_bake(owner: Movable, rollback: Rollback) -> list[str]:
 
 @contextmanager
 def as_live(owners: Iterable[Movable]) -> Iterator[None]:
-    """For a while, make baked owners and rigs the live stretchers that they stand for."""
+    """Temporarily convert baked owners and rigs to live stretchers."""
     with Rollback() as rollback:
         with lookup_cache():  # Nothing here changes what depends on what.
             for owner in owners:

@@ -85,7 +85,7 @@ def _baked_curves(owner: Movable, place: Place) -> dict[str, FCurve]:
 
 
 def _marked(owner: Movable, stored: dict[str, Any], played: list[Place], twins: list[Movable]) -> Iterator[Place]:
-    """Give the places that have the owner's token: those that it plays, and those that none of its copies plays."""
+    """Return the places that have the owner's token: those that it plays, and those that none of its copies plays."""
     for action in bpy.data.actions:
         if stored["token"] and stored["token"] in action.get(_TOKENS, ""):
             if own := [place for place in played if place[0] == action]:

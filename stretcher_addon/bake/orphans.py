@@ -12,7 +12,7 @@ from .workspace import Workspace
 
 
 def orphaned_sites(space: Workspace) -> list[tuple[Site, Movable | None]]:
-    """Give each with the armature that plays it, if any does.
+    """Return each with the armature that plays it, if any does.
 
     A baked action that was merely brought in without its owner is left alone: its keys are why it was brought.
     """

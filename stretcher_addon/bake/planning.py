@@ -83,7 +83,7 @@ def _fit_group(
 
 
 def _unseen(times: Floats, keys: Floats) -> Floats:
-    """Give a time between samples in the middle of each span between keys, where errors peak."""
+    """Return a time between samples in the middle of each span between keys, where errors peak."""
     split = np.zeros(len(times) - 1, dtype=bool)
     split[np.searchsorted(times, (keys[:-1] + keys[1:]) / 2.0, side="right") - 1] = True
     return halfway(times, split)

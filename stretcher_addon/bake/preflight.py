@@ -53,7 +53,7 @@ def pose_warnings(sampler: Sampler, samples: Mapping[Movable, Samples]) -> dict[
 
 
 def warnings_over(scene: Scene, takes: Sequence[Take], owners: Sequence[Movable]) -> Steps[list[str]]:
-    """Do `pose_warnings` for each take, and give each once."""
+    """Do `pose_warnings` for each take, and return each once."""
     found: dict[tuple[Movable, str], str] = {}
     for number, take in enumerate(takes if owners else ()):
         with playing(scene, take.clip), Sampler(scene, take, owners) as sampler:

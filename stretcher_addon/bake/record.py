@@ -29,7 +29,7 @@ class BakeRecord:
     """The drivers that the bake muted."""
     had_animation: bool
     token: str
-    """Also in each stamp that the bake left on an action."""
+    """The bake ID. Each stamp that the bake left on an action has it too."""
     object: str = ""
     bone: str = ""
     """With `object`, the owner's name at the time. It only settles which of two copies is the original."""
@@ -54,5 +54,5 @@ def parse_record(text: str) -> BakeRecord:
 
 
 def spare_stamps(owner: Movable) -> list[Stamp]:
-    """Give the owner's own copy of its stamps, which outlives the actions."""
+    """Return the owner's own copy of its stamps, which outlives the actions."""
     return [Stamp(**stored) for stored in json.loads(settings_of(owner).bake_curves or "[]")]

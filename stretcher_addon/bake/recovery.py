@@ -1,4 +1,4 @@
-"""Making the bakes of a file whole as it is loaded.
+"""Repairing a file's bakes when it is loaded.
 
 Old ones are migrated. An override gets its bake back after a Blender without the add-on has saved the file: that drops
 every override of our settings, the bake's record too, but keeps the baked action.

@@ -113,7 +113,7 @@ def is_stale_now(scene: Scene, depsgraph: Depsgraph, stretcher: Stretcher, *, ed
 
 
 def stale_bakes(scene: Scene, owners: Iterable[Movable]) -> Steps[dict[Movable, Drift]]:
-    """Give the worst whole frame of each stale bake. Call this inside `without_handlers()`."""
+    """Return the worst whole frame of each stale bake. Call this inside `without_handlers()`."""
     baked = [] if is_asleep_by_hand(scene) else list(filter(is_baked, owners))
     edited = edited_bakes(baked)
     with lookup_cache():
@@ -153,7 +153,7 @@ def _observe(scene: Scene, take: Take, bakes: Collection[_Bake]) -> Steps[dict[M
 
 
 def _live_bases(scene: Scene, groups: Mapping[Take, Collection[_Bake]]) -> Steps[dict[tuple[Movable, Take], Floats]]:
-    """Give the artist's own rotation and scale under each straight bake, which strips and drivers may have changed."""
+    """Return the artist's own rotation and scale under each straight bake, which strips and drivers may have changed."""
     wanted = {
         take: [bake.stretcher.owner for bake in group if bake.stretcher.kind.poses_owner and not bake.edited]
         for take, group in groups.items()

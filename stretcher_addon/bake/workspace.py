@@ -1,4 +1,4 @@
-"""What baking or clearing many owners at once looks up only once, and tidies up only once."""
+"""Indexes and deferred clean-up, shared by one job that bakes or clears many owners."""
 
 import json
 from collections.abc import Iterator
@@ -23,7 +23,7 @@ from .tidy import tidy
 
 
 class ActionStamps:
-    """The stamps of one action, by token and by bone."""
+    """The stamps of one action, by bake ID and by bone."""
 
     def __init__(self, action: Action, rollback: Rollback) -> None:
         self._action, self._rollback = action, rollback
@@ -37,7 +37,7 @@ class ActionStamps:
         self.by_bone.setdefault(stamp.bone, {})[stamp.key] = stamp
 
     def near(self, slot: str, token: str, bone: str) -> list[Stamp]:
-        """Give those in a slot that have either the token or the bone's name."""
+        """Return those in a slot that have either the bake ID or the bone's name."""
         stamps = self.by_token.get(token, {}) | self.by_bone.get(bone, {})
         return [stamp for stamp in stamps.values() if slot_with(self._action, stamp.slot) == slot]
 
@@ -54,7 +54,7 @@ class ActionStamps:
 
 
 class Workspace:
-    """Indexes that are good for as long as one rollback is open."""
+    """Indexes that are valid while one rollback is open."""
 
     _open: ClassVar[dict[Rollback, "Workspace"]] = {}
 
@@ -71,7 +71,7 @@ class Workspace:
 
     @classmethod
     def of(cls, rollback: Rollback) -> "Workspace":
-        """Give the one through which a job changes bakes."""
+        """Return the rollback's workspace, creating it if needed."""
         if rollback not in cls._open:
             migrate_bakes()  # Loading a file does this too, but appending from one does not.
             cls._open[rollback] = space = cls(rollback)
@@ -92,7 +92,7 @@ class Workspace:
         return self._curves[action, slot]
 
     def played_by(self, obj: Object) -> list[SlotCurves]:
-        """Give the curves of an object's active action, and of its strips."""
+        """Return the curves of an object's active action, and of its strips."""
         users = action_users(obj.animation_data) if obj.animation_data else []
         return list(dict.fromkeys(self.curves(user.action, slot_name(user)) for user in users if user.action))
 
@@ -110,7 +110,7 @@ class Workspace:
         return found
 
     def baked_in(self, obj: Object) -> dict[str, dict[Movable, BakeRecord]]:
-        """Give the baked ones among an object and its bones, by token. Copies of an owner share its token."""
+        """Map each bake ID to its owners among an object and its bones. Copies of an owner share its ID."""
         if obj not in self._owners:
             self._owners[obj] = {}
             for owner in filter(is_baked, configured(obj)):
@@ -129,7 +129,7 @@ class Workspace:
         return token in self._objects_by_token
 
     def baked_elsewhere(self, obj: Object, token: str) -> list[Movable]:
-        """Give the owners in other objects that have a token."""
+        """Return the owners in other objects that have this bake ID."""
         others = [other for other in self._objects_by_token.get(token, ()) if other != obj]
         return [owner for other in others for owner in self.baked_in(other).get(token, ())]
 

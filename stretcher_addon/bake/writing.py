@@ -56,7 +56,7 @@ class Keys:
     location: Floats | None = None
 
     def curves(self) -> Iterator[tuple[str, int, slice, Floats]]:
-        """Give each channel's name, index, keys and values. One that never changes needs one key."""
+        """Return each channel's name, index, keys and values. One that never changes needs one key."""
         channels = {
             "location": self.location,
             "rotation_quaternion": quat.continuous(self.rotation),
@@ -75,14 +75,14 @@ class Keys:
 
     @property
     def channels(self) -> tuple[str, ...]:
-        """Give the properties that these keys take over."""
+        """Return the properties whose curves these keys replace."""
         return CHANNELS if self.location is None else ("location", *CHANNELS)
 
 
 def replace_curves(
     curves: SlotCurves, movable: Movable, channels: tuple[str, ...], keys: Keys | None, token: str, space: Workspace
 ) -> Stamp:
-    """Put keys, or nothing, in place of the artist's curves, and stamp the action with both."""
+    """Replace the artist's curves with baked keys, or with none, and record both in a stamp on the action."""
     for site in list(sites_in(curves, movable, "", space)):  # It was copied from an action that held a bake.
         restore(site, movable, space)
     own = curves.named(movable.bone, channels)
@@ -124,7 +124,7 @@ def _added_slot(obj: Object, action: Action, space: Workspace, *, on_strip: bool
 
 
 def in_active_action(obj: Object, space: Workspace) -> SlotCurves:
-    """Give the curves of the active action. That is made if there is none, and copied if others play it."""
+    """Return the curves of the active action. That is made if there is none, and copied if others play it."""
     data = actions.ensure_animation(obj, space.rollback)
     left_over = data.action and is_baked_user(data) and not space.curves(data.action, slot_name(data)).has_any()
     if data.action is None or left_over:
@@ -137,7 +137,7 @@ def in_active_action(obj: Object, space: Workspace) -> SlotCurves:
 
 
 def on_own_track(obj: Object, take: Take, keys: Keys, space: Workspace) -> SlotCurves:
-    """Give the curves of a strip above the artist's. All the bones of an armature share one for each clip."""
+    """Return the curves of a strip above the artist's. All the bones of an armature share one for each clip."""
     name, data = take.clip or _OWN_TRACK, actions.ensure_animation(obj, space.rollback)
     first, last = keys.times[0], keys.times[-1]
     tracks = [track for track in data.nla_tracks if track.name == name and not is_library_track(obj, track)]
@@ -180,7 +180,7 @@ def _is_muted(clip: str) -> bool:
 
 
 def in_clip_action(movable: Movable, take: Take, bindings: Bindings, space: Workspace) -> tuple[SlotCurves, list[str]]:
-    """Give the curves that play with an action, and any warnings.
+    """Return the curves that play with an action, and any warnings.
 
     If the object plays that action, they are its own there. If not, it gets a slot in the action, or else an action
     that stands in for it, on a track.

@@ -25,7 +25,7 @@ def run_files(
     scheduler: str | None,
     progress: Callable[[int, int], None],
 ) -> list[Any | Failure]:
-    """Call `task(absolute_path, argument)` in worker processes, and give each result or Failure in order.
+    """Call `task(absolute_path, argument)` in worker processes, and return each result or Failure in order.
 
     `task` is "module:function". The module is looked for in `stretcher_addon` first, and only workers import it.
     `jobs` is the most files under way at once: by default one for each core, or all that the cluster can take.

@@ -1,1 +1,1 @@
-"""Blender's own data: objects, bones, actions, curves and clips, and changes that can be taken back."""
+"""Access to Blender's data: objects, bones, actions, curves and clips, and changes that can be rolled back."""

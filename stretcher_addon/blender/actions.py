@@ -88,17 +88,17 @@ def is_linked(action: Action) -> bool:
 
 
 def users_of(obj: Object, action: Action) -> list[ActionUser]:
-    """Give those of an object's animation data and strips that play an action."""
+    """Return those of an object's animation data and strips that play an action."""
     return [user for user in action_users(obj.animation_data) if user.action == action] if obj.animation_data else []
 
 
 def source_of(action: Action) -> Action | None:
-    """Give the original of one of our copies."""
+    """Return the original of one of our copies."""
     return cast(Action | None, action.get(_SOURCE))
 
 
 def is_shared(obj: Object, action: Action, slot: str) -> bool:
-    """Tell whether a change to a slot would reach another object, or one that is on a copy and will come back."""
+    """Return whether a change to a slot would reach another object, or one that is on a copy and will come back."""
     if is_linked(action):
         return True
     if action.users - action.use_fake_user <= len(users_of(obj, action)):
@@ -129,7 +129,7 @@ def copy_action(action: Action, slots: Collection[str], rollback: Rollback) -> A
 
 
 def switch_to_copy(obj: Object, action: Action, rollback: Rollback) -> Action:
-    """Give an object a copy of an action, wherever it plays that."""
+    """Replace an action with a copy, wherever an object plays it."""
     users = users_of(obj, action)
     copy = copy_action(action, {slot_name(user) for user in users}, rollback)
     for user in users:
@@ -138,7 +138,7 @@ def switch_to_copy(obj: Object, action: Action, rollback: Rollback) -> Action:
 
 
 def make_private(obj: Object, user: ActionUser, rollback: Rollback) -> None:
-    """See to it that nothing else plays the curves that the object's animation data, or one of its strips, plays."""
+    """Make single-user the action that the object's animation data, or one of its strips, plays."""
     if user.action and is_shared(obj, user.action, slot_name(user)):
         switch_to_copy(obj, user.action, rollback)
 
@@ -148,7 +148,7 @@ def is_empty_of_ours(action: Action) -> bool:
 
 
 def is_needless_copy(action: Action) -> bool:
-    """Tell whether one of our copies holds nothing that the artist would miss in its original."""
+    """Return whether one of our copies holds nothing that the artist would miss in its original."""
     source = source_of(action)
     if not source or holds_bake(action) or action.get(_NAME, action.name) != action.name:
         return False
@@ -162,7 +162,7 @@ def is_needless_copy(action: Action) -> bool:
 
 
 def disown(action: Action) -> None:
-    """Leave one of our actions to the artist, who has changed it."""
+    """Remove our marks from an action that the artist has changed."""
     for name in (_SOURCE, _DIGEST, _NAME, _MADE, CLIP):
         assign_custom(action, name, None)
 
@@ -192,7 +192,7 @@ def own_curves(movable: Movable, user: ActionUser | None, names: Collection[str]
 
 
 def move_curves(movable: Movable, moves: Mapping[str, str], rollback: Rollback | None = None) -> None:
-    """Make the keys and drivers of some of the movable's properties animate others."""
+    """Retarget the keys and drivers of some of the movable's properties to other data paths."""
     data = movable.object.animation_data
     if data is None:
         return

@@ -17,7 +17,7 @@ _BONE_PATH = re.compile(r'pose\.bones\["((?:[^"\\]|\\.)*)"\]\.?')
 
 
 def strips_of(data: AnimData, tracks: Iterable[NlaTrack] | None = None) -> Iterator[NlaStrip]:
-    """Give every NLA strip that plays an action, on some tracks or all. Those inside meta strips count too."""
+    """Return every NLA strip that plays an action, on some tracks or all. Those inside meta strips count too."""
     waiting = [strip for track in (data.nla_tracks if tracks is None else tracks) for strip in track.strips]
     while waiting:
         strip = waiting.pop()
@@ -32,7 +32,7 @@ def playing_tracks(data: AnimData) -> list[NlaTrack]:
 
 
 def strip_frames(strip: NlaStrip, keys: Floats) -> Floats:
-    """Give the scene's frames on which a strip plays these frames of its action."""
+    """Return the scene's frames on which a strip plays these frames of its action."""
     length = strip.action_frame_end - strip.action_frame_start
     along = strip.action_frame_end - keys if strip.use_reverse else keys - strip.action_frame_start
     repeats = length * np.arange(np.ceil(strip.repeat))
@@ -41,7 +41,7 @@ def strip_frames(strip: NlaStrip, keys: Floats) -> Floats:
 
 
 def all_curves(block: ID) -> Iterator[FCurve]:
-    """Give a datablock's f-curves: those of its action, its NLA strips and its drivers."""
+    """Return a datablock's f-curves: those of its action, its NLA strips and its drivers."""
     data = animation_of(block)
     if data is not None:
         for user in action_users(data):
@@ -58,7 +58,7 @@ def split_path(path: str) -> tuple[str, str]:
 
 
 def animated_paths(movable: Movable) -> set[str]:
-    """Give the movable's own properties that are keyed or driven."""
+    """Return the movable's own properties that are keyed or driven."""
     return set(_paths_by_bone(movable.object).get(movable.bone, ()))
 
 
@@ -71,13 +71,13 @@ def _paths_by_bone(obj: Object) -> dict[str, list[str]]:
 
 
 def drivers_of(movable: Movable, prefixes: tuple[str, ...] = ("",)) -> list[FCurve]:
-    """Give the working driver f-curves of those of the movable's properties whose names start so."""
+    """Return the working driver f-curves of those of the movable's properties whose names start so."""
     return [curve for path, curve in drivers_by_bone(movable.object).get(movable.bone, ()) if path.startswith(prefixes)]
 
 
 @cached_lookup
 def drivers_by_bone(block: ID) -> dict[str, list[tuple[str, FCurve]]]:
-    """Give a datablock's working drivers, sorted as `split_path` splits their paths."""
+    """Return a datablock's working drivers, sorted as `split_path` splits their paths."""
     data = animation_of(block)
     found: dict[str, list[tuple[str, FCurve]]] = {}
     for curve in data.drivers if data else ():

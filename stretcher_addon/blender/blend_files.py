@@ -18,7 +18,7 @@ from .workarounds.stale_context import renew_context
 
 
 def open_blend(path: Path, *, trust_scripts: bool) -> str:
-    """Open a file. Give what Blender has to say about it, if anything."""
+    """Open a file. Return what Blender has to say about it, if anything."""
     if not path.is_file():
         raise StretcherError(f"There is no file at {path}. Check the path.")
     current().preferences.filepaths.use_scripts_auto_execute = trust_scripts

@@ -1,4 +1,4 @@
-"""Telling from a file's first bytes why Blender cannot open it."""
+"""Diagnosing a file that Blender cannot open, from its header."""
 
 import gzip
 import importlib
@@ -16,7 +16,7 @@ def too_new(path: Path, version: Version, running: Version) -> str:
 
 
 def why_unreadable(path: Path, reason: str, running: Version) -> str:
-    """Give the cause and its cure. `reason` is what Blender said."""
+    """Return the cause and its cure. `reason` is what Blender said."""
     try:
         start = _first_bytes(path)
     except OSError as error:
@@ -36,7 +36,7 @@ def why_unreadable(path: Path, reason: str, running: Version) -> str:
 
 
 def _first_bytes(path: Path) -> bytes:
-    """Give them unpacked, where that is possible."""
+    """Return the header, decompressed if possible."""
     with path.open("rb") as file:
         start = file.read(_LENGTH)
         file.seek(0)

@@ -56,7 +56,7 @@ class Take:
 
 
 def stashed_action(track: NlaTrack) -> Action | None:
-    """Give the action of a stash. Blender locks those tracks, and names them in the artist's language.
+    """Return the action of a stash. Blender locks those tracks, and names them in the artist's language.
 
     Every translation but the Portuguese keeps the brackets.
     """
@@ -66,12 +66,12 @@ def stashed_action(track: NlaTrack) -> Action | None:
 
 
 def clip_of(track: NlaTrack) -> str:
-    """Give the name of the clip that a track belongs to."""
+    """Return the name of the clip that a track belongs to."""
     return clip_name(action) if (action := stashed_action(track)) else track.name
 
 
 def exported_blocks(scene: Scene) -> list[ID]:
-    """Give the datablocks whose animation makes clips: the scene's objects, and their shape keys."""
+    """Return the datablocks whose animation makes clips: the scene's objects, and their shape keys."""
     objects = scene_objects(scene)
     keys = [key for obj in objects if (key := getattr(obj.data, "shape_keys", None))]
     return list(dict.fromkeys([*objects, *keys]))
@@ -82,13 +82,13 @@ def animated_among(blocks: list[ID]) -> list[tuple[ID, AnimData]]:
 
 
 def action_range(action: Action) -> tuple[int, int]:
-    """Give the frames that Blender's glTF exporter writes of an action. Baked keys do not count."""
+    """Return the frames that Blender's glTF exporter writes of an action. Baked keys do not count."""
     first, last = (None if action.use_frame_range else artists_span(action)) or action.frame_range[:]
     return int(first), int(last)
 
 
 def clips_in(scene: Scene) -> list[Take]:
-    """Give a take for each name of an NLA track, and for each stashed action."""
+    """Return a take for each name of an NLA track, and for each stashed action."""
     extents: dict[str, list[float]] = {}
     for _, data in animated_among(exported_blocks(scene)):
         for track in own_tracks(data):
@@ -100,32 +100,32 @@ def clips_in(scene: Scene) -> list[Take]:
 
 
 def own_tracks(data: AnimData) -> list[NlaTrack]:
-    """Give the artist's tracks that make clips. A stash gives way to a track of its action's name."""
+    """Return the artist's tracks that make clips. A stash gives way to a track of its action's name."""
     tracks = [track for track in data.nla_tracks if track.strips and not is_baked_track(track)]
     names = {track.name for track in tracks}
     return [track for track in tracks if not stashed_action(track) or clip_of(track) not in names]
 
 
 def _artists_bones(action: Action, slot: str) -> set[str]:
-    """Give the bones that a slot keys without its bakes, and "" if it keys the datablock itself."""
+    """Return the bones that a slot keys without its bakes, and "" if it keys the datablock itself."""
     kept = {stamp.bone for stamp in stamps_on(action) if stamp.span and slot_with(action, stamp.slot) == slot}
     return kept | {split_path(curve.data_path)[0] for curve in artists_curves(action, slot)}
 
 
 def holds_tether_keys(block: ID, user: ActionUser) -> bool:
-    """Tell whether the artist's keys in what a user plays are all on a stretcher's settings, or on its catches."""
+    """Return whether the artist's keys in what a user plays are all on a stretcher's settings, or on its catches."""
     curves = artists_curves(user.action, slot_name(user)) if user.action else iter(())
     first = next(curves, None)
     return first is not None and all(is_tether_path(block, curve.data_path) for curve in chain([first], curves))
 
 
 def plays_along(block: ID, data: AnimData) -> bool:
-    """Tell whether the active action holds a tether's keys that have no leader. Those go with whatever else plays."""
+    """Return whether the active action holds a tether's keys that have no leader. Those go with whatever else plays."""
     return not is_companion(data.action) and not is_baked_user(data) and holds_tether_keys(block, data)
 
 
 def action_bindings(scene: Scene) -> dict[str, Bindings]:
-    """Give, by name, each action that is active, alone on a track, or fits an armature, and what plays it."""
+    """Return, by name, each action that is active, alone on a track, or fits an armature, and what plays it."""
     found: dict[str, Bindings] = {}
     blocks = exported_blocks(scene)
     along = {block: data for block, data in animated_among(blocks) if plays_along(block, data)}
@@ -169,7 +169,7 @@ def _add_followers(found: dict[str, Bindings], blocks: list[ID], along: dict[ID,
 
 
 def _best_fits(action: Action, bones: dict[Object, set[str]]) -> dict[Object, str]:
-    """Give the armatures that have the most of the bones that an action keys, each with its slot."""
+    """Return the armatures that have the most of the bones that an action keys, each with its slot."""
     fits = []
     for slot in object_slots(action):
         keyed = _artists_bones(action, slot)
@@ -184,7 +184,7 @@ def _is_whole_copy(action: Action) -> bool:
 
 
 def baked_binding(data: AnimData, clip: str) -> tuple[Action, str] | None:
-    """Give the action and slot that a bake added to some animation data, to play with the action of that name."""
+    """Return the action and slot that a bake added to some animation data, to play with the action of that name."""
     for user in action_users(data):
         action = user.action
         # A copy of the artist's action is out of date once its bake is off.
@@ -199,7 +199,7 @@ def baked_binding(data: AnimData, clip: str) -> tuple[Action, str] | None:
 
 
 def actions_in(scene: Scene) -> list[Take]:
-    """Give a take for each action that Blender's glTF exporter would write."""
+    """Return a take for each action that Blender's glTF exporter would write."""
     takes = []
     for name, bindings in action_bindings(scene).items():
         own = [action for action, _ in bindings.values() if clip_name(action) == name]
@@ -209,7 +209,7 @@ def actions_in(scene: Scene) -> list[Take]:
 
 
 def found_takes(scene: Scene, options: Options) -> list[Take]:
-    """Give the takes that some options ask for. There may be none."""
+    """Return the takes that some options ask for. There may be none."""
     if not options.clips:
         return [Take(None, *(options.frames or (scene.frame_start, scene.frame_end)))]
     return actions_in(scene) if options.clips == "actions" else clips_in(scene)
@@ -245,7 +245,7 @@ def place_strip(strip: NlaStrip, first: float, last: float) -> None:
 
 
 def move_strip(strip: NlaStrip, first: float, last: float, rollback: Rollback) -> None:
-    """Do as `place_strip`, in a way that can be taken back."""
+    """Same as `place_strip`, with rollback."""
     timing = ("frame_start", "frame_end", "action_frame_start", "action_frame_end")
     rollback.keep(strip, *timing, *timing, "scale", "repeat")
     place_strip(strip, first, last)

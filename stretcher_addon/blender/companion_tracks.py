@@ -48,14 +48,14 @@ class TrackPlan(NamedTuple):
 
 
 def leading_actions(users: Iterable[ActionUser]) -> list[Action]:
-    """Give the actions that are played for their own sake, and not for another's."""
+    """Return the actions that are neither companions nor bakes."""
     return [user.action for user in users if user.action and not (is_companion(user.action) or is_baked_user(user))]
 
 
 def wanted_tracks(
     leaders: Sequence[AnimData], companions: Mapping[str, Binding], active: Action | None
 ) -> list[TrackPlan]:
-    """Give the tracks, from the bottom up. `companions` are by their clips' names.
+    """Return the tracks, from the bottom up. `companions` are by their clips' names.
 
     Each companion lies on a rest track too, which holds its first keys wherever no strip plays. Blender would give its
     channels their defaults there, such as a Resting Length of 1. That track also keeps one that is not played at all.
@@ -82,7 +82,7 @@ def _at_rest(binding: Binding, start: float, length: float) -> StripPlan:
 
 
 def _mirror(data: AnimData, track: NlaTrack, companions: Mapping[str, Binding]) -> Iterator[StripPlan]:
-    """Give a strip for each of a leader's. Where that plays an action with no companion, the tether is at rest."""
+    """Return a strip for each of a leader's. Where that plays an action with no companion, the tether is at rest."""
     strips = sorted(strips_of(data, [track]), key=lambda strip: strip.frame_start)
     bindings = [companions.get(clip_name(strip.action)) for strip in strips if strip.action]
     for index, (strip, binding) in enumerate(zip(strips, bindings, strict=True)):
@@ -103,7 +103,7 @@ def _mirror(data: AnimData, track: NlaTrack, companions: Mapping[str, Binding]) 
 
 
 def replace_tracks(data: AnimData, old: Collection[NlaTrack], wanted: Sequence[TrackPlan]) -> bool:
-    """Tell whether anything had to change."""
+    """Return whether anything had to change."""
     if [TrackPlan.of(track).rounded() for track in old] == [track.rounded() for track in wanted]:
         return False
     for track in old:

@@ -21,7 +21,7 @@ _LEADER, _LEADER_ID, _ID = "stretcher_leader", "stretcher_leader_id", "stretcher
 
 
 def is_tether_path(block: ID, path: str) -> bool:
-    """Tell whether a data path leads to an object's own settings, or to a tip's catch."""
+    """Return whether a data path leads to an object's own settings, or to a tip's catch."""
     return path.startswith(SETTINGS_PATHS) or (path.startswith("constraints[") and has_custom(block, TIP))
 
 
@@ -30,7 +30,7 @@ def is_companion(action: Action | None) -> bool:
 
 
 def is_managed(track: NlaTrack) -> bool:
-    """Tell whether a track is one that plays companions in step with their leaders, and is rebuilt to do so."""
+    """Return whether a track is one that plays companions in step with their leaders, and is rebuilt to do so."""
     return bool(track.strips) and all(strip.name.startswith(OWN_STRIP) for strip in track.strips)
 
 
@@ -55,7 +55,7 @@ def forget_idle_leaders() -> None:
 
 
 def is_copy_of_leader(action: Action, companion: Action) -> bool:
-    """Tell whether an action is the companion's leader, or was duplicated from it."""
+    """Return whether an action is the companion's leader, or was duplicated from it."""
     return bool(companion[_LEADER_ID]) and action.get(_ID) == companion[_LEADER_ID]
 
 

@@ -43,7 +43,7 @@ def has_custom(struct: Struct, name: str) -> bool:
 
 
 def animation_of(block: types.ID) -> AnimData | None:
-    """Give the animation data of a datablock of any kind."""
+    """Return the animation data of a datablock of any kind."""
     return getattr(block, "animation_data", None)
 
 
@@ -66,7 +66,7 @@ def curves_of(user: ActionUser | None) -> Collection[FCurve]:
 
 
 def curves_in(action: Action, slot: str | None = None) -> list[FCurve]:
-    """Give the curves of one slot of an action, or by default of all."""
+    """Return the curves of one slot of an action, or by default of all."""
     if not HAS_SLOTS:
         return list(cast(ActionChannelbag, action).fcurves)
     strips = [cast(ActionKeyframeStrip, strip) for layer in action.layers for strip in layer.strips]
@@ -77,7 +77,7 @@ def curves_in(action: Action, slot: str | None = None) -> list[FCurve]:
 
 
 def object_slots(action: Action) -> list[str]:
-    """Give the slots of an action that an object can play."""
+    """Return the slots of an action that an object can play."""
     if not HAS_SLOTS:
         return [""] if cast(Any, action).id_root == "OBJECT" else []
     return [slot.identifier for slot in action.slots if slot.target_id_type in {"OBJECT", "UNSPECIFIED"}]
@@ -103,7 +103,7 @@ def slot_handle(user: ActionUser) -> int:
 
 
 def slot_handle_of(action: Action, slot: str) -> int:
-    """Give the number by which an action knows a slot. Unlike the name, it never changes."""
+    """Return the number by which an action knows a slot. Unlike the name, it never changes."""
     return action.slots[slot].handle if HAS_SLOTS else 0
 
 

@@ -1,4 +1,4 @@
-"""F-curves as plain data, whole, and linear keys as f-curves."""
+"""Saving, loading and hashing f-curves, and writing linear keys."""
 
 import base64
 import hashlib
@@ -34,7 +34,7 @@ def key_values(curve: FCurve, name: str = "co") -> NDArray[Any]:
 
 
 def plain_properties(struct: Struct) -> dict[str, Any]:
-    """Give every number, switch, choice and name that can be set on a struct."""
+    """Return every number, switch, choice and name that can be set on a struct."""
     found = {}
     for definition in struct.bl_rna.properties:
         if not definition.is_readonly and definition.type not in {"POINTER", "COLLECTION"}:
@@ -92,7 +92,7 @@ def _load_modifiers(curve: FCurve, data: CurveData) -> None:
 
 
 def pack(curves: list[CurveData]) -> str:
-    """Give saved curves as one short text. Blender copies it with each undo step."""
+    """Return saved curves as one short text. Blender copies it with each undo step."""
     return base64.b64encode(zlib.compress(json.dumps(curves).encode(), 1)).decode()
 
 
@@ -116,7 +116,7 @@ def is_parked(curve: FCurve) -> bool:
 
 
 def span_of(curves: Iterable[FCurve]) -> tuple[float, float] | None:
-    """Give the first and last frame that any of the curves has a key on."""
+    """Return the first and last frame that any of the curves has a key on."""
     ends = [
         end for curve in curves if len(curve.keyframe_points) or len(curve.sampled_points) for end in curve.range()[:]
     ]
@@ -124,7 +124,7 @@ def span_of(curves: Iterable[FCurve]) -> tuple[float, float] | None:
 
 
 def fingerprint(curve: FCurve) -> str:
-    """Sum up what a baked curve plays, the same way in every Blender."""
+    """Hash a baked curve's keys, the same way in every Blender."""
     total = hashlib.sha256(repr((len(curve.modifiers), curve.extrapolation)).encode())
     for name in ("co", "interpolation"):
         total.update(key_values(curve, name).tobytes())
@@ -144,7 +144,7 @@ def write_linear(curve: FCurve, times: Floats, values: Floats, steps: Flags | No
 
 
 def digest(curves: Iterable[FCurve], *others: object) -> str:
-    """Sum up what some curves play, and any other plain values. Selection and order do not count."""
+    """Hash some curves, and any other plain values. Selection and order do not count."""
     total = hashlib.sha256(repr(others).encode())
     for curve in sorted(curves, key=lambda curve: (curve.data_path, curve.array_index)):
         modifiers = [plain_properties(modifier) for modifier in curve.modifiers]

@@ -17,7 +17,7 @@ _SIMULATIONS = {"CLOTH", "SOFT_BODY", "PARTICLE_SYSTEM", "DYNAMIC_PAINT", "FLUID
 
 
 def time_scale(scene: Scene) -> float:
-    """Give the frames of animation that pass in one frame of the scene, under Time Stretching."""
+    """Return the frames of animation that pass in one frame of the scene, under Time Stretching."""
     return float(scene.render.frame_map_old / scene.render.frame_map_new)
 
 
@@ -30,12 +30,12 @@ def millimetre(scene: Scene) -> float:
 
 
 def is_exporting() -> bool:
-    """Tell whether one of Blender's Python exporters has set the frame. Those hold on to actions and NLA tracks."""
+    """Return whether one of Blender's Python exporters has set the frame. Those hold on to actions and NLA tracks."""
     return any(frame.f_globals.get("__name__", "").startswith("io_scene_") for frame, _ in traceback.walk_stack(None))
 
 
 def has_other_frame_handlers() -> bool:
-    """Tell whether another add-on or script is called on each frame, and so might move anything."""
+    """Return whether another add-on or script is called on each frame, and so might move anything."""
     handlers = [*bpy.app.handlers.frame_change_pre, *bpy.app.handlers.frame_change_post]
     return not all(".stretcher_addon." in (getattr(handler, "__module__", None) or "") for handler in handlers)
 
@@ -62,7 +62,7 @@ def force_evaluation(scene: Scene, movables: Iterable[Movable], paths: tuple[str
 
 @lookup_cache()
 def fill_scene(scene: Scene, movables: Collection[Movable], paths: tuple[str, ...], rollback: Rollback) -> None:
-    """Do what `force_evaluation` does for a temporary scene, with no driver unless an object is disabled.
+    """Same as `force_evaluation` does for a temporary scene, with no driver unless an object is disabled.
 
     After an edit to any driver, a window sets its frame again, which loses the artist's unkeyed moves.
     """
@@ -74,12 +74,12 @@ def fill_scene(scene: Scene, movables: Collection[Movable], paths: tuple[str, ..
 
 
 def is_disabled(obj: Object) -> bool:
-    """Tell whether an object is switched off in viewports, on this frame or any other."""
+    """Return whether an object is switched off in viewports, on this frame or any other."""
     return obj.hide_viewport or "hide_viewport" in animated_paths(Movable(obj))
 
 
 def not_evaluated(movables: Collection[Movable], layer: ViewLayer) -> list[Movable]:
-    """Give those that a view layer may not evaluate by itself."""
+    """Return those that a view layer may not evaluate by itself."""
     objects = {item.object for item in movables}
     hidden = {obj for obj in objects if not obj.visible_get(view_layer=layer) or is_disabled(obj)}
     return [item for item in movables if item.object in hidden]

@@ -1,4 +1,4 @@
-"""Looking things up once, while the structure of the file is known to stand still."""
+"""Caching lookups while the structure of the file cannot change."""
 
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
@@ -14,7 +14,7 @@ _answers: ContextVar[dict[tuple[object, Hashable], Any] | None] = ContextVar("an
 
 @contextmanager
 def lookup_cache() -> Iterator[None]:
-    """Keep what `cached_lookup` functions give until the outermost such block ends.
+    """Cache the results of `cached_lookup` functions until the outermost such block ends.
 
     Inside it, edit no curve, constraint or parent, and do not yield.
     """
@@ -27,7 +27,7 @@ def lookup_cache() -> Iterator[None]:
 
 
 def cached_lookup(look_up: Callable[[K], V]) -> Callable[[K], V]:
-    """Have a function run once for each argument inside `lookup_cache()`, and every time outside it."""
+    """Memoize a function inside `lookup_cache()`. Outside it, nothing is cached."""
 
     @wraps(look_up)
     def answer(key: K) -> V:

@@ -58,11 +58,11 @@ class Movable:
         return f'"{self.object.name}"'
 
     def path(self, name: str) -> str:
-        """Give the data path of one of its properties, from its object."""
+        """Return the data path of one of its properties, from its object."""
         return name
 
     def own_path(self, path: str) -> str | None:
-        """Undo `path`, or give None for another movable's property."""
+        """Undo `path`, or return None for another movable's property."""
         return None if path.startswith("pose.") else path
 
     @property
@@ -77,14 +77,14 @@ class Movable:
         return self.object.matrix_world
 
     def local_point(self, head_tail: float) -> Vector:
-        """Give a place along a bone, in its own space. For an object it is the origin."""
+        """Return a point along a bone, in its local space. For an object it is the origin."""
         return Vector((0.0, 0.0, 0.0))
 
     def location(self) -> Vector:
         return self.object.location + self.object.delta_location
 
     def offset(self) -> Matrix | None:
-        """Give the fixed matrix between the parent's world matrix and its own channels, or None if there is none."""
+        """Return the fixed matrix between the parent's world matrix and its own channels, or None if there is none."""
         obj, parent = self.object, self.parent
         if parent is None:
             return Matrix()
@@ -139,7 +139,7 @@ class MovableBone(Movable):
         return self.rest_offset() if inherits and bone.use_local_location and posed else None
 
     def inherited_space(self) -> Matrix:
-        """Give the 3 by 3 space of the bone's channels, when it inherits only part of its parent's transform."""
+        """Return the 3 by 3 space of the bone's channels, when it inherits only part of its parent's transform."""
         bone, parent = self.struct.bone, self.struct.parent
         above = {"parent_matrix": parent.matrix, "parent_matrix_local": parent.bone.matrix_local} if parent else {}
         frame = bone.convert_local_to_pose(Matrix(), bone.matrix_local, invert=False, **above).to_3x3()
@@ -153,7 +153,7 @@ def original(obj: Object) -> Object:
 
 
 def parent_chain(movable: Movable) -> list[Movable]:
-    """Give a movable, its parent, and so on up."""
+    """Return a movable and its ancestors, nearest first."""
     line = [movable]
     while parent := line[-1].parent:
         line.append(parent)
@@ -161,7 +161,7 @@ def parent_chain(movable: Movable) -> list[Movable]:
 
 
 def find_movable(obj: Object, bone: str = "") -> Movable | None:
-    """Give an object or, with a name, its bone. Give None if it has no such bone."""
+    """Return an object or, with a name, its bone. Return None if it has no such bone."""
     if not bone:
         return Movable(obj)
     found = obj.pose.bones.get(bone) if obj.pose else None
@@ -169,7 +169,7 @@ def find_movable(obj: Object, bone: str = "") -> Movable | None:
 
 
 def as_movable(owner: Object | PoseBone) -> Movable:
-    """Wrap what a user passed as an owner."""
+    """Convert an object or pose bone that a user passed."""
     if isinstance(owner, PoseBone):
         return MovableBone(original(cast(Object, owner.id_data)), owner.name)
     if isinstance(owner, Object):
@@ -178,13 +178,13 @@ def as_movable(owner: Object | PoseBone) -> Movable:
 
 
 def movables_of(obj: Object) -> list[Movable]:
-    """Give an object and each of its bones."""
+    """Return an object and each of its bones."""
     # Symmetrize and Duplicate make pose bones that have no bone until Edit Mode ends.
     return [Movable(obj), *(MovableBone(obj, bone.name) for bone in (obj.pose.bones if obj.pose else ()) if bone.bone)]
 
 
 def scene_objects(scene: Scene) -> list[Object]:
-    """Give the objects that a scene shows, those of instanced collections and background scenes too."""
+    """Return the objects that a scene shows, those of instanced collections and background scenes too."""
     found: dict[Object, None] = {}
     instanced = set()
     waiting = list(scene.objects)[::-1]

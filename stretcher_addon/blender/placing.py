@@ -23,7 +23,7 @@ def new_object(name: str, data: ID | None, rollback: Rollback) -> Object:
 
 
 def shown_point(movable: Movable, head_tail: float = 0.0) -> Vector:
-    """Give a place along a bone, or an object's origin, in the world."""
+    """Return a place along a bone, or an object's origin, in the world."""
     return movable.evaluated(current().evaluated_depsgraph_get()).world() @ movable.local_point(head_tail)
 
 
@@ -39,7 +39,7 @@ class End(NamedTuple):
 
 
 def hang_from(obj: Object, parent: Movable, point: Vector) -> None:
-    """Parent an object so that, with its own channels at rest, it is at a point in the world, unturned and unscaled."""
+    """Parent an object, with a parent inverse that puts its rest pose at a world point, unrotated and unscaled."""
     obj.parent = parent.object
     if parent.bone:
         obj.parent_type, obj.parent_bone = "BONE", parent.bone

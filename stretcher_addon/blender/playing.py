@@ -44,7 +44,7 @@ _REST = {
 
 
 def _other_blocks(scene: Scene) -> list[ID]:
-    """Give the other datablocks that have NLA tracks. They follow clips, but make none."""
+    """Return the other datablocks that have NLA tracks. They follow clips, but make none."""
     blocks = [scene, *(block for name in _OTHER_BLOCKS for block in getattr(bpy.data, name))]
     trees = [tree for block in blocks if (tree := getattr(block, "node_tree", None))]
     return [block for block, data in animated_among([*blocks, *trees]) if data.nla_tracks]
@@ -102,7 +102,7 @@ def _put_at_rest(block: ID) -> None:
 
 
 def rewind_tether_keys(block: ID, curves: Iterable[FCurve], keep: str = "") -> None:
-    """Give each setting and catch that these curves key the value of its first key, except at the path `keep`."""
+    """Set each setting and catch that these curves key to the value of its first key, except at the path `keep`."""
     for curve in curves:
         path, keys = curve.data_path, curve.keyframe_points
         is_ours = is_tether_path(block, path) or split_path(path)[1].startswith(SETTINGS_PATHS)
@@ -124,7 +124,7 @@ def _solo_tracks(data: AnimData, clip: str, rollback: Rollback, *, keep_action: 
 
 
 def _binding_of(block: ID, data: AnimData, clip: str, bindings: Bindings) -> tuple[Action, str] | None:
-    """Give the action and slot that a datablock plays in the clip of an action."""
+    """Return the action and slot that a datablock plays in the clip of an action."""
     users = [(user.action, slot_name(user)) for user in action_users(data) if user.action]
     if bindings.get(block) in users:
         return bindings[block]

@@ -1,4 +1,4 @@
-"""Changes to the file that can be taken back."""
+"""Changes to the file that can be rolled back."""
 
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
@@ -69,7 +69,7 @@ class Rollback(ExitStack):
         self._last_finishers.append(lambda: rewind(rekeyed))
 
     def on_commit(self, finisher: Callable[[], object]) -> None:
-        """Put off something that cannot be undone."""
+        """Defer an irreversible change until the commit."""
         self._finishers.append(finisher)
 
     def commit(self) -> None:

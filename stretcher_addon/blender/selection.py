@@ -21,7 +21,7 @@ def active_movable(context: Context) -> Movable | None:
 
 
 def selected_movables(context: Context) -> list[Movable]:
-    """Give the active movable first. An armature in Pose Mode stands for its selected bones."""
+    """Return the active movable first. An armature in Pose Mode stands for its selected bones."""
     active = active_movable(context)
     bones = [as_movable(bone) for bone in context.selected_pose_bones or ()]
     objects = [Movable(obj) for obj in context.selected_objects if obj.mode != "POSE"]

@@ -1,4 +1,4 @@
-"""Adding and removing many curves of an action, in a way that can be taken back exactly."""
+"""Adding and removing many curves of an action, with exact rollback."""
 
 from collections.abc import Iterable
 
@@ -34,11 +34,11 @@ class SlotCurves:
         return any(self._bones.values())
 
     def of(self, bone: str) -> dict[str, FCurve]:
-        """Give a bone's curves, by `channel_name`."""
+        """Return a bone's curves, by `channel_name`."""
         return self._bones.get(bone, {})
 
     def named(self, bone: str, names: Iterable[str]) -> list[FCurve]:
-        """Give the curves of some of a bone's properties."""
+        """Return the curves of some of a bone's properties."""
         starts = tuple(f"{name}[" for name in names)
         return [curve for channel, curve in self.of(bone).items() if channel.startswith(starts)]
 
@@ -58,7 +58,7 @@ class SlotCurves:
         return curve
 
     def remove(self, curve: FCurve) -> None:
-        """Only `finish` deletes the curve. Until then it is parked: silent, and under a path that leads nowhere."""
+        """Only `finish` deletes the curve. Until then it is parked: muted, with an invalid data path."""
         bone, name = split_path(curve.data_path)
         del self._bones[bone][channel_name(name, curve.array_index)]
         self._rollback.set(curve, "mute", True)

@@ -24,7 +24,7 @@ ADDED_SLOTS = "stretcher_slots"
 """The handles of the slots that bakes added, each with whether it is played by a strip of the bake's own."""
 STAMPS = "stretcher_stamps"
 RECORDS = "stretcher_records"
-"""By token, a copy of the record of each bake on a library override."""
+"""By bake ID, a copy of the record of each bake on a library override."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Stamp:
 
     key: str
     token: str
-    """The bake's own, which its owner has too."""
+    """The bake ID, which the owner's record has too."""
     action: str
     """The action's name at the time, for messages."""
     slot: int
@@ -77,7 +77,7 @@ def assign_entry(action: Action, group: str, key: str, value: str | int | None) 
 
 
 def is_baked_user(user: ActionUser) -> bool:
-    """Tell whether animation data or a strip plays an action, or a slot, that is there only for a bake."""
+    """Return whether animation data or a strip plays an action, or a slot, that is there only for a bake."""
     action = user.action
     if action is None:
         return False
@@ -89,7 +89,7 @@ def is_baked_track(track: NlaTrack) -> bool:
 
 
 def clip_name(action: Action) -> str:
-    """Give an action's name as a clip.
+    """Return an action's name as a clip.
 
     A companion goes by its leader's. A copy that a bake made goes by its original's, until it is renamed.
     """
@@ -102,7 +102,7 @@ def clip_name(action: Action) -> str:
 
 
 def artists_curves(action: Action, slot: str | None = None) -> Iterator[FCurve]:
-    """Give the curves of one slot, or of all, that no bake wrote."""
+    """Return the curves of one slot, or of all, that no bake wrote."""
     stamps = stamps_on(action)
     if slot is None and stamps:
         for name in {slot.identifier for slot in getattr(action, "slots", ())} or {""}:
@@ -124,7 +124,7 @@ def artists_curves(action: Action, slot: str | None = None) -> Iterator[FCurve]:
 
 
 def artists_span(action: Action) -> tuple[float, float] | None:
-    """Give the first and last frame of an action as it is without its bakes, or None if it has no keys then."""
+    """Return the first and last frame of an action as it is without its bakes, or None if it has no keys then."""
     ends = [end for stamp in stamps_on(action) for end in stamp.span or ()]
     ends += span_of(artists_curves(action)) or ()
     return (min(ends), max(ends)) if ends else None

@@ -41,7 +41,7 @@ def _animatable_kinds() -> list[str]:
 
 
 def animated_blocks() -> Iterator[ID]:
-    """Give every datablock that has animation, and the node trees that materials, lights and the like hold inside."""
+    """Return every datablock that has animation, and the node trees that materials, lights and the like hold inside."""
     for kind in _animatable_kinds():
         for block in getattr(bpy.data, kind):
             if animation_of(block):
@@ -52,7 +52,10 @@ def animated_blocks() -> Iterator[ID]:
 
 
 def has_unkeyed_changes(movables: Collection[Movable], frame: float) -> bool:
-    """Tell whether any value of these differs from what its active action gives it. Blended actions are not judged."""
+    """Return whether any value of these differs from what its active action gives it.
+
+    Blended actions are not judged.
+    """
     for obj in {movable.object for movable in movables}:
         data, bones = obj.animation_data, {movable.bone for movable in movables if movable.object == obj}
         if not data or data.use_tweak_mode or (data.action_blend_type, data.action_influence) != ("REPLACE", 1.0):
@@ -90,7 +93,7 @@ class AnimatedValues:
 
 
 def set_channel(block: ID, path: str, index: int, value: float) -> None:
-    """Give one channel a curve's value."""
+    """Set one channel to a curve's value."""
     with suppress(ValueError):
         present: Any = block.path_resolve(path)
         if isinstance(present, bool | int | float):

@@ -42,7 +42,7 @@ class Console:
 
     @contextmanager
     def progress(self, label: str) -> Iterator[Callable[[int, int], None]]:
-        """Give a function that takes how much is done, and of how much."""
+        """Return a function that takes how much is done, and of how much."""
         if not sys.stderr.isatty():
             yield lambda _done, _total: None
         elif importlib.util.find_spec("tqdm") is None:  # Blender does not ship it.

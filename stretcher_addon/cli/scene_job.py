@@ -71,7 +71,7 @@ def options_of(arguments: Namespace, scene: "Scene | None" = None) -> Options:
 
 
 def report(result: Result, arguments: Namespace, console: Console) -> int:
-    """Print the result and its warnings, and give the exit status."""
+    """Print the result and its warnings, and return the exit status."""
     for warning in result.warnings:
         console.warn(warning)
     if arguments.format == "json":
@@ -103,7 +103,7 @@ def blender() -> Iterator[Any]:
 
 @contextmanager
 def opened(arguments: Namespace, console: Console) -> "Iterator[Scene]":
-    """Give the scene to work on."""
+    """Return the scene to work on."""
     with blender() as bpy:
         from ..blender.blend_files import in_scene, open_blend
         from ..validate.validate import check_trusted

@@ -1,4 +1,4 @@
-"""Writing files so that the old ones stay until the new ones are whole."""
+"""Atomic writes: old files stay until the new ones are complete."""
 
 import errno
 import filecmp
@@ -26,7 +26,7 @@ _open_drafts: list["Draft"] = []
 
 
 class Draft:
-    """A file and its companions, written out of sight. `publish` puts them all in place, or none.
+    """A file and its sidecar files, written to a hidden folder. `publish` puts them all in place, or none.
 
     Entering refuses a place that cannot be written. Leaving removes whatever was not published, and turns an error
     about the draft into a `StretcherError` about the real file.
@@ -38,7 +38,7 @@ class Draft:
         self._folder = self._hidden / "new"
         suffix = final.suffix.lower()
         self.path = self._hidden.with_suffix(suffix or ".tmp") if beside else self._folder / (final.stem + suffix)
-        """Where to write. It has the real name, in a folder of its own that takes the companions too.
+        """Where to write. It has the real name, in a folder of its own that takes the sidecar files too.
 
         With `beside` it has another name in the real folder: that suits a lone file with relative paths in it.
         """
@@ -88,7 +88,7 @@ class Draft:
         return link if own else Path(os.path.relpath(linked, self.final.parent)).as_posix()
 
     def damaged(self, reason: str) -> StretcherError:
-        """Give the error for a draft that does not read back whole."""
+        """Return the error for a draft that does not read back whole."""
         return StretcherError(
             f"Cannot write {self.final}: it did not read back whole ({reason.rstrip('.')}), so nothing was replaced. "
             "The disk may be full. Free some space, or choose another place."
@@ -150,7 +150,7 @@ class Draft:
         _move(file, home)
 
     def _files(self) -> list[Path]:
-        """Give the companions, then the file itself: a program that watches it finds them there already."""
+        """Return the sidecar files, then the file itself: a program that watches it finds them there already."""
         companions = sorted(item for item in self._folder.rglob("*") if item.is_file() and item != self.path)
         return [*companions, self.path] if self.path.is_file() else companions
 
@@ -171,7 +171,7 @@ class Draft:
         (self._hidden / "probe").write_bytes(bytes(_PROBE_BYTES))
 
     def _discard(self) -> bool:
-        """Remove the draft, and the folders that were made for it. Tell whether it is gone."""
+        """Remove the draft, and the folders that were made for it. Return whether it is gone."""
         if self._publishing:
             return False
         shutil.rmtree(self._hidden, ignore_errors=True)
@@ -238,7 +238,7 @@ def _refusal(path: Path, error: OSError) -> StretcherError:
 
 
 def check_writable(path: Path) -> None:
-    """Refuse now what could not be written when the work is done."""
+    """Raise now if the path could not be written later."""
     with Draft(path):
         pass
 

@@ -7,11 +7,11 @@ from .motion import Motion
 from .timing import KEY_SPACING, keyable
 
 UNSEEN_SHARE = 0.1
-"""The part of a tolerance that is set aside for what happens between samples."""
+"""The share of the tolerance that is reserved for the error between samples."""
 
 
 def noise_floor(motion: Motion, box: Floats) -> float:
-    """Give the error that Blender's 32-bit numbers make anyway. A smaller tolerance would only key that noise."""
+    """Return the error that Blender's 32-bit numbers make anyway. A smaller tolerance would only key that noise."""
     size = np.abs(motion.to_world).max() * (
         np.abs(motion.scale).max() * np.abs(box).max() + np.abs(motion.location).max()
     )
@@ -19,7 +19,7 @@ def noise_floor(motion: Motion, box: Floats) -> float:
 
 
 def fit(motion: Motion, box: Floats, tolerance: float, spacing: float = KEY_SPACING) -> Indices:
-    """Give the samples to key. Where keys cannot be close enough, they are as close as they can be."""
+    """Return the indices of the samples to key. Where the tolerance cannot be met, keys are `spacing` apart."""
     if len(motion) < 3:
         return np.arange(len(motion))
     noise = noise_floor(motion, box)
@@ -36,14 +36,14 @@ class _Fitter:
         """By the sample at which each span starts."""
 
     def _errors(self, starts: Indices, ends: Indices) -> tuple[Indices, Indices, Floats]:
-        """Measure spans. Give every sample of each, where each span's samples begin, and their errors."""
+        """Measure spans. Return every sample of each, where each span's samples begin, and their errors."""
         sizes = ends - starts
         firsts = np.cumsum(sizes) - sizes
         rows = np.arange(sizes.sum()) + np.repeat(starts - firsts, sizes)
         return rows, firsts, self._meter.error(rows, np.repeat(starts, sizes), np.repeat(ends, sizes))
 
     def split(self, keys: Indices) -> Indices:
-        """Add keys until each span is good enough."""
+        """Add keys until each span is within the tolerance."""
         starts, ends = keys[:-1], keys[1:]
         found = [keys]
         while len(starts):
@@ -77,7 +77,7 @@ class _Fitter:
         return np.unique(places[np.rint(np.interp(wanted, self._times[places], np.arange(len(places)))).astype(int)])
 
     def prune(self, keys: Indices) -> Indices:
-        """Drop each key whose neighbours do well enough without it."""
+        """Remove each key without which its span is still within the tolerance."""
         while len(keys) > 2:
             # Two spans that together use up the limit would be well over it as one.
             own = self._span_errors[keys[:-1]]

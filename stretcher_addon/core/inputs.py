@@ -36,7 +36,7 @@ _LIMITS = [
 
 
 def as_columns(values: SettingValues[T]) -> list[float]:
-    """Give settings as numbers. A choice becomes its place in the list, and a limit that is off is infinite."""
+    """Return settings as numbers. An enum becomes its index, and a limit that is off is infinite."""
     row = list(_read(values))
     for index, choices in _CHOICES:
         row[index] = choices.index(row[index])
@@ -79,7 +79,7 @@ class Inputs:
 
     @property
     def delta_rotation(self) -> Floats:
-        """The outer part of `rotation`, which a pose replaces: an object's delta, or all of a bone's."""
+        """The part of `rotation` that a pose replaces: an object's Delta Rotation, or a bone's whole rotation."""
         return self.table[:, DELTA_ROTATION]
 
     @property
@@ -92,7 +92,7 @@ class Inputs:
 
     @property
     def up(self) -> Floats:
-        """The up target's place in the world, or NaN."""
+        """The up target's world position, or NaN."""
         return self.table[:, UP]
 
     @property

@@ -1,4 +1,4 @@
-"""Ctrl+C, taken where it is safe to stop.
+"""Deferring Ctrl+C until it is safe to stop.
 
 Python raises KeyboardInterrupt wherever it happens to be. In a frame handler or an exporter Blender swallows that,
 and between a change and its record in a rollback it would lose the change.
@@ -20,7 +20,7 @@ def stop_if_asked() -> None:
 
 @contextmanager
 def postponed(*others: int, first: Callable[[int], None] = lambda _number: None) -> Iterator[None]:
-    """Keep Ctrl+C, and other signals, until `stop_if_asked` or the end of the block. A second one does not wait.
+    """Defer Ctrl+C, and other signals, until `stop_if_asked` or the end of the block. A second one does not wait.
 
     `first` is called at once, with the signal's number. Where a program has its own handler, that stays in charge.
     """

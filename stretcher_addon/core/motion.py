@@ -1,4 +1,4 @@
-"""A transform over time, and how far linear keys would stray from it."""
+"""A transform over time, and the error of interpolating it with linear keys."""
 
 from dataclasses import dataclass, fields
 from functools import cached_property
@@ -24,7 +24,7 @@ class Motion:
 
     @classmethod
     def between(cls, times: Floats, parent: Floats, world: Floats, signs: Floats) -> "Motion":
-        """Take world matrices apart, relative to a parent's. Shear is lost. `signs` hints at mirrored axes."""
+        """Decompose world matrices relative to a parent's. Shear is lost. `signs` hints at mirrored axes."""
         to_world, anchor = parent[:, :3, :3], parent[:, :3, 3]
         inverse = np.linalg.pinv(to_world)
         linear = inverse @ world[:, :3, :3]
@@ -52,7 +52,7 @@ class Motion:
         return both.subset(np.argsort(both.times, kind="stable"))
 
     def meter(self, box: Floats) -> "ErrorMeter":
-        """Give the same meter for the same box, since sampling and fitting both need it."""
+        """Return the same meter for the same box, since sampling and fitting both need it."""
         if box.tobytes() not in self._meters:
             self._meters[box.tobytes()] = ErrorMeter(self, box)
         return self._meters[box.tobytes()]
@@ -69,19 +69,19 @@ class Motion:
 
 
 def _farthest(differences: Floats, corners: Floats) -> Floats:
-    """Give how far each 3 by 4 difference of transforms moves the corner that it moves most."""
+    """Return how far each 3 by 4 difference of transforms moves the corner that it moves most."""
     moved = (corners.T @ differences.reshape(-1, 4).T).reshape(corners.shape[1], len(differences), 3)
     distances: Floats = np.sqrt((np.square(moved) @ np.ones(3)).max(axis=0))
     return distances
 
 
 def box_distance(first: Floats, second: Floats, box: Floats) -> Floats:
-    """Give the error between two stacks of world matrices."""
+    """Return, for each pair of world matrices, the largest distance between the box's corners under the two."""
     return _farthest(first[:, :3] - second[:, :3], np.vstack([box.T, np.ones(len(box))]))
 
 
 class ErrorMeter:
-    """Measures linear blends between a motion's samples against its other samples."""
+    """Measures the error of interpolating linearly between two samples of a motion."""
 
     def __init__(self, motion: Motion, box: Floats) -> None:
         self._times, self._to_world = motion.times, motion.to_world
@@ -94,7 +94,7 @@ class ErrorMeter:
         )
 
     def error(self, rows: Indices, before: Indices, after: Indices) -> Floats:
-        """Give the error at each row if the keys around it were `before` and `after`."""
+        """Return the error at each row if the keys around it were `before` and `after`."""
         times = self._times
         fraction = (times[rows] - times[before]) / np.maximum(times[after] - times[before], 1e-12)
         start, end = self._channels[before], self._channels[after]
@@ -115,13 +115,13 @@ class ErrorMeter:
 
     @cached_property
     def roughness(self) -> Floats:
-        """Give, for each inner sample, the error of skipping it."""
+        """Return, for each inner sample, the error of skipping it."""
         inner = np.arange(1, len(self._times) - 1)
         return self.error(inner, inner - 1, inner + 1)
 
 
 def skew(linear: Floats) -> Floats:
-    """Give how far each matrix's axes are from square to each other, as the largest cosine between two."""
+    """Return how far each matrix's axes are from square to each other, as the largest cosine between two."""
     axes = quat.normalize(np.swapaxes(linear[:, :3, :3], 1, 2))
     cosines: Floats = np.abs(quat.dot(axes, axes[:, [1, 2, 0]])).max(axis=1)
     return cosines

@@ -7,7 +7,7 @@ K = TypeVar("K", bound=Hashable)
 
 
 def upstream_of(start: Collection[K], needs: Mapping[K, Collection[K]]) -> set[K]:
-    """Give all that `start` needs, at any remove. A member of `start` is in it only if one of them needs it."""
+    """Return the transitive dependencies of `start`. A member of `start` is in it only if one of them needs it."""
     found: set[K] = set()
     waiting = list(start)
     while waiting:
@@ -20,9 +20,9 @@ def upstream_of(start: Collection[K], needs: Mapping[K, Collection[K]]) -> set[K
 def levels(
     needs: Mapping[K, Collection[K]], wishes: Mapping[K, Collection[K]] | None = None
 ) -> tuple[list[list[K]], set[K]]:
-    """Group keys so that each needs only those in earlier groups. Keys on a cycle are set apart.
+    """Sort keys topologically into levels. Keys on a cycle are returned separately.
 
-    `wishes` are further needs, which are dropped where they would make a cycle.
+    `wishes` are soft dependencies, which are dropped where they would make a cycle.
     """
     groups, stuck = _peel(needs)
     cyclic = _on_cycles(stuck)
@@ -34,7 +34,7 @@ def levels(
 
 
 def _peel(needs: Mapping[K, Collection[K]]) -> tuple[list[list[K]], dict[K, Collection[K]]]:
-    """Give the groups, and the keys that are left because they are on a cycle or after one."""
+    """Return the groups, and the keys that are left because they are on a cycle or after one."""
     waiting = dict.fromkeys(needs, 0)
     needed_by: dict[K, list[K]] = {}
     for key, wanted in needs.items():

@@ -12,7 +12,7 @@ _TINY = 1e-30
 
 
 def _product_table() -> Floats:
-    """Give the product of each pair of 1, i, j and k."""
+    """Return the product of each pair of 1, i, j and k."""
     table = np.zeros((4, 4, 4))
     table[0], table[:, 0] = np.eye(4), np.eye(4)
     table[1:, 1:, 0], table[1:, 1:, 1:] = -np.eye(3), np.cross(np.eye(3)[:, None], np.eye(3))
@@ -43,18 +43,18 @@ def normalize(a: Floats) -> Floats:
 
 
 def _pairs(a: Floats, b: Floats) -> Floats:
-    """Give every product of a component of `a` with one of `b`. One matrix product then does many small sums."""
+    """Return every product of a component of `a` with one of `b`. One matrix product then does many small sums."""
     products = a[..., :, None] * b[..., None, :]
     return products.reshape(*products.shape[:-2], a.shape[-1] * b.shape[-1])
 
 
 def cross(a: Floats, b: Floats) -> Floats:
-    """Do what `numpy.cross` does, several times as fast on short arrays."""
+    """Same as `numpy.cross`, but several times as fast on short arrays."""
     return _pairs(a, b) @ _CROSS
 
 
 def multiply(a: Floats, b: Floats) -> Floats:
-    """Turn by `b`, then by `a`."""
+    """Return the product that rotates by `b`, then by `a`."""
     return _pairs(a, b) @ _PRODUCT
 
 
@@ -69,13 +69,13 @@ def rotate(q: Floats, vector: Floats) -> Floats:
 
 
 def from_axis_angle(axis: Floats, angle: Floats) -> Floats:
-    """Make turns about unit axes."""
+    """Build rotations from unit axes and angles in radians."""
     half = angle[..., None] / 2.0
     return np.concatenate([np.cos(half), np.sin(half) * axis], axis=-1)
 
 
 def angle_between(a: Floats, b: Floats) -> Floats:
-    """Give the angle of the shortest turn from one rotation to another."""
+    """Return the angle of the shortest rotation from one rotation to another."""
     return 2.0 * np.arccos(np.minimum(np.abs(dot(a, b)), 1.0))
 
 
@@ -98,14 +98,14 @@ def from_matrix(m: Floats) -> Floats:
 
 
 def continuous(q: Floats) -> Floats:
-    """Choose each sign in a sequence so that neighbours blend the short way round."""
+    """Flip signs in a sequence so that neighbours interpolate along the shortest path."""
     flips = np.where(dot(q[1:], q[:-1]) < 0.0, -1.0, 1.0)
     result: Floats = q * np.cumprod(np.concatenate([[-1.0 if q[0, 0] < 0.0 else 1.0], flips]))[:, None]
     return result
 
 
 def slerp(a: Floats, b: Floats, fraction: Floats) -> Floats:
-    """Blend at an even speed and the short way round, as engines do."""
+    """Interpolate spherically along the shortest path, as engines do."""
     cosine = dot(a, b)
     angle = np.maximum(np.arccos(np.minimum(np.abs(cosine), 1.0)), 1e-9)
     toward = np.sin(fraction * angle) * np.where(cosine < 0.0, -1.0, 1.0)

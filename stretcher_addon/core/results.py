@@ -93,7 +93,7 @@ class Row:
 
     @property
     def cure(self) -> str:
-        """Say what is wrong and what to do about it. Empty if nothing is."""
+        """Describe what is wrong and what to do about it. Empty if nothing is."""
         return (self.advice or CURES[self.cause]) if self.cause else ""
 
     def __str__(self) -> str:

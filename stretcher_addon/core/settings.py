@@ -64,7 +64,7 @@ class SettingValues(Generic[T]):
         float,
         Setting(
             "Resting Length",
-            "The distance at which the owner has its own size. Must be above 0",
+            "The distance at which a straight tether has its own size, or how much of a rope is out. Must be above 0",
             1.0,
             # Only a soft minimum: a hard one would turn a bad key into a vast scale.
             widget={"soft_min": 0.001, "subtype": "DISTANCE"},
@@ -86,7 +86,7 @@ class SettingValues(Generic[T]):
             letter="k",
         ),
     ]
-    influence: Annotated[float, _share("Influence", "How much of the turn and the stretch applies", 1.0, "i")]
+    influence: Annotated[float, _share("Influence", "How much of the rotation and the stretch applies", 1.0, "i")]
     head_tail: Annotated[float, _share("Head/Tail", "The place along the bone: 0 is its head and 1 its tail", 0.0, "h")]
     min_stretch: Annotated[float, _limit("Min Stretch", "The least length, as a multiple of the resting length", "m")]
     max_stretch: Annotated[float, _limit("Max Stretch", "The most length, as a multiple of the resting length", "n")]
@@ -159,7 +159,10 @@ class SettingValues(Generic[T]):
         str, Setting("Prefab", "The name of the Lua prefab whose numbers this stretcher must match", "", solved=False)
     ]
     extended: Annotated[
-        float, _share("Extended", "How far it is out. At 0 it is drawn into its own origin, unseen", 1.0, "e")
+        float,
+        _share(
+            "Extended", "How far the tip is out toward the target. At 0 the tether is retracted and invisible", 1.0, "e"
+        ),
     ]
     gravity: Annotated[
         Sequence[float], _rope("Gravity", "The world direction in which it hangs", (0.0, 0.0, -1.0), subtype="XYZ")

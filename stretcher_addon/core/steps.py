@@ -26,7 +26,7 @@ def finish(steps: Steps[T], progress: Callable[[float], object] = lambda _done: 
 
 
 def scale_progress(steps: Steps[T], start: float, end: float) -> Steps[T]:
-    """Run steps as one stretch of a longer job."""
+    """Run steps as part of a longer job, with their progress mapped into `start` to `end`."""
     with closing(steps):
         while True:
             try:

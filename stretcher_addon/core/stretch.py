@@ -9,7 +9,7 @@ from .settings import SETTINGS
 SCALE_FLOOR = 1e-4
 """The least size of a scale factor. At exactly 0, children and exporters lose their rotation."""
 LAST_STRETCH = 0.125
-"""What is drawn in keeps its width until this share of it is left, then thins to nothing."""
+"""A retracting tether keeps its width until this share of its length is left, then thins to nothing."""
 NO_DIRECTION = 1e-6
 """A target nearer than this gives nothing to face."""
 TOO_LARGE = 1e18

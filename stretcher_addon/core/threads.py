@@ -1,4 +1,4 @@
-"""Telling the main thread from others, and letting those work while its loop stands still."""
+"""Pausing the main thread's event loop while another thread works."""
 
 import threading
 from collections.abc import Iterator
@@ -36,7 +36,7 @@ class Gate:
                 self._changed.notify_all()
 
     def pass_through(self, seconds: float) -> bool:
-        """Tell whether the gate was closed."""
+        """Return whether the gate was closed."""
         with self._changed:
             self._loop_is_away = False
             if not self._closers:

@@ -1,4 +1,4 @@
-"""Choosing the times at which to look at a motion."""
+"""Choosing the times at which to sample a motion."""
 
 from collections.abc import Callable
 
@@ -7,7 +7,7 @@ import numpy as np
 from .arrays import Flags, Floats, Indices
 
 KEY_SPACING = 1 / 64
-"""The time between the places for keys, in frames. Blender merges keys that are within 0.01 of each other."""
+"""The least time between keys, in frames. Blender merges keys that are within 0.01 of each other."""
 _LEAST_ROOM = 0.75
 _CROSSING_STEPS = 10
 _SAME_TIME, _ASIDE = 1e-4, 1e-3
@@ -18,7 +18,7 @@ JUMP_MARGIN = 0.05
 
 
 def grid(first: int, last: int, step: float = 1.0, hints: Floats | None = None) -> Floats:
-    """Give evenly spaced times, each hinted time, and the samples on either side of it."""
+    """Return evenly spaced times, each hinted time, and the samples on either side of it."""
     times = np.arange(first, last + step / 2, step, dtype=np.float64)
     if hints is None or not len(hints):
         return times
@@ -32,7 +32,7 @@ def grid(first: int, last: int, step: float = 1.0, hints: Floats | None = None) 
 
 
 def keyable(times: Floats, spacing: float) -> Flags:
-    """Flag the times that may hold a key: evenly spaced ones, which make way for hinted ones, where corners lie."""
+    """Flag the times that may hold a key: hinted ones, at corners, and evenly spaced ones that are clear of those."""
     even: Flags = times % spacing == 0.0
     odd = np.flatnonzero(times % FINEST != 0.0)
     if len(odd):
@@ -52,7 +52,7 @@ def _within(times: Floats, marks: Floats, margin: float) -> Flags:
 
 
 def halfway(times: Floats, split: Flags | None = None) -> Floats:
-    """Give the middles of the chosen gaps, where they are wide enough to have one."""
+    """Return the middles of the chosen gaps, where they are wide enough to have one."""
     wide = np.diff(times) > FINEST * 1.5
     gaps = np.flatnonzero(wide if split is None else wide & split)
     middles: Floats = np.rint((times[gaps] + times[gaps + 1]) / (2 * FINEST)) * FINEST
@@ -60,7 +60,7 @@ def halfway(times: Floats, split: Flags | None = None) -> Floats:
 
 
 def finer(times: Floats, roughness: Floats, threshold: float) -> Floats:
-    """Give new times on both sides of each inner sample that is too rough."""
+    """Return new times on both sides of each inner sample whose interpolation error is too large."""
     gaps = np.diff(times)
     # A close neighbour hides how much the motion bends on the other side.
     roughness = roughness * np.maximum(gaps[:-1] / gaps[1:], gaps[1:] / gaps[:-1])
@@ -87,14 +87,14 @@ def beside_jumps(times: Floats, points: Floats, least: float) -> Flags:
 
 
 def worst(times: Floats, errors: Floats, ignored: Flags | None = None) -> tuple[float, float]:
-    """Give the largest error and its time."""
+    """Return the largest error and its time."""
     errors = np.where(np.isnan(errors), np.inf, errors)
     row = int(np.argmax(errors if ignored is None else np.where(ignored, -1.0, errors)))
     return float(errors[row]), float(times[row])
 
 
 def crossings(signals_at: Callable[[Floats], Floats], times: Floats) -> tuple[Indices, Floats]:
-    """Find where signals, shape (T, S), pass through 0 between the given times. Give each one's column and time.
+    """Find where signals, shape (T, S), pass through 0 between the given times. Return each one's column and time.
 
     A signal that jumps over 0 does not count: a key there would take the place of those on either side of the jump.
     """

@@ -19,18 +19,18 @@ def compose(location: Floats, rotation: Floats, scale: Floats) -> Floats:
 
 
 def transform_vectors(linear: Floats, vectors: Floats) -> Floats:
-    """Multiply each vector by its own 3 by 3 matrix."""
+    """Transform each vector by its own 3 by 3 matrix."""
     result: Floats = np.einsum("...ij,...j->...i", linear, vectors)
     return result
 
 
 def transform_points(matrices: Floats, points: Floats) -> Floats:
-    """Carry points of shape (K, 3) through matrices of shape (T, 4, 4), giving (T, K, 3)."""
+    """Transform points of shape (K, 3) by matrices of shape (T, 4, 4), giving (T, K, 3)."""
     return points @ np.swapaxes(matrices[..., :3, :3], -1, -2) + matrices[..., None, :3, 3]
 
 
 def invert(matrices: Floats) -> tuple[Floats, Floats]:
-    """Give inverses and the signs of determinants. A flattened parent gives NaN, where numpy would raise."""
+    """Return inverses and the signs of determinants. A flattened parent gives NaN, where numpy would raise."""
     columns = np.swapaxes(matrices, 1, 2)
     adjugate = quat.cross(columns[:, [1, 2, 0]], columns[:, [2, 0, 1]])
     determinant = quat.dot(adjugate[:, 0], columns[:, 0])

@@ -15,7 +15,7 @@ _SKY = (0.25, 0.35, 0.5)
 
 
 def build() -> Scene:
-    """Replace the open file with the demo, and give its scene."""
+    """Replace the open file with the demo, and return its scene."""
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
     scene = current().scene
     scene.frame_start, scene.frame_end = 1, acts.LAST_FRAME

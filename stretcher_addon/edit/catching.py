@@ -115,7 +115,7 @@ def _is_shared(tip: Object, owner: Movable) -> bool:
 
 
 def _own_tip(owner: Movable) -> Object:
-    """Give a tip that only this owner uses. A duplicate of an owner starts out with the original's."""
+    """Return a tip that only this owner uses. A duplicate of an owner starts out with the original's."""
     old = tip_of(owner)
     if old and not (old.library or old.override_library or _is_shared(old, owner)):
         return old
@@ -159,7 +159,7 @@ def _influence(catch: str) -> str:
 
 
 def _extended(owner: Movable) -> str:
-    """Give the path at which `extended` is keyed. A rig keeps it in a custom property."""
+    """Return the path at which `extended` is keyed. A rig keeps it in a custom property."""
     return owner.path(custom_path("extended") if has_rig_value(owner, "extended") else "stretcher.extended")
 
 

@@ -27,7 +27,7 @@ def _name(owner: Movable, role: str) -> str:
 
 
 def end_handle_of(owner: Movable) -> Movable:
-    """Give an empty that the stretcher aims at, and that hangs from its old target. Add one if there is none."""
+    """Return an empty that the stretcher aims at, and that hangs from its old target. Add one if there is none."""
     check_editable(owner)
     stretcher, values = describe(owner), values_of(owner)
     if stretcher.target is None:
@@ -65,7 +65,7 @@ def put_on_end(owner: Movable, riders: list[Movable]) -> None:
 
 
 def _end_of(owner: Movable) -> Movable:
-    """Give an empty at the tip of an object. The target will not do: a tip may be drawn in, limited or asleep."""
+    """Return an empty at the tip of an object. The target will not do: a tip may be drawn in, limited or asleep."""
     end = next((child for child in owner.object.children if has_custom(child, _END)), None)
     if end is None:
         with Rollback() as rollback:

@@ -140,7 +140,7 @@ def _constraints_before(owner: Movable, constraint: Constraint) -> list[Constrai
 
 
 def _replaces_the_pose(constraint: Constraint, animated: set[str]) -> bool:
-    """Tell whether a constraint always discards what came before it, as on most of Rigify's bones."""
+    """Return whether a constraint always discards what came before it, as on most of Rigify's bones."""
     return (
         isinstance(constraint, CopyTransformsConstraint)
         and (constraint.mix_mode, constraint.influence, constraint.enabled) == ("REPLACE", 1.0, True)
@@ -154,7 +154,7 @@ def _prefix(constraint: Constraint) -> str:
 
 
 def _replace_all(plans: Mapping[Movable, _Plan], rollback: Rollback) -> dict[Movable, str]:
-    """Give the reasons why any could not be given their settings."""
+    """Return the reasons why any could not be given their settings."""
     refused = {}
     for owner, plan in plans.items():
         try:
@@ -180,7 +180,10 @@ def _replace(owner: Movable, plan: _Plan, rollback: Rollback) -> None:
 
 
 def _differing(plans: Mapping[Movable, _Plan], before: Played, after: Played, when: str) -> dict[Movable, str]:
-    """Give the owners that move differently, with the reason. One that only follows such another gets a second try."""
+    """Return the owners that move differently, with the reason.
+
+    One that only follows such another gets a second try.
+    """
     misses = {owner: miss for owner in plans if (miss := before.deviation(after, owner, owner_box(owner)))}
     first = [owner for owner in misses if plans[owner].sources.isdisjoint(misses)] or list(misses)
     return {

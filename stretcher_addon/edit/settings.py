@@ -128,7 +128,7 @@ def show(owners: Sequence[Movable], *, even_asleep: bool = False) -> None:
 
 
 def _is_passed_over(owner: Movable, depsgraph: Depsgraph, *, even_asleep: bool) -> bool:
-    """Tell whether a stretcher should be posed now, although the handlers leave it alone."""
+    """Return whether a stretcher should be posed now, although the handlers leave it alone."""
     if not is_live(owner):
         return False
     if settings_of(owner).mute or scene_settings(cast(Scene, depsgraph.scene)).mute:

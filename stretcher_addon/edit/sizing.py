@@ -33,7 +33,7 @@ _ABOUT_THE_ORIGIN = {"MIRROR", "SCREW"}
 
 
 def propose_axis(owner: Movable, target: Movable | None) -> str | None:
-    """Give the longest axis. Among equals, as on a stock cylinder, the edges choose, and then the target's side."""
+    """Return the longest axis. Among equals, as on a stock cylinder, the edges choose, and then the target's side."""
     axes, mesh = longest_axes(owner), owner.object.data
     if len(axes) < 2 or not isinstance(mesh, Mesh):
         return longest_axis(owner)
@@ -65,7 +65,7 @@ def _inputs(owner: Movable) -> Inputs:
 
 
 def _distance(owner: Movable) -> float:
-    """Give the distance to the target, in the units of the resting length."""
+    """Return the distance to the target, in the units of the resting length."""
     stretcher = describe(owner)
     if stretcher.target is None:
         raise (stretcher.problem or problems.NO_TARGET).error(owner.label)
@@ -114,7 +114,7 @@ def keep_applied_shape(owner: Movable) -> None:
 
 
 def length_behind(owner: Movable) -> float:
-    """Give how far the geometry reaches behind the origin, if it is much and moving the origin would cure it."""
+    """Return how far the geometry reaches behind the origin, if it is much and moving the origin would cure it."""
     obj, box = original(owner.object), bounds(owner)
     if box is None or not isinstance(obj.data, Mesh | Curve) or obj.type == "FONT":
         return 0.0
@@ -124,7 +124,7 @@ def length_behind(owner: Movable) -> float:
 
 
 def origin_to_end(owner: Movable) -> bool:
-    """Move the origin to the end that stays, and Resting Length with it. Tell whether there was anything to move."""
+    """Move the origin to the end that stays, and Resting Length with it. Return whether there was anything to move."""
     obj, behind, axis = owner.object, length_behind(owner), axis_of(owner)
     if not behind:
         return False

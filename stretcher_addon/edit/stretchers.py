@@ -34,7 +34,7 @@ GAME_MODE = {"axis": "X", "facing": "GROUND", "flat": True, "width_mode": "LINEA
 
 
 def copy_settings(source: Movable, owners: Sequence[Movable], *, keep_own: bool = False) -> list[StretcherError]:
-    """Give other owners the same settings. Give the reasons why any could not take them."""
+    """Copy the settings to other owners. Return an error for each that refused them."""
     values = {name: getattr(values_of(source), name) for name in kind_of(source).settings}
     changed, refused = [], []
     for owner in owners:
@@ -58,7 +58,7 @@ def _without_own(owner: Movable, values: Mapping[str, Any]) -> Mapping[str, Any]
 
 
 def choose_prefab(path: Path, name: str, tied: str) -> Prefab:
-    """Give the named prefab. With no name, give the only one, or the one that the stretcher is tied to."""
+    """Return the named prefab. With no name, return the only one, or the one that the stretcher is tied to."""
     found = scan_prefabs(path)
     names = sorted({*found.prefabs, *found.unreadable})
     name = name.rpartition("/")[2] or (names[0] if len(names) == 1 else tied)

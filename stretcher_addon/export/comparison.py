@@ -65,7 +65,7 @@ class Comparison:
         )
 
     def points(self, worlds: Sequence[Floats]) -> Floats:
-        """Give all the subjects' points under a stack of matrices for each, shape (T, K, 3)."""
+        """Return all the subjects' points under a stack of matrices for each, shape (T, K, 3)."""
         return np.hstack(
             [transform_points(world, item.points) for item, world in zip(self.subjects, worlds, strict=True)]
         )
@@ -77,25 +77,25 @@ class Comparison:
         return self.points([self.playback.world(node, self.times if frames is None else frames) for node in self.nodes])
 
     def distances(self, points: Floats, others: Floats) -> Floats:
-        """Give how far each subject's points are from the others, shape (T, subjects)."""
+        """Return how far each subject's points are from the others, shape (T, subjects)."""
         starts = np.cumsum([0, *(len(item.points) for item in self.subjects[:-1])])
         return np.maximum.reduceat(quat.norm(points - others), starts, axis=1)
 
     def errors(self, frames: Floats | None = None) -> Floats:
-        """Give each subject's error at each time, when the file is played at these frames in place of `times`."""
+        """Return each subject's error at each time, when the file is played at these frames in place of `times`."""
         return self.distances(self.played(frames), self.wanted())
 
     def jumps(self, least: float) -> Flags:
         return beside_jumps(self.times, self.wanted(), least)
 
     def size(self) -> float:
-        """Give the greatest extent of the owner in the world, or of its first follower if the file lacks it."""
+        """Return the greatest extent of the owner in the world, or of its first follower if the file lacks it."""
         own = [row for row, item in enumerate(self.subjects) if item.role == "owner"] or [0]
         same = [row for row in own if self.subjects[row].placement.through == self.subjects[0].placement.through]
         points = np.hstack([transform_points(self.live[row], self.subjects[row].points) for row in same])
         return float(max(np.ptp(points, axis=1).max(), _LEAST_SIZE * np.abs(points).max()))
 
     def key_frames(self) -> Floats:
-        """Give the frames on which the file has a key that moves the owner."""
+        """Return the frames on which the file has a key that moves the owner."""
         own = [node for item, node in zip(self.subjects, self.nodes, strict=True) if item.role == "owner"]
         return np.unique(np.concatenate([self.playback.key_frames(node) for node in own or self.nodes[:1]]))

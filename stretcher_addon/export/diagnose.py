@@ -119,12 +119,12 @@ def _moves(world: Floats, points: Floats, tolerance: float) -> bool:
 
 
 def _explains(miss: Mismatch, errors: Floats) -> bool:
-    """Tell whether so little is left of the error that whatever took the rest away was its cause."""
+    """Return whether a correction removed nearly all of the error, and so names its cause."""
     return _worst(errors) <= max(miss.tolerance, _worst(miss.comparison.errors()[_whole(miss)]) / 20.0)
 
 
 def _shift(miss: Mismatch) -> Verdict | None:
-    """Play the file under each likely slip in time, where the clip still has keys."""
+    """Play the file with each likely time offset, where the clip still has keys."""
     comparison, playback, whole = miss.comparison, miss.comparison.playback, _whole(miss)
     if playback.clip is None:
         return None
@@ -213,7 +213,7 @@ def _flat_objects(line: list[Placement]) -> list[Placement]:
 
 
 def _without_skew(line: Sequence[Placement], worlds: Mapping[Placement, Floats]) -> Floats:
-    """Give the world matrices that a line of nodes can hold, the last being the root."""
+    """Return the world matrices that a line of nodes can hold, the last being the root."""
     count = len(worlds[line[0]])
     stored = above = np.broadcast_to(np.eye(4), (count, 4, 4))
     for link, parent in reversed(list(zip(line, [*line[1:], None], strict=True))):

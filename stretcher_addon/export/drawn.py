@@ -32,7 +32,7 @@ _LEAST_VERTICES = 64
 
 @dataclass(frozen=True)
 class Case:
-    """One tether to look at."""
+    """One tether whose meshes are to be compared."""
 
     comparison: Comparison
     tolerance: float
@@ -44,7 +44,7 @@ class Case:
 
 @dataclass
 class ObservedError:
-    """The worst that was seen of one tether."""
+    """The worst mesh error that was observed for one tether."""
 
     error: float = 0.0
     frame: float = 0.0
@@ -90,7 +90,7 @@ class _Meshes:
     def error(
         self, mesh: MovedMesh, comparison: Comparison, time: float, depsgraph: Depsgraph, warnings: list[str]
     ) -> float:
-        """Give how far the vertices that Blender draws are from the nearest that the file draws."""
+        """Return how far the vertices that Blender draws are from the nearest that the file draws."""
         placement = mesh.placement
         nodes = self._matcher.nodes(placement)
         if not nodes or mesh.object.hide_viewport or not placement.root.visible_get():
@@ -123,7 +123,10 @@ class _Meshes:
         return transform_points(mesh.placement.world(_worlds(depsgraph)), points[rows].astype(np.float64))
 
     def explain(self, mesh: MovedMesh, case: Case, time: float, warnings: list[str]) -> Verdict | None:
-        """Say why a mesh is off although its nodes are right. Give None if its own modifiers are all there is to it."""
+        """Explain why a mesh is off although its nodes are right.
+
+        Return None if its own modifiers are all there is to it.
+        """
         obj, label = mesh.object, mesh.placement.label
 
         def is_right(at: float) -> bool:
@@ -171,7 +174,7 @@ class _Meshes:
 
 
 def _simplified(obj: Object, rollback: Rollback) -> Iterator[str]:
-    """Switch off, one after another, what the mesh has and engines lack. Give the name of each."""
+    """Switch off, one after another, what the mesh has and engines lack. Return the name of each."""
     bones = [cast(Armature, bone.object.data).bones[bone.bone] for bone in skin_bones(obj)]
     features: dict[str, tuple[list[Any], str, object]] = {
         "modifiers": (other_modifiers(obj), "show_viewport", False),
@@ -193,7 +196,7 @@ def _most_weights(obj: Object) -> int:
 
 
 def _furthest(wanted: Floats, drawn: Floats) -> float:
-    """Give the greatest distance from a wanted vertex to the nearest drawn one. Of a large mesh, take a spread."""
+    """Return the greatest distance from a wanted vertex to the nearest drawn one. Of a large mesh, take a spread."""
     count = max(_LEAST_VERTICES, _PAIRS // len(drawn))
     wanted = wanted[np.linspace(0, len(wanted) - 1, min(count, len(wanted))).astype(int)]
     middle = wanted.mean(axis=0)

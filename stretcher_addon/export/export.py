@@ -122,7 +122,7 @@ def _exportable_takes(scene: Scene, options: Options) -> list[Take]:
 
 
 def _global_scale(file_format: Format, extra: Mapping[str, Any]) -> float:
-    """Give how many times the scene's size the user asks the file to be."""
+    """Return how many times the scene's size the user asks the file to be."""
     if "global_scale" not in extra:
         return 1.0
     size, limits = extra["global_scale"], cast(FloatProperty, file_format.definition("global_scale"))
@@ -133,7 +133,10 @@ def _global_scale(file_format: Format, extra: Mapping[str, Any]) -> float:
 
 
 def _corners(scene: Scene, plan: Plan, take: Take, tethers: Sequence[Tether]) -> Floats:
-    """Give the keys that lie off the usual places, as where a rope goes taut. Even samples would cut those corners."""
+    """Return the keys that lie off the usual places, as where a rope goes taut.
+
+    Even samples would cut those corners.
+    """
     keys = [np.empty(0), *(takes[take].keys.times for takes in plan.values())]
     if edited := [movable for tether in tethers if is_baked(tether.owner) for movable in posed_by(tether.owner)]:
         with playing(scene, take.clip):
@@ -159,7 +162,7 @@ def _import_file(engine: str | None, file_format: Format, path: Path) -> ImportF
 
 
 class _Export:
-    """Writes and measures a draft, again and again while there is something that might cure a miss."""
+    """Writes and measures a draft, and repeats with denser samples while that might meet the tolerance."""
 
     def __init__(
         self,
@@ -255,7 +258,7 @@ class _Export:
         return job
 
     def _sample_closer(self, job: ExportPass, report: Measurement) -> bool:
-        """Ask for the samples that should meet the tolerance, and tell whether they are more than before."""
+        """Ask for the samples that should meet the tolerance, and return whether they are more than before."""
         tolerance = self._check.options.tolerance
         if self._format.fits_keys or tolerance is None:
             return False

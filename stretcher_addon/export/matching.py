@@ -21,7 +21,7 @@ class Matcher:
             self._children.setdefault(parent, []).append(node)
 
     def nodes(self, placement: Placement) -> list[int]:
-        """Give the nodes that hang from the most of what the placement hangs from, and from no other instancer."""
+        """Return the nodes that hang from the most of what the placement hangs from, and from no other instancer."""
         if placement not in self._found:
             movable = placement.movable
             wanted = [
@@ -36,13 +36,13 @@ class Matcher:
         return self._found[placement]
 
     def parent_chain(self, node: int) -> list[int]:
-        """Give a node, its parent, and so on up."""
+        """Return a node and its ancestors, nearest first."""
         line = [node]
         while (parent := self._player.parents[line[-1]]) is not None:
             line.append(parent)
         return line
 
     def with_data(self, node: int) -> Iterator[int]:
-        """Give a node and its children, since USD puts an object's mesh in a child."""
+        """Return a node and its children, since USD puts an object's mesh in a child."""
         yield node
         yield from self._children.get(node, ())

@@ -21,13 +21,13 @@ def other_modifiers(obj: Object) -> list[Modifier]:
 
 
 def is_skinned(movable: Movable) -> bool:
-    """Tell whether a file holds it as a skinned mesh, whose own transform an engine ignores."""
+    """Return whether a file holds it as a skinned mesh, whose own transform an engine ignores."""
     obj = movable.object
     return bool(not movable.bone and isinstance(obj.data, Mesh) and obj.vertex_groups and skins_of(obj))
 
 
 def skin_bones(obj: Object) -> dict[Movable, int | None]:
-    """Give the bones that bend a mesh, each with its vertex group. One that acts by its envelope has none."""
+    """Return the bones that bend a mesh, each with its vertex group. One that acts by its envelope has none."""
     bones: dict[Movable, int | None] = {}
     for skin in skins_of(obj):
         armature = cast(Object, skin.object)
@@ -38,7 +38,7 @@ def skin_bones(obj: Object) -> dict[Movable, int | None]:
 
 
 def vertex_groups(mesh: Mesh) -> dict[int, Indices]:
-    """Give the vertices that have any weight in each group."""
+    """Return the vertices that have any weight in each group."""
     members: dict[int, list[int]] = {}
     for vertex in mesh.vertices:
         for entry in vertex.groups:
@@ -48,7 +48,10 @@ def vertex_groups(mesh: Mesh) -> dict[int, Indices]:
 
 
 def shapers_of(obj: Object, reads: Mapping[ID, Collection[Object]], seen: Collection[Object] = ()) -> set[Movable]:
-    """Give the movables that change a mesh other than as its skin. `reads` has the objects that datablocks refer to."""
+    """Return the movables that change a mesh other than as its skin.
+
+    `reads` has the objects that datablocks refer to.
+    """
     found = {*_driver_sources(getattr(obj.data, "shape_keys", None), ""), *_driver_sources(obj, "modifiers")}
     for modifier in other_modifiers(obj):
         pointers = [item.identifier for item in modifier.bl_rna.properties if item.type == "POINTER"]

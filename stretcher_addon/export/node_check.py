@@ -40,7 +40,7 @@ class NodeCheck:
     def compare(
         self, present: Mapping[Tether, Sequence[Subject]], playbacks: Sequence[Sequence[FilePlayback]]
     ) -> Steps[dict[Tether, Case]]:
-        """Fill in the report's rows, and give what the witness is to look at."""
+        """Fill in the report's rows, and return the times at which to compare meshes."""
         times = self._coarse_times
         requests = [(item.placement, times) for found in present.values() for item in found]
         lookup = yield from scale_progress(sample_placements(self._sampler, requests), 0.0, 0.1)

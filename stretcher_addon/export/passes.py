@@ -50,21 +50,21 @@ class ExportPass:
 
     @property
     def movables(self) -> list[Movable]:
-        """Give the owners, their targets and followers, and all that those hang from."""
+        """Return the owners, their targets and followers, and all that those hang from."""
         return movables_in(subjects_in(self.tethers))
 
     @property
     def density(self) -> int:
-        """Give the most samples that any frame needs."""
+        """Return the most samples that any frame needs."""
         return max(int(frames.max(initial=1)) for frames in self.densities.values())
 
     def needed_corners(self, take: Take) -> Floats:
-        """Give the corners in those frames that need closer samples at all."""
+        """Return the corners in those frames that need closer samples at all."""
         corners = self.corners[take]
         return corners[self.densities[take][corners.astype(np.intp) - take.first] > 1]
 
     def times(self, take: Take) -> Floats:
-        """Give the frames at which to sample, rounded as Blender rounds them."""
+        """Return the frames at which to sample, rounded as Blender rounds them."""
         counts = self.densities[take].tolist()
         even = [frame + np.arange(count) / count for frame, count in enumerate(counts, take.first)]
         times = np.concatenate([*even, [take.last], self.needed_corners(take)])

@@ -22,7 +22,7 @@ class Placement:
 
     @property
     def root(self) -> Object:
-        """Give the object of the scene itself that shows it."""
+        """Return the object of the scene itself that shows it."""
         return self.through[0] if self.through else self.movable.object
 
     @property
@@ -30,7 +30,7 @@ class Placement:
         return self.movable.label + "".join(f' in "{obj.name}"' for obj in reversed(self.through))
 
     def parent_chain(self) -> list["Placement"]:
-        """Give it, its parents, then the object that instances it, and so on up."""
+        """Return it and its ancestors, including the objects that instance it."""
         above = Placement(Movable(self.through[-1]), self.through[:-1]).parent_chain() if self.through else []
         return [Placement(movable, self.through) for movable in parent_chain(self.movable)] + above
 
@@ -47,18 +47,18 @@ def instanced_collection(obj: Object) -> Collection | None:
 
 
 def instance_shift(movable: Movable) -> Floats:
-    """Give the matrix between an object and the collection that it instances."""
+    """Return the matrix between an object and the collection that it instances."""
     collection = None if movable.bone else instanced_collection(movable.object)
     return affine(np.eye(3), -np.array(collection.instance_offset[:])) if collection else np.eye(4)
 
 
 def is_scattered(obj: Object) -> bool:
-    """Tell whether a parent draws the object on its vertices or faces, in place of where it is."""
+    """Return whether a parent draws the object on its vertices or faces, in place of where it is."""
     return any(link.object.instance_type in {"VERTS", "FACES"} for link in parent_chain(Movable(obj))[1:])
 
 
 def placements_in(scene: Scene) -> list[Placement]:
-    """Give every object's placements, those of background scenes too."""
+    """Return every object's placements, those of background scenes too."""
 
     def placed(objects: Iterable[Object], through: tuple[Object, ...]) -> Iterator[Placement]:
         for obj in objects:
@@ -71,7 +71,7 @@ def placements_in(scene: Scene) -> list[Placement]:
 
 
 def movables_in(placements: Iterable[Placement]) -> list[Movable]:
-    """Give all the movables that these placements hang from, themselves too."""
+    """Return all the movables that these placements hang from, themselves too."""
     return list(dict.fromkeys(link.movable for placement in placements for link in placement.parent_chain()))
 
 
@@ -79,7 +79,7 @@ PlacedLookup = Callable[[Placement, Floats], tuple[Floats, Floats]]
 
 
 def sample_placements(sampler: Sampler, requests: Iterable[tuple[Placement, Floats]]) -> Steps[PlacedLookup]:
-    """Give a function that answers each request with world matrices, and the signs of the local scale."""
+    """Return a function that answers each request with world matrices, and the signs of the local scale."""
     wanted = [(movable, times) for item, times in requests for movable in (item.movable, *map(Movable, item.through))]
     lookup = yield from worlds_together(sampler, wanted)
 

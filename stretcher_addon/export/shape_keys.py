@@ -61,7 +61,7 @@ def trace_shape_keys(scene: Scene, take: Take, tethers: Iterable[Tether], tolera
 
 
 def _reach(key: Key, mesh: MovedMesh) -> Floats:
-    """Give how far each shape key moves the vertices that matter."""
+    """Return how far each shape key moves the vertices that matter."""
 
     def points(block: Any) -> Floats:
         found = np.empty((len(block.data), 3), dtype=np.float32)
@@ -74,7 +74,7 @@ def _reach(key: Key, mesh: MovedMesh) -> Floats:
 
 
 def _magnification(mesh: MovedMesh, depsgraph: Depsgraph) -> float:
-    """Give about how much longer a move of a vertex is in the world than in its mesh."""
+    """Return about how much longer a move of a vertex is in the world than in its mesh."""
     obj: Object = mesh.object
     world = mesh.placement.world(lambda movable: np.array(movable.evaluated(depsgraph).world()))
     stretches = [

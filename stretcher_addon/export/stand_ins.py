@@ -32,7 +32,10 @@ def new_stand_in(scene: Scene, name: str, like: Object, rollback: Rollback) -> O
 
 
 def add_sockets(scene: Scene, movables: Iterable[Movable], rollback: Rollback) -> None:
-    """Give each uneven parent inverse a node of its own. Folded into its object's transform it would be a shear."""
+    """Insert an empty for each parent inverse with non-uniform scale.
+
+    Folded into its object's transform it would be a shear.
+    """
     for obj in {movable.object for movable in movables}:
         if obj.parent is None or not _takes_a_parent(obj):
             continue

@@ -42,7 +42,7 @@ class MovedMesh:
         return self.placement.movable.object
 
     def rows(self, mesh: Mesh) -> Indices:
-        """Give the vertices that move, in the object's mesh or in an evaluated copy."""
+        """Return the vertices that move, in the object's mesh or in an evaluated copy."""
         if self.groups is None:
             return np.arange(len(mesh.vertices))
         found = [rows for group, rows in vertex_groups(mesh).items() if group in self.groups]
@@ -138,7 +138,7 @@ class _Shown:
         return merged
 
     def bones(self, mesh: MovedMesh) -> list[Placement]:
-        """Give every bone that has a share in the vertices that move."""
+        """Return every bone that has a share in the vertices that move."""
         bones = skin_bones(mesh.object)
         members = self._groups(mesh.object.data) if bones else {}
         moving = np.zeros(len(cast(Mesh, mesh.object.data).vertices), dtype=bool)

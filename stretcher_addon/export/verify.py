@@ -120,7 +120,10 @@ def _blame_playback(
 
 
 def _present(tether: Tether, matcher: Matcher, report: Measurement) -> list[Subject]:
-    """Give the subjects that the file has, or none if it lacks the tether. A bone may be left out for its followers."""
+    """Return the subjects that the file has, or none if it lacks the tether.
+
+    A bone may be left out for its followers.
+    """
     found = [item for item in tether.subjects if matcher.nodes(item.placement)]
     meshes = [mesh.placement for mesh in tether.meshes]
     drawn = [item for item in meshes if matcher.nodes(item)]
@@ -140,7 +143,7 @@ def _missing(owner: Movable, take: Take, clips: Sequence[str], *, in_file: bool)
 
 
 def _clips_for(names: Sequence[str], take: Take) -> Sequence[int | None]:
-    """Give the file's clips that may be this take. FBX puts the object's name before an action's."""
+    """Return the file's clips that may be this take. FBX puts the object's name before an action's."""
     if take.clip is None:
         return range(len(names)) or [None]
     exact = [index for index, name in enumerate(names) if name == take.clip]

@@ -31,9 +31,9 @@ class Dependencies:
     posed: set[Movable] = field(default_factory=set)
     """The live stretchers among those."""
     indirect: bool = False
-    """Some such pose arrives through more than plain parenting."""
+    """One of those poses arrives through a constraint, a driver or a joint."""
     unknown_inputs: bool = False
-    """There may be more: geometry, a simulation or a driver reads what the walk cannot follow for certain."""
+    """The walk met geometry, a simulation or a driver that it cannot follow, so there may be more."""
     likely_upstream: set[Movable] = field(default_factory=set)
     """The other live stretchers that it most likely reads. They make no cycle, since it may not."""
 
@@ -51,7 +51,7 @@ class Dependencies:
 
 
 def active_constraints(movable: Movable) -> list[Constraint]:
-    """Give the artist's constraints that act, or that animation might switch on."""
+    """Return the artist's constraints that act, or that animation might switch on."""
     if not movable.struct.constraints:
         return []
     data = movable.object.animation_data
@@ -67,7 +67,7 @@ def active_constraints(movable: Movable) -> list[Constraint]:
 
 @cached_lookup
 def is_plain(movable: Movable) -> bool:
-    """Tell whether the movable's world matrix is just its parent's, a fixed offset and its own channels."""
+    """Return whether the movable's world matrix is just its parent's, a fixed offset and its own channels."""
     obj = movable.object
     if active_constraints(movable) or obj.rigid_body or movable.offset() is None:
         return False
@@ -76,7 +76,7 @@ def is_plain(movable: Movable) -> bool:
 
 @lookup_cache()
 def dependencies_of(needs: Iterable[Dependency], *, links: bool = False) -> Dependencies:
-    """Follow dependencies back from some movables. With `links`, follow them as Blender does: all, ours too."""
+    """Walk the dependencies of some movables. With `links`, count every constraint, as the depsgraph does."""
     found = Dependencies()
     seen = set()
     likely: list[Dependency] = []
@@ -106,12 +106,12 @@ def dependencies_of(needs: Iterable[Dependency], *, links: bool = False) -> Depe
 
 @lookup_cache()
 def direct_dependencies(movable: Movable) -> list[Dependency]:
-    """Give what a movable's whole transform reads, or most likely reads, in one step."""
+    """Return what a movable's whole transform reads, or most likely reads, in one step."""
     return _node((movable, True, False)).all_needs()
 
 
 def driver_needs(movable: Movable, prefixes: tuple[str, ...]) -> list[Dependency]:
-    """Give the movables that drivers of the movable's properties read."""
+    """Return the movables that drivers of the movable's properties read."""
     return driver_reads(movable, prefixes).certain
 
 
@@ -127,7 +127,7 @@ class _Node(Reads):
 
 @cached_lookup
 def _node(key: tuple[Movable, bool, bool]) -> _Node:
-    """Give what a movable reads: for its whole transform or just its origin, and with our links or without."""
+    """Return what a movable reads: for its whole transform or just its origin, and with our links or without."""
     movable, whole, links = key
     obj = movable.object
     node = _Node(parent=movable.parent, plain=not links and is_plain(movable), live=is_live(movable))
@@ -150,7 +150,7 @@ def _node(key: tuple[Movable, bool, bool]) -> _Node:
 
 @cached_lookup
 def _solvers(obj: Object) -> dict[str, list[tuple[Constraint, list[Movable]]]]:
-    """Give, for each bone, the IK constraints further down that move it, each with the bones in between."""
+    """Return, for each bone, the IK constraints further down that move it, each with the bones in between."""
     found: dict[str, list[tuple[Constraint, list[Movable]]]] = {}
     for end in obj.pose.bones if obj.pose else ():
         for constraint in end.constraints:

@@ -107,7 +107,7 @@ def point_needs(points: Iterable[Point]) -> list[Dependency]:
 
 
 def aims_of(owner: Movable) -> tuple[Movable | None, Movable | None]:
-    """Give the target and the up target."""
+    """Return the target and the up target."""
     settings = settings_of(owner)
     target, up = settings.target, settings.up_target
     aim = find_movable(target, target_bone(owner) if target.pose else settings.subtarget) if target else None
@@ -120,7 +120,7 @@ def _may_move(found: Dependencies) -> bool:
 
 @cached_lookup
 def moves(movable: Movable) -> bool:
-    """Tell whether the movable's own transform might change with time."""
+    """Return whether the movable's own transform might change with time."""
     return not is_plain(movable) or any(path.startswith(TRANSFORM_PATHS) for path in animated_paths(movable))
 
 
@@ -141,7 +141,7 @@ def _problem(stretcher: Stretcher) -> Problem | None:
 
 
 def solve_order(stretchers: Iterable[Stretcher]) -> tuple[list[list[Stretcher]], dict[Movable, Problem]]:
-    """Give the stretchers that can be posed, in the order to pose them, and why the rest cannot."""
+    """Return the stretchers that can be posed, in the order to pose them, and why the rest cannot."""
     by_owner = {stretcher.owner: stretcher for stretcher in stretchers}
     stopped = {owner: stretcher.problem for owner, stretcher in by_owner.items() if stretcher.problem}
     groups, cyclic = levels(

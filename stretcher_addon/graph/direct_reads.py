@@ -32,7 +32,7 @@ Dependency = tuple[Movable, bool]
 class Reads:
     certain: list[Dependency] = field(default_factory=list)
     likely: list[Dependency] = field(default_factory=list)
-    """What it may well read, such as each bone of the armature that deforms a mesh."""
+    """What it probably reads, such as each bone of the armature that deforms a mesh."""
     unknown_inputs: bool = False
     """It may read anything else too."""
 
@@ -80,7 +80,7 @@ class Reads:
                         ]
 
     def _add_property(self, block: ID, data_path: str) -> list[FCurve]:
-        """Add a property that a driver reads, and give that property's own drivers."""
+        """Add a property that a driver reads, and return that property's own drivers."""
         bone, path = split_path(data_path)
         if not isinstance(block, Object):
             self.unknown_inputs = True
@@ -93,7 +93,7 @@ class Reads:
 
 
 def driver_reads(movable: Movable, prefixes: tuple[str, ...]) -> Reads:
-    """Give what the drivers of those of the movable's properties read whose names start so."""
+    """Return what the drivers of those of the movable's properties read whose names start so."""
     reads = Reads()
     reads.add_drivers(drivers_of(movable, prefixes))
     return reads
@@ -110,7 +110,7 @@ def _reads_whole(kind: str, target: DriverTarget, other: Movable) -> bool:
 
 @cached_lookup
 def _shapers(obj: Object) -> list[Dependency]:
-    """Give the objects that modifiers on an object point at, at any remove, with all their bones."""
+    """Return the objects that an object's modifiers refer to, transitively, with all their bones."""
     found, waiting = {obj}, [obj]
     while waiting:
         for modifier in waiting.pop().modifiers:

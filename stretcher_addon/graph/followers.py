@@ -21,7 +21,7 @@ from .describe import point_needs, points_of
 
 @lookup_cache()
 def followers_of(scene: Scene, owners: Collection[Movable]) -> dict[Movable, set[Movable]]:
-    """Give, for each owner, all that its pose moves: by parenting, constraints, drivers or other live stretchers."""
+    """Return, for each owner, all that its pose moves: by parenting, constraints, drivers or other live stretchers."""
     readers: dict[Movable, set[Movable]] = {}
     pose_readers: dict[Movable, set[Movable]] = {}
     for obj in scene_objects(scene):
@@ -42,7 +42,7 @@ def followers_of(scene: Scene, owners: Collection[Movable]) -> dict[Movable, set
 
 
 def drawn_boxes(scene: Scene, movables: Collection[Movable]) -> dict[Movable, Floats]:
-    """Give corners in each one's own space, around its geometry, its instances and the vertices skinned to it."""
+    """Return a local bounding box for each, around its geometry, its instances and the vertices skinned to it."""
     points = {movable: [own_box(movable)] for movable in movables}
     armatures = {movable.object for movable in movables if movable.bone}
     for obj in scene_objects(scene) if armatures else ():
@@ -74,7 +74,7 @@ def _extent(obj: Object) -> Floats | None:
 
 
 def _skinned_points(obj: Object, armature: Object, wanted: Collection[Movable]) -> Iterator[tuple[Movable, Floats]]:
-    """Give the vertices that each wanted bone has any weight on, in that bone's space at rest."""
+    """Return the vertices that each wanted bone has any weight on, in that bone's space at rest."""
     bones = {group.index: bone for group in obj.vertex_groups if (bone := MovableBone(armature, group.name)) in wanted}
     if not (bones and isinstance(obj.data, Mesh)):
         return

@@ -20,7 +20,7 @@ _last_linked: dict[str, Movable] = {}
 
 
 def reconcile(owner: Movable, *, links: bool = True) -> None:
-    """Attach or release the owner, and add or drop its links. Nothing is written when all is in order."""
+    """Make the owner's pose store and links match its settings. Nothing is written if they already do."""
     settings = settings_of(owner)
     live = settings.enabled and state_of(owner) is State.LIVE
     if settings.version > DATA_VERSION:
@@ -56,7 +56,7 @@ def _drop_doubles(owner: Movable) -> None:
 
 
 def drop_stray_limits(armature: Object) -> bool:
-    """Free the bones that were given a copy of a live pose's limits, but no stretcher. Tell whether there were any."""
+    """Remove pose constraints that were copied to bones with no stretcher. Return whether there were any."""
     strays = [
         bone.name
         for bone in (armature.pose.bones if armature.pose else ())
@@ -71,7 +71,7 @@ def drop_stray_limits(armature: Object) -> bool:
 
 
 def forget_settings(owner: Movable) -> None:
-    """Take a switched-off stretcher's settings out of the file. Those of a library would come back, so they stay."""
+    """Delete a disabled stretcher's settings. Those of a library would come back, so they stay."""
     reference = reference_of(owner)
     if reference and has_settings(reference) and settings_of(reference).version:
         return
@@ -111,7 +111,7 @@ def _switch_library_rig(owner: Movable) -> None:
 
 
 def _wanted_links(owner: Movable) -> dict[str, tuple[Object | None, str]]:
-    """Give each link's target and bone. One that would close a cycle has none."""
+    """Return each link's target and bone. One that would close a cycle has none."""
     settings, wanted = settings_of(owner), {}
     for name, target, bone in ((TARGET_LINK, settings.target, settings.subtarget), (UP_LINK, settings.up_target, "")):
         aim = (find_movable(target, bone) or Movable(target)) if target and settings.enabled else None
@@ -128,7 +128,7 @@ def has_right_links(owner: Movable) -> bool:
 
 
 def _link(owner: Movable, name: str, target: Object | None, bone: str) -> None:
-    """Point a constraint with no influence at a target.
+    """Add or update a link: a constraint with no influence that points at a target.
 
     It makes Blender evaluate the target when hidden, follow its bone's name, and export the owner as animated.
     """
@@ -166,7 +166,7 @@ def link_of(owner: Movable, name: str) -> CopyLocationConstraint | None:
 
 
 def target_bone(owner: Movable) -> str:
-    """Give the target bone's name. Blender renames it in the link, but not in the settings."""
+    """Return the target bone's name. Blender renames it in the link, but not in the settings."""
     settings = settings_of(owner)
     link = link_of(owner, TARGET_LINK)
     if settings.subtarget and link and link.target and link.target == settings.target:

@@ -44,7 +44,7 @@ def active_owner(context: Context) -> Movable | None:
 
 
 def others_selected(context: Context, owner: Movable) -> list[Movable]:
-    """Give what is selected beside an owner, its armature and its parts."""
+    """Return what is selected beside an owner, its armature and its parts."""
     own = {owner, Movable(owner.object)}
     return [other for other in selected_movables(context) if as_owner(other) not in own]
 
@@ -57,7 +57,7 @@ def selected_stretchers(context: Context) -> list[Movable]:
 
 
 def children_in(scene: Scene) -> dict[Movable, list[Movable]]:
-    """Give the children of each object and bone, without the empties that rigs add."""
+    """Return the children of each object and bone, without the empties that rigs add."""
     family: dict[Movable, list[Movable]] = {}
     for obj in scene_objects(scene):
         for movable in movables_of(obj) if obj.parent or obj.pose else ():

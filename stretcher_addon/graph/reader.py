@@ -55,7 +55,7 @@ class InputReader:
         return (*to_world, *origin[:], *rotation[:], *scale[:], *delta_rotation[:], *delta_scale[:])
 
     def signature(self, stretcher: Stretcher) -> list[Matrix]:
-        """Give matrices that are quick to read, of which one changes whenever a bone's `owner` or `points` does."""
+        """Return matrices that are cheap to read, of which one changes whenever a bone's `owner` or `points` does."""
         found: list[Matrix] = []
         for movable in (stretcher.owner, *(point.movable for point in stretcher.points)):
             if movable is None:
@@ -73,9 +73,9 @@ class InputReader:
         return settings_row(stretcher.owner.evaluated(self.depsgraph))
 
     def _carried(self, movable: Movable | None) -> Matrix | None:
-        """Give the world matrix that pending poses will give a movable, or None if they do not move it.
+        """Predict a movable's world matrix under the pending poses. Return None if they do not move it.
 
-        The answer is kept, so ask only once the movable and all above it are solved.
+        The result is cached, so ask only once the movable and all above it are solved.
         """
         line = []
         while movable is not None and movable not in self._worlds:
@@ -115,13 +115,13 @@ class InputReader:
 
 
 def _origin(movable: Movable, above: Matrix | None) -> Vector:
-    """Give the world position. `above` is the parent's world matrix, if a pending pose changes that."""
+    """Return the world position. `above` is the parent's world matrix, if a pending pose changes that."""
     offset = movable.offset() if above else None
     return above @ offset @ movable.location() if above and offset else movable.world().translation
 
 
 def _unusual_space(movable: Movable) -> Matrix:
-    """Give the space of the channels where `Movable.offset` cannot, or where a constraint acts as a parent."""
+    """Return the space of the channels where `Movable.offset` cannot, or where a constraint acts as a parent."""
     if isinstance(movable, MovableBone) and not any(item.type in PARENTING for item in movable.struct.constraints):
         return movable.inherited_space()
     rotation, scale = pose_store(movable).shown()

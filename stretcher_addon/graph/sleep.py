@@ -59,7 +59,7 @@ def _is_on(value: float) -> bool:
 
 
 def order_matters(scene: Scene, stretchers: Mapping[Movable, Stretcher], owner: Movable) -> bool:
-    """Tell whether a held pose may depend on the frames played before, or on where the scene starts.
+    """Return whether a held pose may depend on the frames played before, or on where the scene starts.
 
     `stretchers` holds the owner's, and those upstream of it.
     """

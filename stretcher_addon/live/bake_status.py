@@ -16,7 +16,10 @@ def is_edited(owner: Movable) -> bool:
 
 
 def is_stale(owner: Movable, *, judge: bool = True) -> bool:
-    """Tell whether any frame shown since the last edit was stale. Without `judge`, the present one is not looked at."""
+    """Return whether any frame shown since the last edit was stale.
+
+    Without `judge`, the present one is not looked at.
+    """
     verdicts, scene = _verdicts.get(owner.key, dict), current().scene
     if judge and not any(verdicts.values()) and scene.frame_float not in verdicts:
         stretcher, depsgraph = known_stretchers()[0].get(owner) or describe(owner), shown_depsgraph(current())

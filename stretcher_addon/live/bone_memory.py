@@ -1,4 +1,4 @@
-"""Giving bones their settings back after two tools that take them away.
+"""Restoring bones' settings after Paste Pose and Rigify's Generate, which destroy them.
 
 Paste Pose overwrites every property of a pose bone, ours too, from a clipboard in which each pointer is empty. Rigify
 generates a rig by deleting all its bones. Neither calls back, so the settings are remembered here and put back.
@@ -33,7 +33,7 @@ Fields = dict[str, object]
 
 
 class _Pointer(NamedTuple):
-    """Stands for an object. Unlike a Python reference, it survives undo."""
+    """Refers to an object. Unlike a Python reference, it survives undo."""
 
     session_uid: int
 
@@ -150,7 +150,10 @@ class BoneMemory:
             other.bare = [name for name in self._names.intersection(other.names) if name not in other.bones]
 
     def _bring_back(self, obj: Object, depsgraph: Depsgraph | None) -> None:
-        """Give a newly generated rig its stretchers. A rig's constraints went with the bones, so it comes back live."""
+        """Restore the stretchers of a newly generated Rigify rig.
+
+        A rig's constraints went with the bones, so it comes back live.
+        """
         if not has_custom(obj, _GENERATED):
             return
         del obj[_GENERATED]
@@ -216,7 +219,7 @@ def _was_pasted_on(obj: Object, known: _Armature) -> bool:
 
 
 def _put_back(obj: Object, known: _Armature, depsgraph: Depsgraph | None) -> None:
-    """Take back what a paste did to the settings. Those that are keyed are part of the pose, and stay as pasted."""
+    """Revert what a paste did to the settings. Those that are keyed are part of the pose, and stay as pasted."""
     for name in known.bare:
         struct = MovableBone(obj, name).struct
         if _has_pasted_settings(struct):

@@ -1,4 +1,4 @@
-"""Keeping a tether's own keys with the clip in which they were made. See `scene.companions`."""
+"""Keeping a tether's own keys with the clip in which they were made. See `blender.companions`."""
 
 from collections.abc import Iterable, Sequence
 from typing import cast
@@ -43,7 +43,7 @@ def setting_changed(owner: Movable, name: str) -> None:
 
 
 def follow_clips(owners: Iterable[Movable]) -> bool:
-    """Have stretchers and their tips play what goes with their leaders' actions. Tell whether anything changed."""
+    """Have stretchers and their tips play what goes with their leaders' actions. Return whether anything changed."""
     changed = False
     for owner in owners:
         target = aims_of(owner)[0]
@@ -56,7 +56,7 @@ def follow_clips(owners: Iterable[Movable]) -> bool:
 
 
 def has_leader(owner: Movable) -> bool:
-    """Tell whether keys that are made now belong to a clip, and not to the scene's timeline."""
+    """Return whether keys that are made now belong to a clip, and not to the scene's timeline."""
     return any(map(_leads, _leaders(owner)))
 
 
@@ -67,7 +67,7 @@ def _may_follow(obj: Object) -> bool:
 
 
 def _leaders(owner: Movable) -> list[Object]:
-    """Give the objects whose actions may be a tether's clips: what it hangs from, then what it reaches for."""
+    """Return the objects whose actions may be a tether's clips: what it hangs from, then what it reaches for."""
     found = []
     for end in filter(None, (owner, aims_of(owner)[0])):
         for link in parent_chain(end):
@@ -81,7 +81,7 @@ def _leaders(owner: Movable) -> list[Object]:
 
 
 def _leads(obj: Object) -> Action | None:
-    """Give an object's active action, unless that only goes with another."""
+    """Return an object's active action, unless that is a companion or a bake."""
     data = obj.animation_data
     if not (data and data.action) or is_companion(data.action) or is_baked_user(data) or holds_tether_keys(obj, data):
         return None
@@ -125,7 +125,7 @@ def _follow(obj: Object, leaders: Sequence[Object], keep: str = "") -> bool:
 
 
 def _adopt(obj: Object, data: AnimData, leaders: Sequence[Object]) -> None:
-    """Give a leader to an action that Blender has just made for a tether's keys."""
+    """Mark an action that Blender has just made for a tether's keys as a companion of the present clip."""
     action = data.action
     if action is None or action.session_uid in _seen or not curves_in(action):
         return
@@ -139,7 +139,7 @@ def _adopt(obj: Object, data: AnimData, leaders: Sequence[Object]) -> None:
 
 
 def _companions(obj: Object, data: AnimData, leaders: Sequence[Object]) -> dict[str, Binding]:
-    """Give, by clip, the companions that are ours to play. One on the artist's own strip is theirs."""
+    """Return, by clip, the companions that are ours to play. One on the artist's own strip is theirs."""
     strips = [strip for leader in leaders for strip in strips_of(cast(AnimData, leader.animation_data))]
     pushed = set(map(clip_name, leading_actions(strips)))
     for track in data.nla_tracks:

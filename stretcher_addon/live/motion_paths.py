@@ -35,7 +35,7 @@ class MotionPaths:
         self._seen: dict[MovableKey, _Seen] = {}
 
     def trust(self, objects: Iterable[Object]) -> None:
-        """Take the paths of a file that was just opened as they are."""
+        """Accept the motion paths of a file that was just opened."""
         self._seen.clear()
         for movable, path in _paths_of(objects):
             self._accept(movable, _points(path))

@@ -31,14 +31,14 @@ _SAME_LENGTH = 0.02
 
 
 class UntilEdited(Generic[T]):
-    """Keeps one answer for each question until the file changes. An answer must hold none of Blender's data."""
+    """A cache that is emptied when the file changes. Values must hold no references to Blender's data."""
 
     def __init__(self) -> None:
         self._when: Hashable = None
         self._answers: dict[Hashable, T] = {}
 
     def get(self, question: Hashable, answer: Callable[[], T], frame: float | None = None) -> T:
-        """With a frame, the answer lasts for that frame only."""
+        """With a frame, the value is cached for that frame only."""
         if self._when != (activity.edits, frame):
             self._when, self._answers = (activity.edits, frame), {}
         if question not in self._answers:
@@ -63,7 +63,7 @@ class LastResults:
 
     @property
     def result(self) -> tuple[str, Result] | None:
-        """With the heading to show above it. None once a bake that it tells of is undone, cleared or replaced."""
+        """With the heading to show above it. None once a bake that it reports is undone, cleared or replaced."""
         return self._result if all(_bake_mark(*owner) == mark for owner, mark in self._bakes.items()) else None
 
     @result.setter
@@ -85,7 +85,7 @@ def is_job_running() -> bool:
 
 
 def known_stretchers() -> tuple[dict[Movable, Stretcher], dict[Movable, Problem]]:
-    """Give the file's stretchers, and why some cannot be posed."""
+    """Return the file's stretchers, and why some cannot be posed."""
     if not (activity.everything or activity.touched or activity.pauses):
         return registry.stretchers, registry.problems
     found = {
@@ -149,7 +149,7 @@ def lines_of(depsgraph: Depsgraph, is_shown: Callable[[Movable], bool]) -> Lines
 
 
 def shown_depsgraph(context: Context) -> Depsgraph:
-    """Give the depsgraph as it is. Drawing code must not have it evaluated."""
+    """Return the depsgraph as it is. Drawing code must not have it evaluated."""
     return cast(Depsgraph, context.view_layer.depsgraph)
 
 

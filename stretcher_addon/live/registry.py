@@ -1,4 +1,4 @@
-"""The list of stretchers. It is kept up to date without looking at every object, and a mere move leaves it alone."""
+"""The list of stretchers, updated incrementally. Moving an object does not change it."""
 
 from dataclasses import dataclass, field
 
@@ -62,7 +62,7 @@ class Registry:
         activity.invalidate()
 
     def refresh(self, depsgraph: Depsgraph, *, may_write: bool) -> Edit:
-        """Catch up with an edit: describe again the stretchers whose surroundings it rebuilt."""
+        """Process an edit: describe again the stretchers whose dependencies it changed."""
         self.deleted.forget_collections()
         if activity.everything:
             self.forget()
@@ -92,14 +92,14 @@ class Registry:
         return edit
 
     def _count_objects(self) -> set[int]:
-        """Give the objects that are new, or gone."""
+        """Return the objects that are new, or gone."""
         before, self._object_ids = self._object_ids, np.empty(len(bpy.data.objects), dtype=np.int32)
         bpy.data.objects.foreach_get("session_uid", self._object_ids)
         same = np.array_equal(before, self._object_ids)
         return set() if same else set(np.setxor1d(before, self._object_ids).tolist())
 
     def _read_updates(self, depsgraph: Depsgraph, edit: Edit, stale: set[int]) -> set[int]:
-        """Add the updated objects to the edit, and give those whose structure may have changed."""
+        """Add the updated objects to the edit, and return those whose structure may have changed."""
         moved, relinked = edit.objects, edit.regrouped
         rebuilt, actions, armatures, placed = set(), set(), set(), []
         for update in depsgraph.updates:
@@ -141,7 +141,7 @@ class Registry:
         return set().union(*(self._watched[uid].owners for uid in uids if uid in self._watched))
 
     def _describe(self, objects: list[Object], stale: set[int], *, may_write: bool) -> set[Movable]:
-        """Replace the stretchers of the stale objects by those now on these. Give the owners of both."""
+        """Replace the stretchers of the stale objects by those now on these. Return the owners of both."""
         dropped = {owner for owner in self._watchers(stale) if owner.key[0] in stale}
         for owner in dropped:
             for uid in {source.key[0] for source in self.stretchers.pop(owner).sources}:

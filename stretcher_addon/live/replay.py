@@ -1,4 +1,4 @@
-"""Evaluating and posing other frames from inside a handler, while the open scene stays on its own."""
+"""Evaluating and posing other frames from inside a handler, without changing the open scene's frame."""
 
 from collections.abc import Collection
 from typing import cast

@@ -50,7 +50,7 @@ class ScenePoser:
                     self._after_update[-1] |= item.upstream | item.likely_upstream
 
     def downstream(self, owners: set[Movable]) -> set[Movable]:
-        """Give these owners, and all the stretchers that their poses may move."""
+        """Return these owners, and all the stretchers that their poses may move."""
         found = set(owners) | self.unknown_inputs
         waiting = list(found & self._followers.keys())
         while waiting:
@@ -78,7 +78,7 @@ class ScenePoser:
     def _pass(
         self, depsgraph: Depsgraph, sleep: Sleep, update: Update, edited: set[Movable], new_frame: bool, retime: bool
     ) -> bool:
-        """Go through the levels once. Tell whether any pose was written."""
+        """Go through the levels once. Return whether any pose was written."""
         reader, moved, written = InputReader(depsgraph), set[Movable](), False
         for index, level in enumerate(self.levels):
             # Only Blender can carry a pose through a constraint, a driver or geometry.

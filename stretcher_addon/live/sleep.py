@@ -49,7 +49,7 @@ class SleepMemory:
         spans[:] = *spans[1 - _MOST_SPANS :], span
 
     def held(self, owner: Movable, frame: float) -> _Span | None:
-        """Give what an owner that sleeps at this time holds, if that is known."""
+        """Return what an owner that sleeps at this time holds, if that is known."""
         before, whole = math.ceil(frame) - 1, math.floor(frame)
         spans = reversed(self._spans.get(owner, ()))
         return next((span for span in spans if span.first <= whole and before <= span.last), None)
@@ -57,7 +57,7 @@ class SleepMemory:
 
 @dataclass(frozen=True)
 class SleepState:
-    """Sleep at one time of one scene."""
+    """Which stretchers sleep at one time of one scene, and in what pose."""
 
     scene: Scene
     poser: ScenePoser
@@ -100,7 +100,7 @@ class SleepState:
             self._look_back([owner for owner in self.poser.sleepers if _sleeps(owner, depsgraph)])
 
     def replayed(self, frame: int, depsgraph: Depsgraph, woken: Collection[Movable] = ()) -> "SleepState":
-        """Give the moment that a replay's depsgraph is at."""
+        """Return the state at the frame that a replay has evaluated."""
         asleep = is_scene_asleep(cast(Scene, depsgraph.scene_eval))
         return replace(self, frame=float(frame), all_asleep=asleep, woken=woken, sought=self.sought.union(woken))
 

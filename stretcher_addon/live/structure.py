@@ -11,7 +11,7 @@ _INHERITANCE = ("use_inherit_rotation", "inherit_scale", "use_local_location", "
 
 
 def structure_of(obj: Object, *, chains: bool) -> Structure:
-    """Sum up what a description depends on, and an edit can change with nothing else to show for it.
+    """Return a signature of what a stretcher's description depends on, and the depsgraph does not report.
 
     How bones inherit matters only with `chains`: where one stretcher's pose is carried to another.
     """

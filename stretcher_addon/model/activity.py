@@ -13,13 +13,13 @@ from ..core.twins import shared_state
 @dataclass
 class Activity:
     pauses: int = 0
-    """While above 0, the handlers do nothing."""
+    """The handlers are paused while this is above 0."""
     pose_only: bool = False
     """The handlers write poses, and nothing else."""
     touched: set[int] = field(default_factory=set)
     """The session ids of objects whose settings changed. The depsgraph does not report hidden ones."""
     everything: bool = True
-    """Nothing that the handlers remember can be trusted."""
+    """The handlers' caches are all invalid."""
     edits: int = 0
     """Counts changes to the file, so that the interface can cache what it works out."""
 
@@ -47,7 +47,7 @@ activity = shared_state("activity", Activity())
 
 
 def tag_update(obj: Object) -> None:
-    """Have an object evaluated and posed again. Setting one of our properties does not do so by itself."""
+    """Tag an object to be evaluated and posed again. Setting one of our properties does not do so by itself."""
     activity.touched.add(obj.session_uid)
     obj.update_tag(refresh={"OBJECT"})
 

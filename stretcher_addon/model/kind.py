@@ -51,7 +51,7 @@ class Kind(ABC):
 
     @classmethod
     def stray_problem(cls, _obj: Object) -> Problem | None:
-        """Say what is wrong if an object is a part that has lost its tether."""
+        """Describe what is wrong if an object is a part that has lost its tether."""
         return None
 
     @abstractmethod
@@ -70,7 +70,7 @@ class Kind(ABC):
 
     @abstractmethod
     def problem(self, owner: Movable) -> Problem | None:
-        """Say why the owner cannot be posed on any frame."""
+        """Explain why the owner cannot be posed on any frame."""
 
     @abstractmethod
     def solve(self, inputs: Inputs) -> Pose: ...
@@ -95,7 +95,7 @@ class Kind(ABC):
         """Return what a runtime needs beside the settings, in one row of inputs. "axis" is an index into `AXES`."""
 
     def why_not_in_runtime(self, _owner: Movable) -> str:
-        """Say why no runtime can pose this tether."""
+        """Explain why no runtime can pose this tether."""
         return ""
 
     def disown_parts(self, _owner: Movable) -> None:  # noqa: B027

@@ -16,7 +16,7 @@ def is_override(obj: Object) -> bool:
 
 
 def reference_of(movable: Movable) -> Movable | None:
-    """Give the linked object or bone that a movable overrides."""
+    """Return the linked object or bone that a movable overrides."""
     override = movable.object.override_library
     return find_movable(cast(Object, override.reference), movable.bone) if override and override.reference else None
 
@@ -28,7 +28,7 @@ def is_from_library(movable: Movable, constraint: Constraint) -> bool:
 
 
 def is_library_track(obj: Object, track: NlaTrack) -> bool:
-    """Tell whether an override's track would come back from the library. Those are below its own."""
+    """Return whether an override's track would come back from the library. Those are below its own."""
     reference = reference_of(Movable(obj))
     theirs = reference.object.animation_data if reference else None
     return theirs is not None and track in cast(AnimData, obj.animation_data).nla_tracks[: len(theirs.nla_tracks)]
@@ -43,7 +43,7 @@ def remove_constraint(movable: Movable, constraint: Constraint) -> None:
 
 
 def has_library_driver(movable: Movable, name: str) -> bool:
-    """Tell whether a property's driver comes from the library, so that it can be muted but not moved."""
+    """Return whether a property's driver comes from the library, so that it can be muted but not moved."""
     reference = reference_of(movable)
     data = reference.object.animation_data if reference else None
     return data is not None and data.drivers.find(movable.path(name)) is not None
@@ -52,7 +52,7 @@ def has_library_driver(movable: Movable, name: str) -> bool:
 def pin(movable: Movable, name: str) -> None:
     """Have an array saved even while it equals the library's, which may change.
 
-    Blender saves only what differs, so this moves the library's value by a hair. Linked data is never saved.
+    Blender saves only what differs, so this changes the library's value slightly. Linked data is never saved.
     """
     reference = reference_of(movable)
     if reference and (theirs := getattr(reference.struct, name))[:] == getattr(movable.struct, name)[:]:

@@ -27,7 +27,7 @@ def custom_path(setting: str) -> str:
 
 
 def rig_constraints(owner: Movable) -> list[Constraint]:
-    """Give the constraints of the owner's rig, and not those of a library's rig that it has removed."""
+    """Return the constraints of the owner's rig, and not those of a library's rig that it has removed."""
     found = [constraint for constraint in owner.struct.constraints if constraint.name.startswith(RIG_PREFIX)]
     if found and has_settings(owner) and settings_of(owner).override_rig:
         return [constraint for constraint in found if not is_from_library(owner, constraint)]
@@ -35,7 +35,7 @@ def rig_constraints(owner: Movable) -> list[Constraint]:
 
 
 def has_rig_value(owner: Movable, setting: str) -> bool:
-    """Tell whether a custom property holds the setting's value."""
+    """Return whether a custom property holds the setting's value."""
     return has_custom(owner.struct, custom_name(setting)) and not settings_of(owner).override_rig
 
 
@@ -52,17 +52,17 @@ class _RigValues:
 
 
 def values_of(owner: Movable) -> Values:
-    """Give something to read the settings from, wherever they are kept."""
+    """Return something to read the settings from, wherever they are kept."""
     return cast(Values, _RigValues(owner)) if has_rig_values(owner) else settings_of(owner)
 
 
 def axis_of(owner: Movable) -> int:
-    """Give the stretching axis as an index into `AXES`. A bone always stretches along Y."""
+    """Return the stretching axis as an index into `AXES`. A bone always stretches along Y."""
     return AXES.index("Y" if owner.bone else settings_of(owner).axis)
 
 
 def settings_row(owner: Movable) -> list[float]:
-    """Give the settings as the solver's columns."""
+    """Return the settings as the solver's columns."""
     row = as_columns(values_of(owner))
     if owner.bone:
         row[COLUMN["axis"] - SETTINGS_PART.start] = axis_of(owner)

@@ -45,7 +45,7 @@ def settings_of(movable: Movable) -> Settings:
 
 
 def group_of(movable: Movable) -> PropertyGroup:
-    """Give the settings as Blender's own functions take them."""
+    """Return the settings as Blender's own functions take them."""
     return cast(PropertyGroup, settings_of(movable))
 
 
@@ -54,7 +54,7 @@ def scene_settings(scene: Scene) -> SceneSettings:
 
 
 def bone_alias(name: str) -> str:
-    """Give the name under which a pose bone itself shows one of its keyable settings.
+    """Return the name under which a pose bone itself shows one of its keyable settings.
 
     Blender finds no data path to a group on a pose bone, so a field drawn from the group cannot be keyed or driven.
     The path that it makes for this alias, whose name holds a dot, is the very path of the setting in the group.
@@ -63,7 +63,7 @@ def bone_alias(name: str) -> str:
 
 
 def configured(obj: Object) -> list[Movable]:
-    """Give those of an object and its bones that have settings, without giving any to the rest."""
+    """Return those of an object and its bones that have settings, without giving any to the rest."""
     found = [Movable(obj)] if obj.is_property_set("stretcher") else []
     if obj.pose:
         # Symmetrize and Duplicate make pose bones that have no bone until Edit Mode ends.
@@ -77,7 +77,7 @@ _bone_names: dict[int, str] = {}
 
 
 def owner_of(group: PropertyGroup) -> Movable:
-    """Give the object or bone that a settings group belongs to."""
+    """Return the object or bone that a settings group belongs to."""
     obj = cast(Object, group.id_data)
     if not obj.pose or (obj.is_property_set("stretcher") and group_of(Movable(obj)) == group):
         return Movable(obj)

@@ -14,7 +14,7 @@ from .rig_values import axis_of, values_of
 
 
 def bounds(owner: Movable) -> Floats | None:
-    """Give the corners of the owner's bounding box in its own space, or None if it has no geometry."""
+    """Return the corners of the owner's bounding box in its own space, or None if it has no geometry."""
     obj = owner.object
     if owner.bone or obj.type in {"EMPTY", "ARMATURE", "LIGHT", "CAMERA"}:
         return None
@@ -34,7 +34,7 @@ def corners(low: Iterable[float], high: Iterable[float]) -> Floats:
 
 
 def owner_box(owner: Movable) -> Floats:
-    """Give the corners at which errors are measured: of the geometry, or else of a box as long as the stretcher."""
+    """Return the corners at which errors are measured: of the geometry, or else of a box as long as the stretcher."""
     box = bounds(owner)
     if box is None:
         length, along = values_of(owner).resting_length, DIRECTIONS[axis_of(owner)]
@@ -45,7 +45,7 @@ def owner_box(owner: Movable) -> Floats:
 
 
 def tip_reach(owner: Movable, axis: int) -> float | None:
-    """Give how far the owner's geometry reaches from its origin along an axis, in its own space."""
+    """Return how far the owner's geometry reaches from its origin along an axis, in its own space."""
     if owner.bone:
         return float(owner.local_point(1.0).y)
     box = bounds(owner)

@@ -53,19 +53,19 @@ def is_baked(owner: Movable) -> bool:
 
 
 def has_rig(owner: Movable) -> bool:
-    """Tell whether the owner is a rig, or a baked one."""
+    """Return whether the owner is a rig, or a baked one."""
     return bool(settings_of(owner).rig)
 
 
 def has_rig_values(owner: Movable) -> bool:
-    """Tell whether the owner has a rig's numbers. That holds even while a job plays the rig as a live stretcher."""
+    """Return whether the owner has a rig's numbers. That holds even while a job plays the rig as a live stretcher."""
     if has_settings(owner) and (stage := settings_of(owner).override_rig):
         return stage == OverrideRig.OWN
     return has_custom(owner.struct, "stretcher_resting_length")
 
 
 def is_attached(movable: Movable) -> bool:
-    """Tell whether the movable is set up to carry a live pose."""
+    """Return whether the movable is set up to carry a live pose."""
     return has_settings(movable) and settings_of(movable).attached
 
 
@@ -78,7 +78,7 @@ def is_sleep_keyed(scene: Scene) -> bool:
 
 
 def is_asleep_by_hand(scene: Scene) -> bool:
-    """Tell whether Sleep All holds every live stretcher on every frame. Bakes play on."""
+    """Return whether Sleep All holds every live stretcher on every frame. Bakes play on."""
     return is_scene_asleep(scene) and not is_sleep_keyed(scene)
 
 

@@ -14,7 +14,7 @@ _FEWEST_KEYS = 5
 
 
 def _keys(user: ActionUser | None, path: str, index: int) -> Floats | None:
-    """Give the frames and values of a curve that plays, if it has a key every few frames."""
+    """Return the frames and values of a curve that plays, if it has a key every few frames."""
     curves: Any = curves_of(user)
     curve: FCurve | None = curves.find(path, index=index) if curves else None
     if curve is None or curve.mute or len(curve.keyframe_points) < _FEWEST_KEYS:
@@ -26,7 +26,10 @@ def _keys(user: ActionUser | None, path: str, index: int) -> Floats | None:
 
 
 def sampled_scale(owner: Movable, user: ActionUser | None) -> Floats | None:
-    """Give the keys of the scale along the axis as rows of frame and value, if they look sampled. Else give None."""
+    """Return the keys of the scale along the axis as rows of frame and value, if they look sampled.
+
+    Else return None.
+    """
     curves: Any = curves_of(user)
     if not (curves and curves.find(owner.path(rotation_channel(owner.struct)), index=0)):
         return None

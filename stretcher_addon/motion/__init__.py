@@ -1,1 +1,1 @@
-"""Finding out what stretchers, and the things around them, do at any time."""
+"""Sampling the motion of stretchers and other objects at any time, and recording it."""

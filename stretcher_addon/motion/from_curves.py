@@ -25,7 +25,7 @@ _FAST_TURN = 1.0
 
 
 def is_keyed_only(movable: Movable) -> bool:
-    """Tell whether plain parenting and the active action's curves are all that move the movable."""
+    """Return whether plain parenting and the active action's curves are all that move the movable."""
     if not is_plain(movable) or movable.struct.rotation_mode == "AXIS_ANGLE":
         return False
     data = movable.object.animation_data
@@ -64,7 +64,7 @@ class CurveIndex:
         return self._curves[obj]
 
     def key_times(self, movable: Movable) -> tuple[Floats, bool]:
-        """Give the times of a movable's keys, and whether it may do anything between them: noise, or a fast spin."""
+        """Return the times of a movable's keys, and whether it may do anything between them: noise, or a fast spin."""
         if movable in self._key_times:
             return self._key_times[movable]
         data = movable.object.animation_data
@@ -101,7 +101,7 @@ class CurveReader:
         self._worlds[owner] = motion.world(), motion.scale
 
     def _channel(self, movable: Movable, name: str) -> Floats:
-        """Give a row for each time, or one row if the channel is not keyed."""
+        """Return a row for each time, or one row if the channel is not keyed."""
         values = np.array([getattr(movable.struct, name)[:]])
         playing, path = self._index.playing(movable.object), movable.path(name)
         keyed = [(index, playing[path, index]) for index in range(values.shape[1]) if (path, index) in playing]
@@ -112,7 +112,7 @@ class CurveReader:
         return values
 
     def _base(self, movable: Movable) -> tuple[Floats, Floats, Floats, Floats]:
-        """Do what `PoseStore.base` does, over time."""
+        """Same as `PoseStore.base`, over time."""
         playing = self._index.playing(movable.object)
         if not any(
             (movable.path(name), index) in playing
@@ -133,7 +133,7 @@ class CurveReader:
         return quat.multiply(delta_rotation, rotation), delta_scale * scale, delta_rotation, delta_scale
 
     def _placed(self, movable: Movable) -> tuple[Floats, Floats]:
-        """Give the 3 by 3 space of the movable's channels, and its origin."""
+        """Return the 3 by 3 space of the movable's channels, and its origin."""
         parent = movable.parent
         location = np.array([movable.location()[:]])
         if not (isinstance(movable, MovableBone) and movable.struct.bone.use_connect):
@@ -144,7 +144,7 @@ class CurveReader:
         return space[:, :3, :3], space[:, :3, 3] + transform_vectors(space[:, :3, :3], location)
 
     def world(self, movable: Movable) -> tuple[Floats, Floats]:
-        """Give world matrices and local scales, for each time or once for all."""
+        """Return world matrices and local scales, for each time or once for all."""
         unknown: list[Movable] = []
         link: Movable | None = movable
         while link is not None and link not in self._worlds:

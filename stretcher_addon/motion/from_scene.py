@@ -28,7 +28,7 @@ from ..model.state import is_attached, is_scene_asleep, is_sleep_keyed
 
 
 def plays_plainly(scene: Scene) -> bool:
-    """Tell whether the scene leaves each object to its own animation."""
+    """Return whether the scene has no time stretching, keyed Sleep All or other frame handlers."""
     return time_scale(scene) == 1.0 and not is_sleep_keyed(scene) and not has_other_frame_handlers()
 
 

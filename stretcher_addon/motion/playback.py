@@ -30,7 +30,7 @@ _GOLDEN = (math.sqrt(5.0) - 1.0) / 2.0
 
 
 def playback_times(scene: Scene, take: Take, *, subframes: bool) -> Floats:
-    """Give a few times that keep to no rhythm, so that no repeating motion looks still. A heavy scene gets fewer."""
+    """Return a few unevenly spaced times, so that periodic motion cannot alias. A heavy scene gets fewer."""
     vertices = sum(len(obj.data.vertices) for obj in scene.objects if isinstance(obj.data, Mesh))
     count = 2 if vertices > _HEAVY_VERTICES else 5
     shares = (np.arange(count) + (np.arange(1, count + 1) * _GOLDEN) % 1.0) / count
@@ -42,7 +42,7 @@ def playback_times(scene: Scene, take: Take, *, subframes: bool) -> Floats:
 def plain_playback(
     scene: Scene, take: Take, movables: Collection[Movable] = (), *, rewind: bool = True
 ) -> Iterator[Callable[[float], Depsgraph]]:
-    """Give a function that goes to a time. Use it inside `without_handlers()` and `playing()`.
+    """Return a function that goes to a time. Use it inside `without_handlers()` and `playing()`.
 
     `movables` are evaluated even if hidden. The frame, unkeyed values and held poses are put back afterwards.
     Without `rewind` that frame is not evaluated again, which a caller's own `Rollback.keep_scene` must then do.

@@ -48,7 +48,7 @@ Lookup = Callable[[Movable, Floats], tuple[Floats, Floats]]
 
 
 def worlds_together(sampler: Sampler, requests: Iterable[tuple[Movable, Floats]]) -> Steps[Lookup]:
-    """Sample movables that may be asked for more than once. Give a function that answers each request."""
+    """Sample movables that may be asked for more than once. Return a function that answers each request."""
     wanted: dict[Movable, Floats] = {}
     for movable, times in requests:
         wanted[movable] = np.union1d(wanted.get(movable, times), times)

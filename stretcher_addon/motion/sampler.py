@@ -109,11 +109,11 @@ class Sampler(Rollback):
                 raise problem.error(owner.label)
 
     def sources(self, movable: Movable) -> set[Movable]:
-        """Give every movable that a movable's motion depends on, through other stretchers too."""
+        """Return every movable that a movable's motion depends on, through other stretchers too."""
         return set().union(self._sources[movable], *map(self._sources.__getitem__, self._posers([movable])))
 
     def is_quick(self, movable: Movable) -> bool:
-        """Tell whether a movable's motion can be had from f-curves alone."""
+        """Return whether a movable's motion can be computed from f-curves alone."""
         if movable not in self._quick:
             posers = [
                 self.stretchers[other] for other in (movable, *self._posers([movable])) if other in self.stretchers
@@ -127,7 +127,7 @@ class Sampler(Rollback):
         return self._quick[movable]
 
     def shows_its_pose(self, movable: Movable) -> bool:
-        """Tell whether a live stretcher poses the movable, and nothing acts on it after that."""
+        """Return whether a live stretcher poses the movable, and nothing acts on it after that."""
         return movable in self._plain and self._owners[movable] not in self.problems
 
     def groups(self, movables: Collection[Movable]) -> list[list[Movable]]:
@@ -214,7 +214,7 @@ class Sampler(Rollback):
         }
 
     def worlds(self, wanted: Times) -> Steps[dict[Movable, tuple[Floats, Floats]]]:
-        """Give any movables' world matrices as Blender shows them, with the signs of their local scales."""
+        """Return any movables' world matrices as Blender shows them, with the signs of their local scales."""
         quick = {movable: times for movable, times in wanted.items() if self.is_quick(movable)}
         solved = {movable: times for movable, times in wanted.items() if self.shows_its_pose(movable)}
         motions = yield from scale_progress(self.motions(solved), 0.0, 0.5)
@@ -237,14 +237,14 @@ class Sampler(Rollback):
         }
 
     def read(self, wanted: Times, read: Read) -> Steps[dict[Movable, Floats]]:
-        """Give a row of whatever `read` finds in the evaluated scene, for each movable at each of its times."""
+        """Return a row of whatever `read` finds in the evaluated scene, for each movable at each of its times."""
         return self._step(wanted, read, posed=bool(self.stretchers))
 
     def _posers(self, movables: Collection[Movable]) -> set[Movable]:
         return upstream_of(movables, self._needs)
 
     def _curve_readers(self, wanted: Times) -> dict[Movable, tuple[CurveReader, Indices | slice]]:
-        """Give each quick movable a reader, and its rows of that reader's times.
+        """Return each quick movable a reader, and its rows of that reader's times.
 
         Those that other stretchers move share one, so that each of those is solved once.
         """

@@ -12,7 +12,7 @@ def render_text(files: Sequence[FileReport]) -> str:
 
 
 def _folded(files: Sequence[FileReport]) -> list[str]:
-    """Give one line for each rule's findings of severity `info`, which would otherwise bury the faults."""
+    """Return one line for each rule's findings of severity `info`, which would otherwise bury the faults."""
     by_rule: dict[str, list[tuple[str, Finding]]] = {}
     for file in files:
         for finding in file.findings:

@@ -20,7 +20,7 @@ from .parts import parts_of, target_of
 
 
 def settings_as_built(owner: Movable) -> dict[str, object]:
-    """Give those settings that show in the rig's parts, and not in its custom properties."""
+    """Return those settings that show in the rig's parts, and not in its custom properties."""
     parts = parts_of(owner)
     face: Any = parts.constraints.get(FACE)
     if not (face and parts.drivers):
@@ -48,7 +48,7 @@ def settings_as_built(owner: Movable) -> dict[str, object]:
 
 
 def recover_rig(owner: Movable) -> bool:
-    """Give an override's own rig its settings back, and tell whether it had lost them.
+    """Restore the settings of an override's own rig. Return whether it had lost them.
 
     Saved without the add-on, an override keeps its constraints and forgets all of its settings.
     """

@@ -54,7 +54,7 @@ def _place_numbers(owners: Collection[Movable], rollback: Rollback) -> None:
 
 
 def is_out_of_step(owner: Movable) -> bool:
-    """Tell whether a rig must be built again to fit its settings and surroundings."""
+    """Return whether a rig must be rebuilt to match its settings, parent and constraints."""
     settings = settings_of(owner)
     if state_of(owner) is not State.RIG or owner.object.library:
         return False
@@ -93,7 +93,7 @@ def rebuild_rigs(owners: Collection[Movable]) -> None:
 
 
 def drop_leftovers(owner: Movable) -> bool:
-    """Take away what an override that was made local still has of its library's rig. Tell whether it had any."""
+    """Take away what an override that was made local still has of its library's rig. Return whether it had any."""
     settings = settings_of(owner)
     if not settings.override_rig or owner.object.override_library or owner.object.library:
         return False

@@ -27,7 +27,7 @@ class Played:
     worlds: Mapping[Movable, Floats]
 
     def deviation(self, other: "Played", owner: Movable, box: Floats, ignored: Flags | None = None) -> Deviation | None:
-        """Give the worst difference at the corners of a box, if it is more than is allowed."""
+        """Return the worst difference at the corners of a box, if it is more than is allowed."""
         world = self.worlds[owner]
         error, frame = worst(self.frames, box_distance(world, other.worlds[owner], box), ignored)
         if ignored is not None and ignored.all():

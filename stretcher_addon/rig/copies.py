@@ -25,7 +25,7 @@ class _Channel(NamedTuple):
 
 
 def copy_numbers(owner: Movable, names: Sequence[str], helper: Object) -> bool:
-    """Give a helper the owner's numbers as custom properties. Tell whether they were out of date."""
+    """Copy the owner's numbers to a helper's custom properties. Return whether they were out of date."""
     settings = settings_of(owner)
     channels = [_Channel(setting_path(name), custom_path(name), 0, float(getattr(settings, name))) for name in names]
     if (curves := _changed_curves(owner, channels, helper)) is None:
@@ -37,7 +37,7 @@ def copy_numbers(owner: Movable, names: Sequence[str], helper: Object) -> bool:
 
 
 def copy_location(owner: Movable, helper: Object) -> bool:
-    """Give a helper the owner's location channels. Tell whether they were out of date."""
+    """Copy the owner's location channels to a helper. Return whether they were out of date."""
     names = ("location",) if owner.bone else ("location", "delta_location")
     channels = [
         _Channel(name, name, axis, getattr(owner.struct, name)[axis])
@@ -66,7 +66,7 @@ def is_connected(owner: Movable) -> bool:
 
 
 def _changed_curves(owner: Movable, channels: Sequence[_Channel], helper: Object) -> list[FCurve | None] | None:
-    """Give each channel's driver or curve, or None if the helper has these already."""
+    """Return each channel's driver or curve, or None if the helper has these already."""
     curves = [_curve_of(owner, channel) for channel in channels]
     still = [(channel.copy, None if curve else channel.value) for channel, curve in zip(channels, curves, strict=True)]
     stamp = digest(filter(None, curves), still)

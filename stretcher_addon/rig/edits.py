@@ -55,7 +55,7 @@ def rig_setting_changed(owner: Movable, name: str) -> None:
 
 
 def _follow(owner: Movable, before: Mapping[str, object]) -> None:
-    """Make the rig fit settings that have just changed. If it cannot, give them their values from `before`."""
+    """Make the rig fit settings that have just changed. If it cannot, restore their values from `before`."""
     settings = settings_of(owner)
     rig_status.refusals.pop(owner.key, None)
     _pass_numbers(owner, before)
@@ -97,7 +97,7 @@ def _try_rig(owner: Movable) -> None:
 
 
 def _previous(owner: Movable, name: str) -> object:
-    """Give the value that a setting had before the assignment just made. Blender does not tell, but the rig does."""
+    """Return the value that a setting had before the assignment just made. Blender does not tell, but the rig does."""
     settings, link, up = settings_of(owner), link_of(owner, TARGET_LINK), link_of(owner, UP_LINK)
     found = settings_as_built(owner) | {"target": link and link.target, "up_target": up and up.target}
     found["enabled"] = bool(link and link.target) or (settings.enabled and not settings.target)

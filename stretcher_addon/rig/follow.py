@@ -130,7 +130,7 @@ class RigFollower:
 
     @lookup_cache()
     def _stale(self, rigs: list[Movable]) -> list[Movable]:
-        """Give the rigs that no longer fit, or that use another's helpers, as a duplicate does."""
+        """Return the rigs that no longer fit, or that use another's helpers, as a duplicate does."""
         taken = {uid for others in self._rigs.values() for other in others.values() for uid in other.helpers}
         stale = []
         for owner in rigs:
@@ -142,7 +142,7 @@ class RigFollower:
         return stale
 
     def _remember(self, owner: Movable) -> bool:
-        """Tell whether any of the rig's values had to be passed on."""
+        """Return whether any of the rig's values had to be passed on."""
         struct, parts, still = owner.struct, parts_of(owner), numbers.still_numbers(owner)
         self._rigs.setdefault(owner.key[0], {})[owner] = _Known(
             _space(struct),
@@ -157,7 +157,7 @@ class RigFollower:
 
 
 def _clear_up(owners: list[Movable], lost: list[Movable]) -> bool:
-    """Remove what is left of lost rigs, and what Blender's tools have copied astray. Tell whether there was any."""
+    """Remove what is left of lost rigs, and what Blender's tools have copied astray. Return whether there was any."""
     changed = False
     for armature in {owner.object for owner in (*owners, *lost) if owner.bone and _is_alive(owner.object)}:
         changed |= drop_stray_limits(armature) | _drop_dead_drivers(armature)
@@ -174,7 +174,7 @@ def _totals() -> tuple[int, int]:
 
 
 def _space(struct: Object | PoseBone) -> object:
-    """Give what sets the space of the owner's channels, apart from who its parent is."""
+    """Return what sets the space of the owner's channels, apart from who its parent is."""
     if isinstance(struct, Object):
         return struct.matrix_parent_inverse.copy()
     bone = struct.bone
@@ -213,7 +213,7 @@ def _can_rebuild(owner: Movable) -> bool:
 
 
 def _drop_dead_drivers(armature: Object) -> bool:
-    """Remove the drivers of rigs whose bones or constraints have been deleted. Tell whether there were any."""
+    """Remove the drivers of rigs whose bones or constraints have been deleted. Return whether there were any."""
     data, dead = armature.animation_data, []
     for curve in data.drivers if data and not armature.override_library else ():
         if f'constraints["{RIG_PREFIX}' in curve.data_path:

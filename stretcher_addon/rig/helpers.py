@@ -29,7 +29,10 @@ def new_helper(owner: Movable, role: str, rollback: Rollback) -> Object:
 
 
 def stand_in_for_parent(owner: Movable, rollback: Rollback) -> Object | None:
-    """Give the object that helpers hang from. A driver's local space overlooks a parent bone, so an empty plays it."""
+    """Return the object that helpers hang from.
+
+    A driver's local space overlooks a parent bone, so an empty plays it.
+    """
     parent = owner.parent
     if parent is None or not parent.bone:
         return parent.object if parent else None
@@ -44,7 +47,7 @@ def _tail_to_head(bone: Movable) -> Matrix:
 
 
 def hangs_like(helper: Movable, owner: Movable, offset: Matrix) -> bool:
-    """Tell whether a helper's channels still act in the space of the owner's."""
+    """Return whether a helper's channels still act in the space of the owner's."""
     parent, above = owner.parent, helper.parent
     if not is_helper(helper.object) or (parent and not _is_close(helper.object.matrix_parent_inverse, offset)):
         return False
@@ -62,7 +65,7 @@ def _is_close(first: Matrix, second: Matrix) -> bool:
 
 
 def helpers_read_by(obj: Object) -> Iterator[Object]:
-    """Give the helpers that an object's parent, drivers and rig constraints point at."""
+    """Return the helpers that an object's parent, drivers and rig constraints point at."""
     drivers = obj.animation_data.drivers if obj.animation_data else ()
     blocks: list[object] = [obj.parent] if is_helper(obj) else []
     blocks += [variable.targets[0].id for curve in drivers if curve.driver for variable in curve.driver.variables]
@@ -73,7 +76,7 @@ def helpers_read_by(obj: Object) -> Iterator[Object]:
 
 
 def remove_unused_helpers(is_deleted: Callable[[Object], bool] = lambda _obj: False) -> bool:
-    """Delete the helpers that no rig reads any more. Tell whether there were any."""
+    """Delete the helpers that no rig reads any more. Return whether there were any."""
     objects = list(bpy.data.objects)
     helpers = set(filter(is_helper, objects))
     unused = {helper for helper in helpers if not (helper.library or helper.override_library)}

@@ -69,7 +69,7 @@ class Layout:
         return AXES[axis_of(self.owner)][-1]
 
     def turns(self) -> dict[str, tuple[str, dict[str, str]]]:
-        """Give the type and axes of each constraint that turns the owner, by name."""
+        """Return the type and axes of each constraint that turns the owner, by name."""
         along = self.along
         face = {"track_axis": f"TRACK_{'NEGATIVE_' if AXES[axis_of(self.owner)].startswith('-') else ''}{along}"}
         turns = {FACE: ("LOCKED_TRACK" if settings_of(self.owner).facing == "GROUND" else "DAMPED_TRACK", face)}
@@ -79,7 +79,7 @@ class Layout:
         return turns
 
     def expressions(self) -> dict[int, str]:
-        """Give each axis's scale factor, if it has one, as a simple expression, which Blender runs without Python."""
+        """Return each axis's scale factor, if it has one, as a simple expression, which Blender runs without Python."""
         along = "XYZ".index(self.along)
         across = [axis for axis in range(3) if axis != along][: 1 if settings_of(self.owner).flat else 2]
         if "extended" not in self.numbers:
@@ -117,7 +117,7 @@ class Layout:
 
 
 def is_loose(owner: Movable) -> bool:
-    """Tell whether a bone inherits only part of its parent's transform, so that its rig measures in the world."""
+    """Return whether a bone inherits only part of its parent's transform, so that its rig measures in the world."""
     if not isinstance(owner, MovableBone):
         return False
     bone = owner.struct.bone
@@ -131,7 +131,7 @@ def _movers_of(owner: Movable) -> list[Constraint]:
 
 
 def layout_of(owner: Movable) -> Layout | None:
-    """Give None for a rig that does nothing: it is switched off, or has no target."""
+    """Return None for a rig that does nothing: it is switched off, or has no target."""
     settings = settings_of(owner)
     target = find_movable(settings.target, target_bone(owner)) if settings.enabled and settings.target else None
     if target is None:

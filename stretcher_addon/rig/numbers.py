@@ -26,7 +26,7 @@ def setting_path(setting: str) -> str:
 
 
 def needed_numbers(owner: Movable) -> tuple[str, ...]:
-    """Give the settings that the drivers must read. The rest are built in, which keeps the drivers short."""
+    """Return the settings that the drivers must read. The rest are built in, which keeps the drivers short."""
     settings, animated = settings_of(owner), animated_paths(owner)
 
     def varies(name: str) -> bool:
@@ -43,7 +43,7 @@ def needed_numbers(owner: Movable) -> tuple[str, ...]:
 
 
 def move_to_customs(owners: Collection[Movable], rollback: Rollback) -> None:
-    """Give the settings that these rigs need custom properties, and move their keys and drivers there."""
+    """Add custom properties for the settings that these rigs need, and move their keys and drivers there."""
     with lookup_cache():
         found = {owner: needed_numbers(owner) for owner in owners}
     for owner, needed in found.items():
@@ -66,7 +66,7 @@ def _add_custom(owner: Movable, name: str, rollback: Rollback) -> None:
 
 
 def move_to_settings(owners: Collection[Movable], rollback: Rollback) -> None:
-    """Give the settings the custom properties' values, keys and drivers."""
+    """Move the custom properties' values, keys and drivers to the settings."""
     for owner in owners:
         check_movable(owner)
         data, held = owner.object.animation_data, [name for name in RIG_NUMBERS if has_rig_value(owner, name)]
@@ -127,7 +127,7 @@ def _drivers(block: ID) -> Iterator[FCurve]:
 
 
 def _mirror_of(owner: Movable, setting: str) -> FCurve | None:
-    """Give the driver through which a setting shows its animated custom property."""
+    """Return the driver through which a setting shows its animated custom property."""
     data = owner.object.animation_data
     curve = data.drivers.find(owner.path(setting_path(setting))) if data else None
     if curve and curve.driver and curve.driver.type == "SUM" and len(curve.driver.variables) == 1:
@@ -138,7 +138,7 @@ def _mirror_of(owner: Movable, setting: str) -> FCurve | None:
 
 
 def remove_mirrors(owner: Movable) -> bool:
-    """Tell whether there were any."""
+    """Return whether there were any."""
     mirrors = [mirror for name in RIG_NUMBERS if (mirror := _mirror_of(owner, name))]
     for mirror in mirrors:
         cast(AnimData, owner.object.animation_data).drivers.remove(mirror)
@@ -148,7 +148,7 @@ def remove_mirrors(owner: Movable) -> bool:
 def mirror_animated(owners: Collection[Movable]) -> bool:
     """Drive each setting whose custom property is animated from it, so that the artist's drivers can read either.
 
-    Tell whether anything changed.
+    Return whether anything changed.
     """
     with lookup_cache():
         paths = {owner: animated_paths(owner) for owner in owners}
@@ -196,12 +196,12 @@ def find_curve(user: ActionUser, path: str, index: int = 0) -> FCurve | None:
 
 
 def still_numbers(owner: Movable) -> tuple[str, ...]:
-    """Give the settings that have a custom property, and no driver to keep them equal to it."""
+    """Return the settings that have a custom property, and no driver to keep them equal to it."""
     return tuple(name for name in RIG_NUMBERS if has_rig_value(owner, name) and not _mirror_of(owner, name))
 
 
 def show_in_settings(owner: Movable, names: Collection[str]) -> bool:
-    """Give settings the values of their custom properties. Tell whether any differed."""
+    """Copy the custom properties' values to their settings. Return whether any differed."""
     struct, settings, changed = owner.struct, settings_of(owner), False
     for name in names:
         before = getattr(settings, name)

@@ -79,7 +79,7 @@ def parts_of(owner: Movable) -> Parts:
 
 
 def fits(owner: Movable, layout: Layout | None) -> bool:
-    """Tell whether building the rig again would give what is there."""
+    """Return whether building the rig again would give what is there."""
     parts = parts_of(owner)
     if layout is None or len(parts.constraints) != len(rig_constraints(owner)):
         return not parts.constraints
@@ -119,7 +119,7 @@ def _measures_right(parts: Parts, layout: Layout) -> bool:
 
 
 def _effect(constraint: Constraint) -> tuple[object, ...]:
-    """Give what a constraint does. Its spaces are left out, as an empty has fewer than a bone."""
+    """Return what a constraint does. Its spaces are left out, as an empty has fewer than a bone."""
     values = {name: value for name, value in plain_properties(constraint).items() if name not in _NO_EFFECT}
     return constraint.type, target_of(constraint), values
 
@@ -139,12 +139,12 @@ def _turns_right(parts: Parts, layout: Layout) -> bool:
 
 
 def faces_aim(layout: Layout) -> bool:
-    """Tell whether the owner faces the empty on the target, because its own constraint cannot have a driver."""
+    """Return whether the owner faces the empty on the target, because its own constraint cannot have a driver."""
     return layout.on_helper and "head_tail" in layout.numbers
 
 
 def update_copies(owner: Movable, anchor: Object | None, holder: Object | None) -> bool:
-    """Bring the helpers' copies of the owner's values up to date. Tell whether any were not."""
+    """Bring the helpers' copies of the owner's values up to date. Return whether any were not."""
     changed = False
     if anchor and not anchor.library and not (holder and owner.bone):
         changed = copy_location(owner, anchor)

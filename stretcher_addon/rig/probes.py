@@ -1,4 +1,4 @@
-"""Moving targets for a moment, to see what their owners would do in poses that the scene does not hold."""
+"""Moving targets temporarily, to test their owners in poses that the animation does not reach."""
 
 from collections.abc import Collection, Mapping
 from typing import Any
@@ -19,7 +19,7 @@ _NAME = "Stretcher Probe"
 
 
 def probe_offsets(scene: Scene, targets: Mapping[Movable, Movable]) -> dict[Movable, Floats]:
-    """Give some offsets in the world for the target of each owner."""
+    """Return some offsets in the world for the target of each owner."""
     random, offsets = np.random.default_rng(0), {}
     with plain_playback(scene, scene_take(scene), [*targets, *targets.values()]) as go:
         depsgraph = go(scene.frame_current)
@@ -34,7 +34,7 @@ def probe_offsets(scene: Scene, targets: Mapping[Movable, Movable]) -> dict[Mova
 
 
 def probe(scene: Scene, owners: Collection[Movable], offsets: Mapping[Movable, Floats]) -> Played:
-    """Give the owners' world matrices on the current frame, with the targets moved by each offset in turn."""
+    """Return the owners' world matrices on the current frame, with the targets moved by each offset in turn."""
     worlds = {owner: np.empty((len(_MOVES), 4, 4)) for owner in owners}
     with Rollback() as rollback:
         still = bpy.data.objects.new(_NAME, None)

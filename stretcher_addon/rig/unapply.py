@@ -32,7 +32,7 @@ def parenting_of(owner: Movable) -> Parenting | None:
 
 
 def unapply_stretch(owner: Movable, before: Parenting) -> bool:
-    """Give the owner its own rotation and scale back, if its channels now hold the stretch. Tell whether they did."""
+    """Restore the owner's own rotation and scale, if its channels now hold the stretch. Return whether they did."""
     now = parenting_of(owner)
     if now is None or (now.parent, now.offset) == (before.parent, before.offset) or now.channels == before.channels:
         return False

@@ -79,7 +79,7 @@ def _new_scaler(owner: Movable, rollback: Rollback) -> Movable:
 
 
 def _base_axes(owner: Movable) -> tuple[float, ...]:
-    """Give the height in the world of each of the owner's axes, as its own channels turn it."""
+    """Return the height in the world of each of the owner's axes, as its own channels turn it."""
     parent, offset = owner.parent, owner.offset()
     if offset is None:
         return owner.world().to_3x3().normalized()[2][:]
@@ -131,7 +131,7 @@ def _sources(layout: Layout, rollback: Rollback) -> Sources:
 
 
 def unwire(owner: Movable, layout: Layout | None = None) -> dict[str, Constraint]:
-    """Take a rig's drivers and constraints away, but give the constraints that a new layout can use.
+    """Take a rig's drivers and constraints away, but return the constraints that a new layout can use.
 
     Those must stay: Blender points at them while it moves the owner, as it does straight after Duplicate.
     """

@@ -30,7 +30,7 @@ def hits(facts: Facts) -> Iterator[tuple[Rule, Hit]]:
 
 
 def finding(rule: Rule, hit: Hit, policy: Policy, **where: str | None) -> Finding | None:
-    """Give the finding, or None if the configuration switches the rule off."""
+    """Return the finding, or None if the configuration switches the rule off."""
     wanted = policy.severities.get(rule.name, rule.severity)
     severity = next((known for known in SEVERITIES if known == wanted), None)
     if severity is None:
@@ -41,7 +41,7 @@ def finding(rule: Rule, hit: Hit, policy: Policy, **where: str | None) -> Findin
 
 
 def reference() -> str:
-    """Give the rule reference, as Markdown that also reads well in a terminal."""
+    """Return the rule reference, as Markdown that also reads well in a terminal."""
     sections = [
         f"## {rule.name}\n\nSeverity: {rule.severity}\n\n- Fires when: {rule.what}\n- Why it matters: {rule.why}\n"
         f"- Cure: {rule.cure}\n"

@@ -17,7 +17,7 @@ _SHEAR_DEGREES = 1.0
 
 
 def _peak(facts: Facts, badness: Floats, where: Flags) -> int | None:
-    """Give the worst of the flagged rows."""
+    """Return the worst of the flagged rows."""
     where = where & facts.samples.following
     return int(np.argmax(np.where(where, badness, -np.inf))) if where.any() else None
 
@@ -134,7 +134,7 @@ def sudden_flip(facts: Facts) -> Hit | None:
 
 
 def _rolls(facts: Facts) -> Floats:
-    """Give the degrees by which aiming has rolled the owner since the frame before, without the artist's spin."""
+    """Return the degrees by which aiming has rolled the owner since the frame before, without the artist's spin."""
     inputs, pose = facts.samples.inputs, facts.samples.pose
     turn = quat.multiply(pose.joints.rotation[:, 0], quat.conjugate(inputs.delta_rotation))
     step = quat.multiply(quat.conjugate(turn[:-1]), turn[1:])

@@ -7,7 +7,7 @@ from .rule import rule
 
 
 def _doubt(facts: Facts) -> str:
-    """Say why the prefab's values are unknown. A script that could not be read may be the one that defines it."""
+    """Explain why the prefab's values are unknown. A script that could not be read may be the one that defines it."""
     catalogue = facts.catalogue
     if catalogue is None or not facts.prefab or facts.prefab in catalogue.prefabs:
         return ""

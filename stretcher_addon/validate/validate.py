@@ -49,7 +49,7 @@ class Validation:
 
 
 def open_project() -> Project:
-    """Give the configuration that applies to the open file."""
+    """Return the configuration that applies to the open file."""
     blend = Path(bpy.data.filepath) if bpy.data.filepath else None
     found = find_config(blend) if blend else None
     return Project(load_config(found, RULES) if found else Config())

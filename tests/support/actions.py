@@ -29,7 +29,7 @@ def stash(thing, name="[Action Stash]"):
 
 
 def shelve(thing):
-    """Give the active action a fake user, and unlink it."""
+    """Return the active action a fake user, and unlink it."""
     thing.animation_data.action.use_fake_user = True
     thing.animation_data.action = None
 

@@ -25,14 +25,14 @@ def keys_in(action, slot=None):
 
 
 def played_keys(user):
-    """Give the keys that animation data or a strip plays."""
+    """Return the keys that animation data or a strip plays."""
     if not (user and user.action) or getattr(user, "action_slot", True) is None:
         return {}
     return keys_in(user.action, getattr(user, "action_slot", None))
 
 
 def artists_data():
-    """Give every action with its keys and custom properties, and who plays which."""
+    """Return every action with its keys and custom properties, and who plays which."""
 
     def animation(data):
         tracks = [

@@ -8,7 +8,7 @@ from support.scenes import go
 
 
 def blender_draws(frame):
-    """Give each mesh and instance as (name, world vertices)."""
+    """Return each mesh and instance as (name, world vertices)."""
     go(frame)
     meshes = []
     for item in bpy.context.evaluated_depsgraph_get().object_instances:
@@ -21,7 +21,7 @@ def blender_draws(frame):
 
 
 def misses(path, frames, *, clip=None, zero=0):
-    """Give, by name, how far each of Blender's meshes ever is from its nearest namesake in the file.
+    """Return, by name, how far each of Blender's meshes ever is from its nearest namesake in the file.
 
     The caller has set the scene up to play the clip. `zero` is the frame at time 0.
     """

@@ -137,7 +137,7 @@ def write_file(path, rule, bad):
 
 
 def write_library(folder, count):
-    """Write a project in which every other file is at fault. Give the rules that each file breaks."""
+    """Write a project in which every other file is at fault. Return the rules that each file breaks."""
     write_project(folder)
     rules, planted = [*FAULTS, "unreadable-file"], {}
     for index in range(count):
@@ -149,7 +149,7 @@ def write_library(folder, count):
 
 
 def blamed(report):
-    """Give the errors and warnings in a JSON report, by file name."""
+    """Return the errors and warnings in a JSON report, by file name."""
     return {
         file["path"].rpartition("/")[2]: [item["rule"] for item in file["findings"] if item["severity"] != "info"]
         for file in report["files"]

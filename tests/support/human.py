@@ -14,7 +14,7 @@ HANDS_AND_FEET = ("hand_ik.L", "hand_ik.R", "foot_ik.L", "foot_ik.R")
 
 
 def human(*, full=False):
-    """Replace the open file with one that holds the human, on frame 1 of 24. Give its armature, "rig".
+    """Replace the open file with one that holds the human, on frame 1 of 24. Return its armature, "rig".
 
     Every control has keys on frames 1, 12 and 24. The file also holds "metarig" and the widgets, but no skin.
     The basic human has 222 bones. The `full` one has 706, with face and fingers, and takes ten seconds to build.
@@ -24,7 +24,7 @@ def human(*, full=False):
 
 
 def human_file(*, full=False):
-    """Give the path of the human's file, to link from. The first call replaces the open file."""
+    """Return the path of the human's file, to link from. The first call replaces the open file."""
     return _built(full)
 
 

@@ -23,7 +23,7 @@ def publish(path):
 
 
 def override(path, *, editable=True):
-    """Link a library's "Kit" and override it. Give the new collection."""
+    """Link a library's "Kit" and override it. Return the new collection."""
     with bpy.data.libraries.load(str(path), link=True) as (_, wanted):
         wanted.collections = ["Kit"]
     (kit,) = wanted.collections

@@ -43,7 +43,7 @@ def add_bones(rope, bones):
 
 
 def drawn(rope):
-    """Give the vertices of the rope's mesh in the world."""
+    """Return the vertices of the rope's mesh in the world."""
     shown = skin(rope).evaluated_get(bpy.context.evaluated_depsgraph_get())
     points = np.empty(3 * len(shown.data.vertices), dtype=np.float32)
     shown.data.vertices.foreach_get("co", points)

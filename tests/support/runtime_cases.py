@@ -23,7 +23,7 @@ class File:
         self.nodes, self.skins, self.roots = [], [], []
 
     def add(self, name, parent=None, tether=None, **channels):
-        """Give the node's number, which is its tether_id too."""
+        """Return the node's number, which is its tether_id too."""
         number = len(self.nodes)
         extras = {"tether_id": number} | ({} if tether is None else {"tether": tether})
         self.nodes.append({"name": name, "extras": extras} | {k: np.asarray(v).tolist() for k, v in channels.items()})
@@ -58,7 +58,7 @@ class Cases:
         return self._random.uniform(0.6, 1.6, 3) * self._random.choice([1, 1, 1, 1, -1], 3)
 
     def _carrier(self, name):
-        """Add two nested nodes, which may be skewed or mirrored. Give the inner one, and its world matrix."""
+        """Add two nested nodes, which may be skewed or mirrored. Return the inner one, and its world matrix."""
         node, world = None, np.eye(4)
         plain, even = self._chance(0.25), self._chance(0.4)
         for level in "ab":

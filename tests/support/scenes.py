@@ -140,7 +140,7 @@ def worst_gap(owner, target, times=(1, 17, 4.5, 24, 9.25), axis="X"):
 
 
 def played(owner, times):
-    """Give the corners of the strip's box at each time."""
+    """Return the corners of the strip's box at each time."""
     box = np.array([(x, y, z, 1) for x in (0, 2) for y in (-0.1, 0.1) for z in (-0.1, 0.1)])
     box = box[:, [1, 0, 2, 3]] if isinstance(owner, bpy.types.PoseBone) else box
     return np.array([go(time) or box @ np.array(world(owner))[:3].T for time in times])
@@ -202,7 +202,7 @@ def reopen(path):
 
 
 def python(code, *arguments):
-    """Run code in a fresh Blender that has no add-on, and give what it prints last."""
+    """Run code in a fresh Blender that has no add-on, and return what it prints last."""
     script = f"import bpy, os, sys\n{code}\nsys.stdout.flush(); os._exit(0)"
     done = subprocess.run([sys.executable, "-c", script, *map(str, arguments)], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr

@@ -26,7 +26,7 @@ def play(path, names, *, clip=None, fps=60):
 
 
 def clips(path):
-    """Give each clip's duration by its name. three.js counts from 0, wherever the first key is."""
+    """Return each clip's duration by its name. three.js counts from 0, wherever the first key is."""
     return _ask("play.js", path)
 
 

@@ -18,7 +18,7 @@ def _with_nodes(block):
 
 
 def leave_unkeyed(scene):
-    """Go to frame 5 and set each value to 0.75. Give a function that reads them all, and what it should give."""
+    """Go to frame 5 and set each value to 0.75. Return a function that reads them all, and what it should give."""
     prop = _linked(scene, "Prop", bpy.data.meshes.new("Prop"))
     prop.data.from_pydata([(0, 0, 0), (1, 0, 0), (0, 1, 0)], [], [(0, 1, 2)])
     prop.shape_key_add()

@@ -12,7 +12,7 @@ _poisoned = []
 
 
 def act(path, argument):
-    """Give the worker's process id, the path and the argument, unless the name asks for trouble."""
+    """Return the worker's process id, the path and the argument, unless the name asks for trouble."""
     import bpy
 
     print("chatter from Python", flush=True)

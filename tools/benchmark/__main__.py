@@ -1,6 +1,6 @@
-"""Time Stretcher beside Blender's own tools, in turns, and check that each result is right.
+"""Time Stretcher beside Blender's own tools, in turns and in CPU time, and check that each result is right.
 
-python tools/benchmark [--cpu] [--turns N] [WORD...]
+python tools/benchmark [--turns N] [WORD...]
 """
 
 import argparse
@@ -25,9 +25,8 @@ import stretcher
 parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
 parser.add_argument("words", nargs="*", help="run only the rows whose names hold one of these")
 parser.add_argument("--turns", type=int, default=5, help="how often to time each tool")
-parser.add_argument("--cpu", action="store_true", help="count processor time, which a busy machine disturbs less")
 ARGUMENTS = parser.parse_args()
-clock = time.process_time if ARGUMENTS.cpu else time.perf_counter
+clock = time.process_time
 
 
 def timed(work: Callable[[], object]) -> float:
@@ -53,7 +52,7 @@ def set_frame(count: int) -> None:
 
 
 def move_time(thing: Any) -> float:
-    """Give the time that it takes to move an object or bone a little, and update."""
+    """Return the time that it takes to move an object or bone a little, and update."""
     layer, start = bpy.context.view_layer, thing.location.x
 
     def move(count: int) -> None:
@@ -80,7 +79,7 @@ def pose(build: Callable[..., Any], *arguments: int, **options: Any) -> float:
 
 def move_one(*, ours: bool) -> float:
     scenes.tethers(100, 250, ours=ours)
-    seconds = move_time(bpy.data.objects["Target 50"])
+    seconds = move_time(bpy.data.objects["Target 51"])
     require(scenes.present_gap(), 1e-4)
     return seconds
 
@@ -98,13 +97,13 @@ def add_each(*, ours: bool) -> float:
     return seconds
 
 
-def play(count: int, *, ours: bool, others: int = 0, rig: bool = False, handler: str = "") -> float:
+def play(count: int, *, ours: bool, others: int = 0, rig: bool = False, handler: str = "", stride: int = 1) -> float:
     scenes.tethers(count, 250, ours=ours, others=others)
     if rig and ours:
         stretcher.convert_to_rig()
     if handler:  # It is not persistent, so it goes with the file.
         getattr(bpy.app.handlers, handler).append(lambda _scene, _depsgraph: None)
-    seconds = mean_time(set_frame)
+    seconds = mean_time(lambda step: set_frame(stride * step))
     check(1e-4)
     return seconds
 
@@ -121,10 +120,8 @@ def play_idle(how: str, *, ours: bool) -> float:
     for band in scenes.bands():
         band.stretcher.mute = how == "asleep"
         if how == "still":  # The file still has 100 moving objects, but none is a target.
-            moving = band.stretcher.target
-            band.stretcher.target = still = moving.copy()
-            still.animation_data_clear()
-            bpy.context.scene.collection.objects.link(still)
+            band.stretcher.target = scenes.link("Still", None)
+            band.stretcher.target.location.y = 4
     if how == "baked":
         stretcher.bake(tolerance=None)
     if not ours:
@@ -160,6 +157,7 @@ ROWS: dict[str, tuple[str, Callable[..., float]]] = {
     "Move one target among 100": ("Stretch To", move_one),
     "Add 100, updating after each": ("Stretch To", add_each),
     "Play 100 live": ("Stretch To", partial(play, 100)),
+    "Scrub 100 live": ("Stretch To", partial(play, 100, stride=97)),
     **{
         f"Play 100 beside an idle {when} handler": ("Stretch To", partial(play, 100, handler=f"frame_change_{when}"))
         for when in ("pre", "post")
@@ -170,7 +168,7 @@ ROWS: dict[str, tuple[str, Callable[..., float]]] = {
     **{f"Play 100 {how}": ("no add-on", partial(play_idle, how)) for how in ("asleep", "still", "baked")},
     "Play 20 ropes": ("Spline IK", play_ropes),
     "Play 20 ropes from moving anchors": ("Spline IK", partial(play_ropes, carried=True)),
-    "Scrub 20 ropes": ("Spline IK", partial(play_ropes, stride=7)),
+    "Scrub 20 ropes": ("Spline IK", partial(play_ropes, stride=97)),
     "Bake every frame": ("Bake Action", bake),
     "Bake beside a heavy mesh": ("Bake Action", partial(bake, heavy=True)),
     "Bake to 1 mm": ("Bake Action", partial(bake, tolerance=0.001, reach=0.5)),

@@ -24,7 +24,7 @@ finally: os._exit(0)"""
 
 
 def check(folder: Path, planted: dict[str, list[str]], jobs: int) -> tuple[float, float]:
-    """Give the seconds, and the most megabytes that all processes held at once."""
+    """Return the seconds, and the most megabytes that all processes held at once."""
     report = folder / "report.json"
     line = [sys.executable, "-m", "stretcher", "check", folder, "--format", "json", "-o", report, "--jobs", str(jobs)]
     start, peak, process = time.perf_counter(), 0, psutil.Popen(line)

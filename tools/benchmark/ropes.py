@@ -4,9 +4,7 @@ from itertools import pairwise
 from typing import Any
 
 import bpy
-import numpy as np
 import scenes
-from mathutils import Vector
 
 import stretcher
 
@@ -14,19 +12,16 @@ LENGTH = 5.0
 
 
 def ropes(count: int, segments: int, *, ours: bool, carried: bool = False) -> list[tuple[Any, Any]]:
-    """Replace the open file with ropes to keyed targets, now slack and now taut. Give each with its target.
+    """Replace the open file with ropes to keyed targets, now slack and now taut. Return each with its target.
 
     A rope that is `carried` hangs from something that moves and turns.
     """
     scenes.empty_file()
     stretcher.register()
-    random, pairs = np.random.default_rng(1), []
-    for index in range(count):
-        anchor, target = scenes.link(f"Anchor {index}", None), scenes.link(f"Target {index}", None)
+    pairs = []
+    for index, target in enumerate(scenes.targets(count, 250, 2.0)):
+        anchor = scenes.link(f"Anchor {index}", None)
         anchor.location.x = index
-        for frame in (1, 125, 250):
-            target.location = anchor.location + Vector((0, 4, 0)) + Vector(random.uniform(-2, 2, 3))
-            target.keyframe_insert("location", frame=frame)
         for frame, turn in ((250, 1.0), (1, 0.0)) if carried else ():
             anchor.location.z, anchor.rotation_euler = turn, (0.3 * turn, 0.2 * turn, turn)
             for channel in ("location", "rotation_euler"):
@@ -42,7 +37,9 @@ def ropes(count: int, segments: int, *, ours: bool, carried: bool = False) -> li
 
 
 def worst_gap(pairs: list[tuple[Any, Any]]) -> float:
-    return max((rope.matrix_world @ rope.pose.bones[-1].head - target.location).length for rope, target in pairs)
+    return max(
+        (rope.matrix_world @ rope.pose.bones[-1].head - scenes.position(target)).length for rope, target in pairs
+    )
 
 
 def _use_spline_ik(rope: Any, anchor: Any, target: Any) -> None:
@@ -57,7 +54,7 @@ def _use_spline_ik(rope: Any, anchor: Any, target: Any) -> None:
     middle = scenes.link("Middle", None)
     for end, influence in ((anchor, 1.0), (target, 0.5)):
         follow = middle.constraints.new("COPY_LOCATION")
-        follow.target, follow.influence = end, influence
+        follow.target, follow.subtarget, follow.influence = end.id_data, _bone(end), influence
     sag = scenes.link("Sag", None)
     sag.parent, sag.location.z = middle, -1.0
     path = scenes.link("Path", bpy.data.curves.new("Path", "CURVE"))
@@ -68,8 +65,13 @@ def _use_spline_ik(rope: Any, anchor: Any, target: Any) -> None:
     for index, holder in enumerate((anchor, sag, target)):
         spline.points[index].co = 0, 0, 0, 1
         hook = path.modifiers.new("Hook", "HOOK")
-        hook.object, hook.falloff_type, hook.use_apply_on_spline = holder, "NONE", True
+        hook.object, hook.subtarget = holder.id_data, _bone(holder)
+        hook.falloff_type, hook.use_apply_on_spline = "NONE", True
         hook.matrix_inverse.identity()
         hook.vertex_indices_set([index])
     solver = rope.pose.bones[-2].constraints.new("SPLINE_IK")
     solver.target, solver.chain_count = path, len(bones) - 1
+
+
+def _bone(thing: Any) -> str:
+    return thing.name if isinstance(thing, bpy.types.PoseBone) else ""

@@ -9,6 +9,9 @@ from mathutils import Vector
 
 import stretcher
 
+PAIRS: list[tuple[Any, Any]] = []
+"""Each band of the open file, with its target."""
+
 
 def tethers(count: int, frames: int, *, ours: bool, others: int = 0, heavy: bool = False, reach: float = 2.0) -> None:
     """Replace the open file with bands, each stretched to a target of its own."""
@@ -24,20 +27,16 @@ def tethers(count: int, frames: int, *, ours: bool, others: int = 0, heavy: bool
 
 
 def bare_bands(count: int, frames: int = 250, reach: float = 2.0, *, ours: bool) -> list[tuple[Any, Any]]:
-    """Replace the open file with bands, each with a keyed target that strays by up to `reach`."""
+    """Replace the open file with bands, each with a moving target."""
     empty_file()
     bpy.context.scene.frame_end = frames
     (stretcher.register if ours else stretcher.unregister)()
-    mesh, random, pairs = strip(2.0), np.random.default_rng(1), []
-    for index in range(count):
-        target, band = link(f"Target {index}", None), link(f"Band {index}", mesh)
+    mesh = strip(2.0)
+    PAIRS[:] = [(link(f"Band {index}", mesh), target) for index, target in enumerate(targets(count, frames, reach))]
+    for index, (band, _) in enumerate(PAIRS):
         band.location.x = index % 100
-        for frame in (*range(1, frames, 125), frames):
-            target.location = band.location + Vector((0, 4, 0)) + Vector(random.uniform(-reach, reach, 3))
-            target.keyframe_insert("location", frame=frame)
-        pairs.append((band, target))
     bpy.context.scene.frame_set(1)
-    return pairs
+    return PAIRS
 
 
 def empty_file() -> None:
@@ -68,14 +67,37 @@ def link(name: str, data: Any) -> Any:
 
 
 def bands() -> list[Any]:
-    return [item for item in bpy.data.objects if item.name.startswith("Band")]
+    return [band for band, _ in PAIRS]
 
 
 def present_gap() -> float:
-    objects = dict(bpy.data.objects.items())
-    pairs = [(band, objects[band.name.replace("Band", "Target")]) for band in bands()]
-    return max((band.matrix_world @ Vector((0, 2, 0)) - target.location).length for band, target in pairs)
+    return max((band.matrix_world @ Vector((0, 2, 0)) - position(target)).length for band, target in PAIRS)
 
 
 def worst_gap(times: tuple[float, ...]) -> float:
     return max(bpy.context.scene.frame_set(math.floor(time), subframe=time % 1) or present_gap() for time in times)
+
+
+def targets(count: int, frames: int, reach: float) -> list[Any]:
+    """Make targets that wander by up to `reach`: in turn a keyed object, the child of one, and a keyed bone."""
+    rig = link("Bones", bpy.data.armatures.new("Bones"))
+    bpy.context.view_layer.objects.active = rig
+    bpy.ops.object.mode_set(mode="EDIT")
+    for index in range(2, count, 3):
+        rig.data.edit_bones.new(f"Target {index}").tail.y = 1.0
+    bpy.ops.object.mode_set(mode="OBJECT")
+    random, found = np.random.default_rng(1), []
+    for index in range(count):
+        target = keyed = rig.pose.bones.get(f"Target {index}") or link(f"Target {index}", None)
+        if index % 3 == 1:
+            keyed = target.parent = link(f"Parent {index}", None)
+            target.location.z = 0.1
+        for frame in (*range(1, frames, 125), frames):
+            keyed.location = Vector((index % 100, 4, 0)) + Vector(random.uniform(-reach, reach, 3))
+            keyed.keyframe_insert("location", frame=frame)
+        found.append(target)
+    return found
+
+
+def position(thing: Any) -> Vector:
+    return thing.id_data.matrix_world @ getattr(thing, "head", Vector())

@@ -119,7 +119,7 @@ def click(name: str) -> Steps:
 
 
 def screenshot() -> Any:
-    """Give the X screen's pixels, top row first. Blender's own screenshot is black on a virtual screen."""
+    """Return the X screen's pixels, top row first. Blender's own screenshot is black on a virtual screen."""
     x11, pointer = ctypes.CDLL("libX11.so.6"), ctypes.c_void_p
     x11.XOpenDisplay.restype = x11.XDefaultRootWindow.restype = x11.XGetImage.restype = pointer
     display = pointer(x11.XOpenDisplay(None))

@@ -36,7 +36,7 @@ def build() -> None:
 
 
 def count_overlaps() -> list[int]:
-    """Give a list that gains, each time another thread poses, the turns that the window's loop takes meanwhile.
+    """Return a list that gains, each time another thread poses, the turns that the window's loop takes meanwhile.
 
     Two threads at work together freeze or crash Blender only now and then. This shows it on every frame.
     """

@@ -1,4 +1,4 @@
-"""Inserting one key by its data path."""
+"""Blender 4.3: keying a property of a group on a pose bone."""
 
 from typing import Any, cast
 
@@ -10,7 +10,7 @@ from .versions import CANNOT_KEY_BONE_GROUPS
 
 
 def insert_key(obj: Object, path: str, *arguments: Any, **options: Any) -> bool:
-    """Do what `Object.keyframe_insert` does, for a single number or switch."""
+    """Same as `Object.keyframe_insert`, for a single number or switch."""
     if not (CANNOT_KEY_BONE_GROUPS and path.startswith("pose.")):
         return obj.keyframe_insert(path, *arguments, **options)
     options = dict(zip(("index", "frame", "group"), arguments, strict=False)) | options

@@ -1,4 +1,4 @@
-"""Reading and writing one property of many bones or shape keys at once."""
+"""All versions: `foreach_set` silently does nothing on linked data and locked overrides."""
 
 from typing import Any
 
@@ -14,7 +14,7 @@ def read_each(items: Any, name: str, into: Any) -> None:
 
 
 def write_each(items: Any, name: str, values: Any) -> None:
-    """On linked data and locked overrides, `foreach_set` does nothing and raises nothing. Assignment works there."""
+    """Write one property of many bones or shape keys, by assignment where `foreach_set` would not work."""
     block = None if isinstance(items, list) else items.id_data
     if block and not (block.library or (block.override_library and block.override_library.is_system_override)):
         items.foreach_set(name, values)

@@ -1,4 +1,4 @@
-"""Having Blender evaluate what a handler wrote, before the handler returns."""
+"""Updating the depsgraph inside a handler: it can crash before 5.2, and spoils Persistent Data in all versions."""
 
 from typing import cast
 

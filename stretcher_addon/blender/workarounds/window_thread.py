@@ -1,4 +1,4 @@
-"""Keeping the window's thread still while a render's or an exporter's thread poses.
+"""All versions: pausing the main thread while a render or export thread writes poses.
 
 Each write to a property, and each edit of a scene, adds to a queue of redraws that the window's thread empties on
 every turn. Blender has no lock on that queue, not even with Lock Interface, and freezes or crashes when the two meet.

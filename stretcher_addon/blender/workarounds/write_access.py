@@ -1,4 +1,4 @@
-"""Writing from a handler when Blender wrongly believes that it is drawing.
+"""All versions: writing from a handler when Blender wrongly believes that it is drawing.
 
 Blender forbids writes while a panel draws, with one switch for all threads. A Cycles frame that starts just then puts
 the ban back when it ends, and nothing lifts it again. But Blender allows writes in a property's update callback.

@@ -30,7 +30,7 @@ class ForGodot:
         self._angle_errors: Mapping[Movable, Mapping[Movable, float]] = {}
 
     def needs_pivots(self, check: Verification) -> bool:
-        """Look at a draft, and tell whether it should be written again with more pivots."""
+        """Look at a draft, and return whether it should be written again with more pivots."""
         if check.options.tolerance is None:
             return False
         self._angle_errors, least = angle_errors(check), _ANGLE_SHARE * check.options.tolerance

@@ -30,7 +30,7 @@ _LOOKS, _COARSE_SAMPLES = 4, 25
 
 
 def angle_errors(check: Verification) -> dict[Movable, dict[Movable, float]]:
-    """Give, for each owner, how far each object that carries it or its target may misplace something."""
+    """Return, for each owner, how far each object that carries it or its target may misplace something."""
     found: dict[Movable, dict[Movable, float]] = {tether.owner: {} for tether in check.tethers}
     with open_players(check.path, check.scene.unit_settings.scale_length, fresh=True) as players:
         player = players[0]
@@ -53,7 +53,7 @@ class _Gauge:
         self._angle = cache(self._measure_angle)
 
     def errors(self, subject: Subject) -> Iterator[tuple[Movable, float]]:
-        """Give each object that the subject hangs from, with its error in angle times its distance."""
+        """Return each object that the subject hangs from, with its error in angle times its distance."""
         for node in self._matcher.nodes(subject.placement):
             points = transform_points(self._player.world(node, self._clip, self._coarse_times), subject.points)
             for link in subject.placement.parent_chain():

@@ -59,7 +59,7 @@ def _split(text: str, mark: str) -> list[str]:
 
 
 def _rows(lines: list[str], section: str) -> range:
-    """Give the lines of a section, from its heading to its last setting. It is added if need be."""
+    """Return the lines of a section, from its heading to its last setting. It is added if need be."""
     if f"[{section}]" not in map(str.strip, lines):
         lines += [*[""] * bool(lines), f"[{section}]"]
     first = [line.strip() for line in lines].index(f"[{section}]")

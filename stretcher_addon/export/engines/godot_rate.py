@@ -49,7 +49,7 @@ class RateFinder:
         return sum(self._tree.track_count(clip) * (frames * density + 1) for clip, frames in enumerate(self._frames))
 
     def lowest(self, first: int, bound: float) -> Steps[int]:
-        """Give the least density, from `first` on, at which no point strays further than the bound from its keys."""
+        """Return the least density, from `first` on, at which no point strays further than the bound from its keys."""
         for density in self._densities[bisect_left(self._densities, first) : -1]:
             tree = self._tree.as_in_godot(density / self._frame)
             missed = next(

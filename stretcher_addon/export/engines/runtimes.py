@@ -30,7 +30,7 @@ _RECORD = ".stretcher-runtime.json"
 
 
 def copy_runtime(engine: str, project: Path, *, overwrite: bool = False) -> Path:
-    """Copy or update a runtime, and give its folder. Nothing is written unless all of it may be."""
+    """Copy or update a runtime, and return its folder. Nothing is written unless all of it may be."""
     folder = project / RUNTIMES[engine].folder
     shipped = {file.name: file.read_bytes() for file in sorted((_SOURCE / engine).glob("[!.]*"))}
     digests = {name: _digest(content) for name, content in shipped.items()}
@@ -53,7 +53,7 @@ def copy_runtime(engine: str, project: Path, *, overwrite: bool = False) -> Path
 
 
 def misplacement(engine: str, project: Path) -> str | None:
-    """Give a warning if the engine will not look for a runtime there."""
+    """Return a warning if the engine will not look for a runtime there."""
     if engine == "godot" and not (project / "project.godot").is_file():
         return f"{project} has no project.godot. Godot finds the plugin only in a project's own folder."
     return None

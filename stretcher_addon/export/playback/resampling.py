@@ -30,7 +30,7 @@ class Resampled:
 
     @property
     def times(self) -> Floats:
-        """The track's own keys. It strays furthest from them there, and not at all on its samples."""
+        """The track's own keys. It deviates most from them there, and not at all on its samples."""
         return self.track.times
 
     def at(self, seconds: Floats) -> Floats:

@@ -26,12 +26,12 @@ def check_times(times: Floats) -> None:
 
 
 def differ(values: Floats) -> bool:
-    """Tell whether the values along the first axis differ by more than rounding."""
+    """Return whether the values along the first axis differ by more than rounding."""
     return bool(np.abs(values - values[0]).max() > _NOISE * max(1.0, np.abs(values).max()))
 
 
 def locate(times: Floats, seconds: Floats) -> tuple[Indices, Indices, Floats]:
-    """Give the keys on either side of each time, and how far between them it is. Outside the keys, values hold."""
+    """Return the keys on either side of each time, and how far between them it is. Outside the keys, values hold."""
     before = np.maximum(np.searchsorted(times, seconds, side="right") - 1, 0)
     after = np.minimum(before + 1, len(times) - 1)
     span = times[after] - times[before]

@@ -42,15 +42,15 @@ class Tree(ABC):
 
     @abstractmethod
     def drawn(self, node: int, clip: int | None, second: float) -> Floats | None:
-        """Give the vertices of the node's mesh in the file's world."""
+        """Return the vertices of the node's mesh in the file's world."""
 
     @abstractmethod
     def tracks(self, node: int, clip: int) -> Iterable[Keyed]:
-        """Give the curves that move the node itself."""
+        """Return the curves that move the node itself."""
 
     @abstractmethod
     def pose(self, node: int, clip: int | None, seconds: Floats, parent: Floats) -> Floats:
-        """Give the node's world matrices from its parent's. A still pose may be one matrix."""
+        """Return the node's world matrices from its parent's. A still pose may be one matrix."""
 
     def parent_chain(self, node: int) -> list[int]:
         """List the node and its ancestors, the root first."""

@@ -51,7 +51,7 @@ def new_armature(name: str, length: float, segments: int) -> Armature:
 
 
 def applied_transform(armature: Armature, joints: Sequence[str], length: float) -> Matrix:
-    """Give the transform that Object > Apply has folded into the joints, or none if they were edited otherwise."""
+    """Return the transform that Object > Apply has folded into the joints, or none if they were edited otherwise."""
     bones = [armature.bones[name] for name in joints]
     if len(bones) < 2:
         return Matrix()

@@ -1,4 +1,4 @@
-"""The curve of a hanging rope. Each function takes N ropes, and K places along each."""
+"""The curve of a hanging rope. Each function takes N ropes, and K arc lengths along each."""
 
 import numpy as np
 
@@ -18,7 +18,7 @@ _TURNS_BY_ROOT = _TURNS / _ROOTS
 
 
 def eased(distance: Floats, length: Floats) -> Floats:
-    """Give the arc along which a rope of this length is drawn. It is never under the distance, and within 1%."""
+    """Return the drawn arc length: at least the distance, and within 1% of the rope's length."""
     spare = np.maximum(length - distance, 0.0)
     share = np.minimum(spare / (EASE * length), 1.0)
     arc: Floats = distance + spare * share * (2.0 - share)
@@ -26,7 +26,7 @@ def eased(distance: Floats, length: Floats) -> Floats:
 
 
 def hang(end: Floats, down: Floats, arc: Floats, places: Floats) -> Floats:
-    """Give points, shape (N, K, 3), on catenaries from the origin to `end`. `places` are lengths along the arc."""
+    """Return points, shape (N, K, 3), on catenaries from the origin to `end`. `places` are lengths along the arc."""
     ways = np.empty((len(end), 2, 3))
     drop = quat.dot(end, down)[:, None]
     ways[:, 0], ways[:, 1] = end - down * drop, down
@@ -47,7 +47,7 @@ def hang(end: Floats, down: Floats, arc: Floats, places: Floats) -> Floats:
 
 
 def lie(end: Floats, floor: Floats, side: Floats, arc: Floats, places: Floats) -> Floats:
-    """Do what `hang` does straight down, over a floor at a height from the origin.
+    """Same as `hang` with gravity straight down, over a floor whose height is relative to the origin.
 
     Each end hangs to the floor in half a catenary. If those would have to bend too tightly to take up the slack, the
     whole rope bows toward `side`. An end under the floor is reached straight down, as far as there is slack for that.
@@ -65,20 +65,20 @@ def lie(end: Floats, floor: Floats, side: Floats, arc: Floats, places: Floats) -
 
 
 def floor_spare(span: Floats, heights: Floats, arc: Floats) -> Floats:
-    """Give a number that is above 0 where a rope on a floor bows to the side. `heights` are of its two ends."""
+    """Return a number that is above 0 where a rope on a floor bows to the side. `heights` are of its two ends."""
     lengths, runs = _halves(heights, _usual_radius(heights, arc))
     spare: Floats = arc - span - (lengths - runs).sum(axis=1)
     return spare
 
 
 def _usual_radius(heights: Floats, arc: Floats) -> Floats:
-    """Give the radius at the floor of a rope that bows. It shrinks to nothing where the rope only just reaches."""
+    """Return the radius at the floor of a rope that bows. It shrinks to nothing where the rope only just reaches."""
     room, usual = np.maximum(arc - heights.sum(axis=1), 0.0) / 4.0, _BEND * arc
     return np.maximum(room * usual / (room + usual), _THIN * arc)[:, None]
 
 
 def _halves(heights: Floats, a: Floats) -> tuple[Floats, Floats]:
-    """Give the lengths of half catenaries that hang this far, and the level distances that they cover."""
+    """Return the lengths of half catenaries that hang this far, and the level distances that they cover."""
     lengths = np.sqrt(heights * (heights + 2.0 * a))
     return lengths, a * np.arcsinh(lengths / a)
 

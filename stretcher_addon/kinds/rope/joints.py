@@ -47,7 +47,7 @@ def joints_of(rope: Movable) -> list[Movable]:
 
 
 def joint_parents(rope: Movable) -> set[Movable]:
-    """Give what the joints hang from: the armature itself, or bones that the artist added."""
+    """Return what the joints hang from: the armature itself, or bones that the artist added."""
     return {cast(Movable, joint.parent) for joint in joints_of(rope)}
 
 
@@ -56,14 +56,14 @@ def skin_of(rope: Movable) -> Object | None:
 
 
 def rope_of(movable: Movable) -> Movable | None:
-    """Give the rope that a movable is, or is a joint or the mesh of."""
+    """Return the rope that a movable is, or is a joint or the mesh of."""
     obj = movable.object
     owner = Movable(obj.parent if obj.parent and has_custom(obj, SKIN_KIND) else obj)
     return owner if is_rope(owner) and (not movable.bone or movable.bone in joint_bones(owner)) else None
 
 
 def was_joined(skin: Object) -> bool:
-    """Tell whether a rope's mesh hangs from an armature that Object > Join gave another rope's joints."""
+    """Return whether a rope's mesh hangs from an armature that Object > Join gave another rope's joints."""
     if not (has_custom(skin, SKIN_KIND) and skin.parent and isinstance(skin.parent.data, Armature)):
         return False
     host, names = Movable(skin.parent), skin.parent.data.bones.keys()

@@ -51,7 +51,7 @@ def thickness_of(mesh: Mesh, matrix: Matrix | None = None) -> float:
 
 
 def diameter_of(mesh: Mesh, matrix: Matrix) -> float:
-    """Give a round rope's usual thickness. The edges that run furthest along it count most, so a knot does not."""
+    """Return a round rope's usual thickness. The edges that run furthest along it count most, so a knot does not."""
     ends = _placed(mesh, matrix)[np.array([edge.vertices[:] for edge in cast(Any, mesh.edges)])]
     radii, weights = np.linalg.norm(ends[..., [0, 2]], axis=2).mean(axis=1), np.ptp(ends[..., 1], axis=1) ** 2
     order = np.argsort(radii)
@@ -59,7 +59,7 @@ def diameter_of(mesh: Mesh, matrix: Matrix) -> float:
 
 
 def contents(skin: Object) -> dict[str, Floats]:
-    """Give a mesh's places, attributes, weights and shape keys by name, so that two can be compared."""
+    """Return a mesh's places, attributes, weights and shape keys by name, so that two can be compared."""
     mesh: Any = skin.data
     weights = np.zeros((len(skin.vertex_groups), len(mesh.vertices)))
     for vertex in mesh.vertices:
@@ -194,7 +194,7 @@ def make_chain(mesh: Mesh, length: float, segments: int, thickness: float | None
 
 
 def pitch_of(source: Object, thickness: float | None) -> float:
-    """Give how far apart copies of an object's link lie, at its own thickness or at this one."""
+    """Return how far apart copies of an object's link lie, at its own thickness or at this one."""
     mesh = copy_along_y(source)
     try:
         own = thickness_of(mesh)
@@ -206,7 +206,7 @@ def pitch_of(source: Object, thickness: float | None) -> float:
 
 
 def _hole_length(mesh: Mesh) -> float | None:
-    """Give the length of the hole in a link's middle. That far apart, links just hook into each other."""
+    """Return the length of the hole in a link's middle. That far apart, links just hook into each other."""
     tree = BVHTree.FromPolygons(vertices_of(mesh).tolist(), [face.vertices[:] for face in cast(Any, mesh.polygons)])
     lengths = []
     for way in (Vector((0.0, -1.0, 0.0)), Vector((0.0, 1.0, 0.0))):
@@ -223,7 +223,7 @@ def _hole_length(mesh: Mesh) -> float | None:
 
 
 def weigh(skin: Object, length: float, joints: Sequence[str], *, links: bool) -> None:
-    """Give each link wholly to its joint, or share each vertex between the joints on either side of it."""
+    """Skin the mesh: each link rigidly to its joint, or each vertex blended between its two nearest joints."""
     mesh, segments = cast(Mesh, skin.data), len(joints) - 1
     groups = [(skin.vertex_groups.get(name) or skin.vertex_groups.new(name=name)).index for name in joints]
     count, ours = len(mesh.vertices), set(groups)

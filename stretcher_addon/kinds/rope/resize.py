@@ -35,7 +35,7 @@ def _applied(rope: Movable) -> Matrix:
 
 
 def _skin_to_rest(rope: Movable, skin: Object) -> Matrix:
-    """Give the matrix that lays the mesh along the joints, as they were before any transform was applied."""
+    """Return the matrix that lays the mesh along the joints, as they were before any transform was applied."""
     return _applied(rope).inverted() @ skin.matrix_parent_inverse @ skin.matrix_basis
 
 
@@ -60,7 +60,7 @@ def _trial_copy(rope: Movable, skin: Object) -> Iterator[Object]:
 
 
 def _is_as_built(rope: Movable, skin: Object, *, whole: bool) -> bool:
-    """Tell whether making the mesh again at its own size would give the same: the whole of it, or its weights."""
+    """Return whether making the mesh again at its own size would give the same: the whole of it, or its weights."""
     size, joints = size_of(rope), joint_bones(rope)
     if len(joints) != size.segments + 1:
         joints = joint_names(size.segments)
@@ -86,7 +86,7 @@ def fragile_edits(rope: Movable) -> str:
 
 
 def remakes_skin(old: RopeSize, new: RopeSize, skin: Object) -> bool:
-    """Tell whether a change of size needs new weights, or new links."""
+    """Return whether a change of size needs new weights, or new links."""
     is_longer = not math.isclose(old.length, new.length, rel_tol=1e-6)
     return old.segments != new.segments or (is_longer and skin[SKIN_KIND] == "LINKS")
 

@@ -1,4 +1,4 @@
-"""Keeping whatever hangs from a rope's joints at its place along the rope, while the joints are laid anew."""
+"""Keeping children, constraints and weights at their place along a rope when its joints are rebuilt."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -73,7 +73,7 @@ def _shown(obj: Object, depsgraph: bpy.types.Depsgraph) -> Matrix:
 
 
 def _aims(rope: Object, objects: list[Object]) -> Iterator[tuple[Any, str]]:
-    """Give each constraint, stretcher and driver that names one of the rope's bones, with the name's property."""
+    """Return each constraint, stretcher and driver that names one of the rope's bones, with the name's property."""
     for obj in objects:
         constraints = [item for movable in movables_of(obj) for item in movable.struct.constraints]
         entries = [entry for item in constraints for entry in getattr(item, "targets", ())]
@@ -87,7 +87,7 @@ def _aims(rope: Object, objects: list[Object]) -> Iterator[tuple[Any, str]]:
 
 
 def _reweigh(obj: Object, mesh: Mesh, rope: Object, moves: Mapping[str, Move]) -> None:
-    """Give another skinned mesh's weights to the new joints, and move its vertices along with them."""
+    """Transfer another skinned mesh's weights to the new joints, and move its vertices along with them."""
     groups = {group.index: moves[group.name] for group in obj.vertex_groups if group.name in moves}
     onward = (obj.matrix_world.inverted_safe() @ rope.matrix_world).transposed()[1].xyz
     weights = [

@@ -126,7 +126,7 @@ class _RopeSolver:
         return Joints(location, *(np.concatenate([values, values[:, -1:]], axis=1) for values in (rotation, scale)))
 
     def _by_axes(self, swing: Floats, scale: Floats, points: Floats) -> tuple[Floats, Floats]:
-        """Give rotations and scales the long way, which an up target or an uneven or mirrored armature needs."""
+        """Return rotations and scales the long way, which an up target or an uneven or mirrored armature needs."""
         inputs = self._inputs
         world = quat.to_matrix(quat.multiply(swing, _POINTING_DOWN)).swapaxes(2, 3) @ self._axes[:, None]
         forward, toward = world[:, :, 1], (inputs.up - inputs.origin)[:, None] - points[:, :-1]
@@ -155,7 +155,7 @@ class _RopeSolver:
 
 @np.errstate(all="ignore")
 def corner_signals(inputs: Inputs, pose: Pose) -> Floats:
-    """Give numbers, shape (N, joints, 6), whose sign changes where a joint's motion has a corner.
+    """Return numbers, shape (N, joints, 6), whose sign changes where a joint's motion has a corner.
 
     That is where the rope goes taut or starts to pile up on the floor, and where the joint's segment starts to come
     out, has its width, and is all out.
@@ -183,7 +183,7 @@ def _level(side: Floats) -> Floats:
 
 
 def _hanging_axes(to_world: Floats, up: Floats) -> Floats:
-    """Give the armature's axes as rows, swung the shortest way to stand upright: side, heading and up."""
+    """Return the armature's axes as rows, swung the shortest way to stand upright: side, heading and up."""
     heading = quat.normalize(to_world[:, :, 1])
     own_up = quat.normalize(to_world[:, :, 2] - heading * quat.dot(to_world[:, :, 2], heading)[:, None])
     halfway = own_up + up
@@ -193,7 +193,7 @@ def _hanging_axes(to_world: Floats, up: Floats) -> Floats:
 
 
 def _swing_from_down(forward: Floats, end: Floats) -> Floats:
-    """Give the turns that take segments from straight down to their directions. All is in the hanging axes.
+    """Return the turns that take segments from straight down to their directions. All is in the hanging axes.
 
     `end` is the rope's far end, as a share of its arc. Each segment swings by way of a direction that is pulled toward
     that end, so all keep to one plane and the rope has no twist. No rule can be smooth for every end: an upright

@@ -55,7 +55,7 @@ class RopeStore(PoseStore):
             self.owner.object.update_tag(refresh={"OBJECT"})  # "DATA" would have the armature copied too.
 
     def _joints(self) -> Any:
-        """Give the pose's own collection if it holds just the joints, since that is much faster than a list."""
+        """Return the pose's own collection if it holds just the joints, since that is much faster than a list."""
         pose = self.owner.object.pose
         if pose is None:
             return []

@@ -12,9 +12,9 @@ from .store import straight_store
 
 
 def own_length(owner: Movable, axis: int, to_world: Floats | None = None) -> float:
-    """Give the length of the unstretched geometry in the parent's units, or 0.
+    """Return the length of the unstretched geometry in the parent's units, or 0.
 
-    With the matrix from the parent's space to the world, give it in the units of the resting length.
+    With the matrix from the parent's space to the world, return it in the units of the resting length.
     """
     base = straight_store(owner).base()
     length = max(tip_reach(owner, axis) or 0.0, 0.0) * abs(base.scale[axis % 3])
@@ -24,7 +24,7 @@ def own_length(owner: Movable, axis: int, to_world: Floats | None = None) -> flo
 
 
 def longest_axes(owner: Movable) -> list[int]:
-    """Give the axes along which the owner's geometry reaches furthest from its origin."""
+    """Return the axes along which the owner's geometry reaches furthest from its origin."""
     box = bounds(owner)
     if box is None:
         return []

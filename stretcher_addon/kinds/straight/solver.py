@@ -19,7 +19,7 @@ from ...core.stretch import (
 from ...core.transforms import invert, transform_vectors
 
 OPPOSITE = 1e-6
-"""A turn whose w is less than this is half a circle, about no certain axis."""
+"""A rotation whose w is below this is 180 degrees, and its axis is undefined."""
 
 _EYE = np.eye(3)
 _ALONG = DIRECTIONS != 0.0
@@ -27,7 +27,7 @@ _FLAT_WIDTH = _EYE[[1, 0, 0, 1, 0, 0]] != 0.0
 
 
 def ambiguous_turns(inputs: Inputs, pose: Pose) -> Flags:
-    """Flag the frames where no one turn is the right one: there is no direction, or it is straight behind."""
+    """Flag the frames where the rotation is ambiguous: there is no direction, or it is straight behind."""
     ambiguous: Flags = ~pose.aimed | (
         quat.angle_between(pose.joints.rotation[:, 0], inputs.delta_rotation) > np.pi - 0.01
     )
@@ -98,7 +98,7 @@ def solve(inputs: Inputs) -> Pose:
 
 
 def _swing(start: Floats, end: Floats) -> Floats:
-    """Give the shortest turns between unit vectors. Where they are opposite, w is below `OPPOSITE`."""
+    """Return the shortest-arc rotations between unit vectors. Where they are opposite, w is below `OPPOSITE`."""
     turn = np.empty((len(start), 4))
     halfway = start + end
     turn[:, 0] = quat.dot(halfway, halfway) / 2.0
@@ -119,7 +119,7 @@ def _turn_on_ground(
 
 
 def _roll(forward: Floats, upward: Floats, toward: Floats, influence: Floats) -> Floats:
-    """Give the turns about `forward` that lean `upward` as near to `toward` as it can come."""
+    """Return the rolls about `forward` that point `upward` as near to `toward` as possible."""
     sine, cosine = quat.dot(quat.cross(upward, toward), forward), quat.dot(upward, toward)
     return quat.from_axis_angle(
         forward, np.where(np.hypot(sine, cosine) > NO_DIRECTION, influence * np.arctan2(sine, cosine), 0)

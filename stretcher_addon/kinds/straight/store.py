@@ -148,7 +148,7 @@ def straight_store(movable: Movable) -> PoseStore:
 
 
 def _signature(owner: Movable) -> tuple[float, float, float]:
-    """Give three numbers that change when a transform is applied into the owner's mesh or curve."""
+    """Return three numbers that change when a transform is applied into the owner's mesh or curve."""
     obj = owner.object
     points: Any = ()
     if isinstance(obj.data, Mesh):

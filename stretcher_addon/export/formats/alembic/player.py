@@ -33,7 +33,7 @@ MARKER_SUFFIX, _MOST_NAMESAKES = "_bone", 4
 
 
 def plain_name(name: str) -> str:
-    """Give the name that an object has in a file."""
+    """Return the name that an object has in a file."""
     return re.sub(r"[ .:/]", "_", name)
 
 

@@ -19,14 +19,14 @@ _NO_CYCLE = sys.float_info.max / 32.0
 
 
 def uneven_times(path: Path) -> Floats:
-    """Give the times, in seconds, of the samples that are not evenly spaced."""
+    """Return the times, in seconds, of the samples that are not evenly spaced."""
     with path.open("rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as content:
         uneven = [times for times in _samplings(content) if _header(content, times)[1] == _NO_CYCLE]
         return np.unique(np.frombuffer(b"".join(content[times] for times in uneven), "<f8"))
 
 
 def set_times(path: Path, seconds: Floats) -> None:
-    """Give each sample a time of its own. The table grows, so it and the root group are written again at the end."""
+    """Set the time of each sample. The table grows, so it and the root group are written again at the end."""
     with path.open("r+b") as stream:
         with mmap.mmap(stream.fileno(), 0) as content:
             (root,) = struct.unpack_from("<Q", content, 8)
@@ -56,7 +56,7 @@ def _header(content: mmap.mmap, times: slice) -> tuple[float, ...]:
 
 
 def _samplings(content: mmap.mmap) -> list[slice]:
-    """Give where each sampling's times are. The first is the default, for what never moves."""
+    """Return where each sampling's times are. The first is the default, for what never moves."""
     (root,) = struct.unpack_from("<Q", content, 8)
     position = struct.unpack_from("<Q", content, root + 8 * (1 + _TIME_SAMPLINGS))[0] % DATA_BIT + 8
     end, found = position + struct.unpack_from("<Q", content, position - 8)[0], []

@@ -17,7 +17,7 @@ _OLD_TICKS, _NEW_TICKS = 46_186_158_000, 141_120_000
 
 
 def parse(path: Path) -> tuple[Element, int]:
-    """Give the root element, and the number of ticks in a second."""
+    """Return the root element, and the number of ticks in a second."""
     version = _check(path.read_bytes())
     try:
         from io_scene_fbx import parse_fbx
@@ -43,7 +43,7 @@ def properties(element: Element) -> Properties:
 
 
 def template(root: Element, kind: bytes) -> Properties:
-    """Give the values that objects of a kind have unless they state their own."""
+    """Return the values that objects of a kind have unless they state their own."""
     definitions = children(child(root, b"Definitions"), b"ObjectType")
     return properties(child(next((item for item in definitions if item.props[0] == kind), None), b"PropertyTemplate"))
 
@@ -53,7 +53,7 @@ def name_of(element: Element) -> str:
 
 
 def _check(content: bytes) -> int:
-    """Check each size in the file, because Blender's parser allocates whatever they claim. Give the version."""
+    """Check each size in the file, because Blender's parser allocates whatever they claim. Return the version."""
     if not content.startswith(_MAGIC):
         if b"FBXHeaderExtension:" in content[:4096] or content.startswith(b"; FBX"):
             raise Unplayable("it is ASCII FBX", "Export it as binary FBX")

@@ -34,7 +34,7 @@ class Model:
         self._turn_offset, self._scale_offset = vector(b"RotationOffset"), vector(b"ScalingOffset")
 
     def blended_angles(self, angles_at: Callable[[Floats], Floats], keys: Floats, seconds: Floats) -> Floats:
-        """Give the angles of rotations that go the short way from each key to the next."""
+        """Return the angles of rotations that go the short way from each key to the next."""
         turns = blended(
             lambda times: quat.from_euler(np.radians(angles_at(times)), self._order), keys, seconds, is_rotation=True
         )
@@ -42,7 +42,7 @@ class Model:
         return degrees
 
     def pose(self, values: Mapping[bytes, Floats], parent: Floats, dropped_scale: Floats) -> Floats:
-        """Give world matrices. `dropped_scale` is the part of the parent's scale that the model does not inherit."""
+        """Return world matrices. `dropped_scale` is the part of the parent's scale that the model does not inherit."""
         turn, scale = self._pre @ _turn(values[ROTATION], self._order) @ self._post, values[SCALING]
         scaled_origin = self._scale_offset + self._scale_pivot * (1.0 - scale)
         origin = self._turn_offset + self._turn_pivot + transform_vectors(turn, scaled_origin - self._turn_pivot)
@@ -57,7 +57,7 @@ class Model:
 
 
 def geometric_transform(properties: Properties) -> Floats:
-    """Give the transform that acts on a model's mesh, and not on its children."""
+    """Return the transform that acts on a model's mesh, and not on its children."""
     location, degrees, scale = (
         finite_array(properties.get(b"Geometric" + name, [default] * 3), 3)
         for name, default in ((b"Translation", 0.0), (b"Rotation", 0.0), (b"Scaling", 1.0))

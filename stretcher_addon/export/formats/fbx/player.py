@@ -49,7 +49,7 @@ def players(path: Path, unit_scale: float, *, as_in_godot: bool = False) -> list
 
 
 def _axes(settings: Properties) -> Floats:
-    """Give the turn that takes the file's right, front and up to Blender's X, -Y and Z."""
+    """Return the turn that takes the file's right, front and up to Blender's X, -Y and Z."""
     right, front, up = (
         np.eye(3)[settings.get(name, [default])[0]] * np.sign(settings.get(name + b"Sign", [1])[0])
         for name, default in ((b"CoordAxis", 0), (b"FrontAxis", 2), (b"UpAxis", 1))

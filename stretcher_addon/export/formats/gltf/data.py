@@ -32,7 +32,7 @@ def index_into(items: list[Any], value: Any) -> int:
 
 
 def channel_target(channel: dict[str, Any]) -> tuple[Any, str]:
-    """Give the node that an animation channel moves, if any, and which of its properties."""
+    """Return the node that an animation channel moves, if any, and which of its properties."""
     target = channel["target"]
     pointer = target.get("extensions", {}).get("KHR_animation_pointer", {}).get("pointer", "")
     match = _POINTER.fullmatch(pointer)
@@ -64,12 +64,12 @@ class Document:
         return items[index_into(items, index)]
 
     def is_compressed(self, index: Any) -> bool:
-        """Tell whether an accessor's numbers are only there in meshopt's form."""
+        """Return whether an accessor's numbers are only there in meshopt's form."""
         accessor = self.item("accessors", index)
         return "bufferView" in accessor and _is_packed(self.item("bufferViews", accessor["bufferView"]))
 
     def accessor(self, index: Any, kind: str) -> Floats:
-        """Give an accessor's elements, shape (count, components)."""
+        """Return an accessor's elements, shape (count, components)."""
         accessor = self.item("accessors", index)
         require(accessor["type"] == kind, f"accessor {index} is not a {kind}")
         if index not in self._decoded:
@@ -134,7 +134,7 @@ def _is_packed(item: dict[str, Any]) -> bool:
 
 
 def _chunks(content: memoryview) -> tuple[memoryview, memoryview | None]:
-    """Give the JSON and the binary chunk of a .glb."""
+    """Return the JSON and the binary chunk of a .glb."""
     (length,) = struct.unpack_from("<I", content, 8)
     require(length <= len(content), "it is cut short")
     chunks: dict[bytes, memoryview] = {}

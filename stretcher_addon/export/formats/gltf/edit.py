@@ -66,7 +66,7 @@ class GltfEditor:
             del self._binary[self._views.pop().get("byteOffset", 0) :]
 
     def animation(self, name: str) -> dict[str, Any]:
-        """Give the animation of that name, made if need be."""
+        """Return the animation of that name, made if need be."""
         if not any(animation.get("name") == name for animation in self.animations):
             self.animations.append({"name": name, "channels": []})
         return next(animation for animation in self.animations if animation.get("name") == name)
@@ -80,7 +80,7 @@ class GltfEditor:
         self._json["nodes"][node][channel] = value.tolist()
 
     def drop(self, animation: dict[str, Any], node: int, channel: str) -> bool:
-        """Remove a channel. Tell whether there was one."""
+        """Remove a channel. Return whether there was one."""
         channels = animation["channels"]
         animation["channels"] = [item for item in channels if channel_target(item) != (node, channel)]
         return len(channels) != len(animation["channels"])

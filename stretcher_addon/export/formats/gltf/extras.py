@@ -125,7 +125,7 @@ class _File:
         return Ends(node, whole, found(target), point, found(stretcher.up), space)
 
     def _offset(self, node: int, stretcher: Stretcher, inputs: Inputs, reader: InputReader) -> Floats:
-        """Give the matrix from the space of the owner's channels to that of its node's parent."""
+        """Return the matrix from the space of the owner's channels to that of its node's parent."""
         above, to_world = self._scene.player.parents[node], inputs.to_world[0]
         parent = None if above is None else self._placements.get(above)
         if above is not None and parent and parent.through == self._placements[node].through:
@@ -141,7 +141,7 @@ class _File:
 
 
 def _only_keys(stretcher: Stretcher, inputs: Inputs, ends: Ends) -> str:
-    """Say why no runtime could pose a tether, even if a script asked it to."""
+    """Explain why no runtime could pose a tether, even if a script asked it to."""
     if is_baked(stretcher.owner):
         return _AS_BAKED
     if not allowed(inputs)[0] or not (stretcher.kind.poses_owner or ends.joints):

@@ -1,4 +1,4 @@
-"""Giving the tethers in a glTF file, and all that carries them, keys that hold between frames.
+"""Fitting keys, accurate between frames, to the tethers in a glTF file and to their ancestors.
 
 Blender's exporter either samples whole frames or ignores constraints. So it writes the file, and the channels that
 move a tether are then replaced with keys fitted to the live scene, in the file's own hierarchy.
@@ -99,7 +99,7 @@ class _File:
         self.nodes = {node: item for node, item in job.nodes.items() if item in wanted and not editor.is_skinned(node)}
         self.posed = {movable for tether in job.tethers for movable in posed_by(tether.owner)}
         self.lines = {node: self._tree.parent_chain(node)[::-1] for node in self.nodes}
-        """Each node, its parent, and so on up."""
+        """Each node with its ancestors, nearest first."""
 
     def clip(self, name: str) -> int | None:
         return next((index for index, clip in enumerate(self._tree.clips) if clip.name == name), None)
@@ -113,7 +113,7 @@ class _File:
         return self._player.space.T @ world @ instance_shift(self.nodes[node].movable) @ self.basis(node).T
 
     def carrier(self, node: int) -> int | None:
-        """Give the nearest ancestor that is one of ours."""
+        """Return the nearest ancestor that is one of ours."""
         return next((above for above in self.lines[node][1:] if above in self.nodes), None)
 
     def parent_world(self, node: int, carried: Floats, clip: int | None, take: Take, times: Floats) -> Floats:
@@ -169,7 +169,7 @@ def _fit_take(
 def _weighted_boxes(
     sampler: Sampler, file: _File, tethers: Sequence[Tether]
 ) -> Steps[tuple[dict[int, Floats], dict[int, int]]]:
-    """Give each node a box around all the points that it carries, and how many moving nodes share their error."""
+    """Return, for each node, a box around all the points that it carries, and how many moving nodes share their error."""
     times = grid(sampler.take.first, sampler.take.last)
     times = times[:: math.ceil(len(times) / 250)]
     lookup = yield from sample_placements(sampler, [(placement, times) for placement in file.nodes.values()])

@@ -55,7 +55,7 @@ class GltfTree(Tree):
         self._meshes = GltfMeshes(document)
 
     def _shown(self, document: Document) -> Iterable[int]:
-        """Give the nodes of the scene that an engine loads. The file may hold others."""
+        """Return the nodes of the scene that an engine loads. The file may hold others."""
         if not document.json.get("scenes"):
             return range(self._count)
         roots = document.item("scenes", document.json.get("scene", 0)).get("nodes", [])
@@ -63,7 +63,7 @@ class GltfTree(Tree):
         return sorted([*roots, *self.below(roots, lambda node: node < self._count)])
 
     def as_in_godot(self, rate: float) -> "GltfTree":
-        """Give a copy whose tracks are sampled evenly from time 0, as Godot's importer does."""
+        """Return a copy whose tracks are sampled evenly from time 0, as Godot's importer does."""
         tree = copy.copy(self)
         grids = [even_times(clip.end, rate) for clip in self.clips]
         tree._asked, tree._worlds = None, {}

@@ -32,7 +32,7 @@ class RuntimeScene:
     player: TreePlayer
     bones: Collection[int]
     times: Mapping[int, Floats]
-    """The seconds at which to look, for each clip."""
+    """The sample times in seconds, for each clip."""
     tolerance: float
 
     def basis(self, node: int) -> Floats:
@@ -78,7 +78,7 @@ class RuntimeCheck:
     """Nodes that it may move, each with points in its own space."""
 
     def best_start(self) -> Start | None:
-        """Give None if neither start reproduces the keys."""
+        """Return None if neither start reproduces the keys."""
         from_base, size = self._error("BASE")
         noise = _KEY_ERRORS * self.scene.tolerance + _ROUNDING * size
         from_keys = math.inf if from_base <= noise or self.ends.joints else self._error("KEYS")[0]
@@ -87,7 +87,7 @@ class RuntimeCheck:
         return "KEYS" if from_keys + noise < from_base else "BASE"
 
     def _error(self, start: Start) -> tuple[float, float]:
-        """Give how far the points are from where their keys put them, at worst, and how far they reach."""
+        """Return how far the points are from where their keys put them, at worst, and how far they reach."""
         scene, error, size = self.scene, 0.0, 0.0
         for clip in scene.times:
             posed, counted = self._pose(start, clip)
@@ -101,7 +101,7 @@ class RuntimeCheck:
         return error, size
 
     def _pose(self, start: Start, clip: int) -> tuple[dict[int, Floats], Flags]:
-        """Give the world matrices of the nodes that it poses, and the times at which they mean something."""
+        """Return the world matrices of the nodes that it poses, and the times at which they mean something."""
         scene, ends = self.scene, self.ends
         space = np.eye(4)[None] if ends.space is None else scene.world(ends.space, clip)
         inputs = self._inputs(start, clip, np.linalg.pinv(space))
@@ -131,7 +131,7 @@ class RuntimeCheck:
         return Inputs(table)
 
     def _rotation_in(self, shown: Floats) -> Floats:
-        """Give the rotations that, with the base scale, point the axes as these local matrices do."""
+        """Return the rotations that, with the base scale, point the axes as these local matrices do."""
         axes = [table[self.inputs.axis[0]] for table in (DIRECTIONS, UP_DIRECTIONS)]
         forward, up = (quat.normalize(shown @ (axis * np.sign(self.inputs.scale[0]))) for axis in axes)
         turned = np.stack([forward, up, quat.cross(forward, up)], axis=2)

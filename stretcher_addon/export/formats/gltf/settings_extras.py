@@ -49,7 +49,7 @@ def base_extras(inputs: Inputs, offset: Floats, own: Floats) -> Extras:
 
 
 def short_decimals(values: Floats) -> list[float]:
-    """Give the shortest decimals that are the same in 32 bits, so that 0.35 reads as 0.35."""
+    """Return the shortest decimals that are the same in 32 bits, so that 0.35 reads as 0.35."""
     return [float(str(value)) + 0.0 for value in values.astype(np.float32)]
 
 

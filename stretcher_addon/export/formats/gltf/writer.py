@@ -93,7 +93,7 @@ class _Recorder:
 
 
 def _placed(tree: Any) -> Iterator[tuple[Any, Placement]]:
-    """Give the entries of the exporter's tree that are objects or bones, and not scattered copies of those."""
+    """Return the entries of the exporter's tree that are objects or bones, and not scattered copies of those."""
     waiting: list[tuple[str, Placement | None]] = [(uuid, None) for uuid in tree.roots]
     while waiting:
         uuid, above = waiting.pop()

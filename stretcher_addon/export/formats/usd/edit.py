@@ -15,7 +15,7 @@ _NO_LENGTH = 1e-9
 
 
 def set_poses(path: Path, codes: range, poses_at: Callable[[int], Mapping[int, Floats]]) -> None:
-    """Give joints their matrices, by node, at every time code.
+    """Return joints their matrices, by node, at every time code.
 
     USD's writer leaves out any change of scale under 0.01, and every sample in which a joint has no size.
     """

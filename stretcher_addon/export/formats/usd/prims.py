@@ -19,7 +19,7 @@ class Mover(Protocol):
     def tracks(self) -> Sequence[Track]: ...
 
     def local(self, seconds: Floats | None) -> Floats:
-        """With no times, give the pose at rest."""
+        """With no times, return the pose at rest."""
 
 
 class Operations:
@@ -65,7 +65,7 @@ def _blend_in_16_bits(track: Track, seconds: Floats) -> Floats:
 
 
 def joints(paths: Sequence[str], rests: Any, animation: Any, rate: float) -> list[Joint]:
-    """Give a skeleton's joints. Its animation may hold only some of them, in another order."""
+    """Return a skeleton's joints. Its animation may hold only some of them, in another order."""
     tracks: dict[str, list[Track]] = {}
     if animation is not None:
         names = ("translations", "rotations", "scales")
@@ -79,7 +79,7 @@ def joints(paths: Sequence[str], rests: Any, animation: Any, rate: float) -> lis
 
 
 def samples(attribute: Any, rate: float, *, at_least_one: bool = False) -> tuple[Floats, Floats]:
-    """Give an attribute's times in seconds, and its values at them."""
+    """Return an attribute's times in seconds, and its values at them."""
     if hasattr(attribute, "HasSpline") and attribute.HasSpline():
         raise Unplayable("it is animated with USD splines", "Export it with time samples")
     codes = attribute.GetTimeSamples()
