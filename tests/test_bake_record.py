@@ -345,3 +345,20 @@ def test_staleness_follows_the_rest_pose_and_the_baked_keys(scene, change, stale
     change(rig)
     go(12)
     assert says_stale(rig.pose.bones[1]) == stale
+
+
+def test_a_change_of_interpolation_is_an_edit(scene):
+    owner = band(mover())
+    quick_bake()
+    curves(owner)[0].keyframe_points[3].interpolation = "CONSTANT"
+    with pytest.warns(UserWarning, match="edited by hand"):
+        stretcher.clear_bake()
+
+
+def test_the_artists_keys_in_a_new_action_are_not_taken_for_the_bake(scene):
+    owner = band(mover())
+    quick_bake()
+    bpy.data.actions.remove(owner.animation_data.action)
+    key(key(owner, "scale", SCALES), "rotation_quaternion", {1: (1, 0, 0, 0), 9: (0, 1, 0, 0)})
+    stretcher.clear_bake()
+    assert [len(curve.keyframe_points) for curve in curves(owner)] == [2] * 7

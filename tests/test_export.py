@@ -1,5 +1,7 @@
 """Exported files, played by readers that are not ours; and what verify makes of bad ones."""
 
+import math
+
 import bpy
 import numpy as np
 import pytest
@@ -12,7 +14,9 @@ from support.scenes import (
     armature,
     band,
     empty,
+    far_end,
     go,
+    import_file,
     key,
     mover,
     push_down,
@@ -69,8 +73,11 @@ def test_the_slingshot_in_three_js(scene, tmp_path):
 @pytest.mark.parametrize("suffix", ["fbx", "usda", "abc"])
 def test_the_slingshot_between_frames_in_sampled_formats(scene, tmp_path, suffix):
     slingshot()
-    result = stretcher.export(tmp_path / f"a.{suffix}", tolerance=0.01)
-    assert result.ok, result.rows
+    assert stretcher.export(tmp_path / f"a.{suffix}", tolerance=0.01).ok
+    owner = import_file(tmp_path / f"a.{suffix}")["Band"]
+    for time in np.arange(10, 14, 0.13):
+        go(time)
+        assert math.dist(far_end(owner), (7.5 - 3 * (time - 10), 0.4, 0)) <= 0.01
 
 
 @pytest.mark.skipif(not has_pxr(), reason="this bpy has no pxr: pip install usd-core")
@@ -178,7 +185,8 @@ def test_a_path_relative_to_the_blend_file(scene, tmp_path):
     band(mover())
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "a.blend"))
     stretcher.export("//out/a.glb")
-    assert stretcher.verify(tmp_path / "out/a.glb").ok
+    owner = import_file(tmp_path / "out/a.glb")["Band"]
+    assert go(12) or math.dist(far_end(owner), (5, -2, 1)) <= 0.001
 
 
 @pytest.mark.slow

@@ -336,3 +336,17 @@ def test_a_pose_that_only_plain_playback_shows_is_refused(scene):
     finally:
         bpy.app.handlers.frame_change_pre.remove(lift)
     assert gap(owner, target) < CLOSE
+
+
+@pytest.mark.parametrize("scale_with_parent", [False, True])
+def test_keep_transform_off_a_scaled_parent_stretches_once(scene, scale_with_parent):
+    parent = empty("Parent")
+    parent.scale = (2, 2, 2)
+    owner = strip(parent=parent)
+    stretcher.add(
+        owner, empty("Target", (12, 0, 0)), resting_length=2, width_ratio=0, scale_with_parent=scale_with_parent
+    )
+    select(rigged(owner))
+    bpy.ops.object.parent_clear(type="CLEAR_KEEP_TRANSFORM")
+    bpy.context.view_layer.update()
+    assert owner.scale[:] == pytest.approx((2, 2, 2), abs=CLOSE)

@@ -269,3 +269,11 @@ def test_from_a_library(scene, tmp_path, how):
         step()
         rope = reopen(tmp_path / "shot.blend")["Rope", None]
         assert np.allclose([go(frame) or joints(rope)[8] for frame in (9, 1)], [(0, 0, -1.5), MIDDLE], atol=1e-4)
+
+
+def test_a_rope_holds_its_pose_while_a_setting_is_not_allowed(scene):
+    rope = leash()
+    key(rope.stretcher, "resting_length", {1: 5, 6: -1, 12: 5}, "CONSTANT")
+    before = go(5) or joints(rope)
+    assert (go(8) or joints(rope)) == pytest.approx(before)
+    assert (go(12) or joints(rope))[-1] == pytest.approx((5, -2, 1), abs=1e-4)

@@ -20,6 +20,7 @@ from support.scenes import (
     command,
     empty,
     go,
+    import_file,
     key,
     mover,
     python,
@@ -68,6 +69,7 @@ def test_a_missing_library_that_the_scene_does_not_use_is_no_fault(scene, tmp_pa
     bpy.data.scenes.new("Other").collection.objects.link(holder := bpy.data.objects["Prop"])
     bpy.context.scene.collection.objects.unlink(holder)
     assert stretcher.export(path).ok
+    assert "Prop" not in import_file(path)
 
 
 @pytest.mark.slow

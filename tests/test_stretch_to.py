@@ -8,7 +8,7 @@ from stretcher.stretcher_addon.blender.movables import as_movable, movables_of
 from stretcher.stretcher_addon.edit.from_stretch_to import convert, stretch_to_of
 from support.human import HANDS_AND_FEET, human
 from support.libraries import local, override, publish
-from support.scenes import apart, armature, empty, go, key, mover, played, reopen, select, snapshot, strip
+from support.scenes import apart, armature, empty, go, key, mover, played, reopen, select, snapshot, strip, world
 
 TIMES = (1, 17, 4.5, 24)
 CLOSE = 1e-4
@@ -101,3 +101,10 @@ def test_every_bone_of_a_rigify_human_moves_as_before(scene):
     assert len(done.converted) + len(done.left_alone) == len(owners) > 20
     assert "Copy Transforms" in done.left_alone[as_movable(rig.pose.bones["DEF-forearm.L"])]
     assert np.abs(poses() - before).max() < 1e-3
+
+
+@pytest.mark.parametrize(("volume", "widths"), [("VOLUME_X", (0.64, 1)), ("VOLUME_XZX", (0.8, 0.8))])
+def test_a_volume_limit_becomes_the_same_width(scene, volume, widths):
+    owner = stretching(strip(axis="Y"), empty("Target", (0, 8, 0)), volume=volume, use_bulge_min=True, bulge_min=0.64)
+    assert convert(scene, [as_movable(owner)]).left_alone == {}
+    assert world(owner).to_scale().xz[:] == pytest.approx(widths, abs=CLOSE)

@@ -138,6 +138,7 @@ class _Bake:
             self.warnings = pose_warnings(sampler, samples) | self.warnings
             for owner, own in samples.items():
                 self._inputs[owner][take.clip or ""] = take.first, own.inputs.table
+                sampler.recorded[owner] = own.inputs.table
         # A larger box shows each error larger, which is the same as a smaller tolerance.
         boxes = {movable: self._boxes[movable] / share for movable, share in self._shares.items()}
         fitted = yield from scale_progress(fit_take(sampler, boxes, options), 0.05, 0.8)

@@ -15,7 +15,7 @@ from ..core.results import Options
 from ..core.steps import Steps, scale_progress
 from ..core.timing import beside_jumps, worst
 from ..core.transforms import transform_points
-from ..motion.playback import playback_times
+from ..motion.playback import playback_times, played_worlds
 from ..motion.playback_check import Deviation, check_playback, rounding_error
 from ..motion.sampler import Sampler
 from .planning import Fitted
@@ -59,14 +59,20 @@ def trace_all(
 def measure_bake(
     scene: Scene, preview: Preview, boxes: Mapping[Movable, Floats], options: Options
 ) -> Steps[dict[Movable, Measured]]:
-    with playing(scene, preview.take.clip), Sampler(scene, preview.take, preview.traces) as sampler:
-        unrepeatable = yield from scale_progress(check_playback(sampler, preview.traces, options), 0.0, 0.2)
-        wanted = {movable: times for movable, (times, _) in preview.traces.items()}
-        baked = yield from scale_progress(sampler.worlds(wanted), 0.2, 1.0)
+    take, unrepeatable = preview.take, dict[Movable, Deviation]()
+    with playing(scene, take.clip):
+        if options.tolerance is None:
+            baked = yield from played_worlds(scene, take, preview.traces, playback_times(scene, take, subframes=False))
+        else:
+            with Sampler(scene, take, preview.traces) as sampler:
+                unrepeatable = yield from scale_progress(check_playback(sampler, preview.traces, options), 0.0, 0.2)
+                wanted = {movable: times for movable, (times, _) in preview.traces.items()}
+                worlds = yield from scale_progress(sampler.worlds(wanted), 0.2, 1.0)
+            baked = {movable: world for movable, (world, _) in worlds.items()}
     found = {}
     for movable, (times, live) in preview.traces.items():
         box = boxes[movable]
-        errors, allowed = box_distance(live, baked[movable][0], box), options.tolerance or rounding_error(live, box)
+        errors, allowed = box_distance(live, baked[movable], box), options.tolerance or rounding_error(live, box)
         error, frame = worst(
             times, errors, beside_jumps(times, transform_points(live, box), allowed) if errors.max() > allowed else None
         )

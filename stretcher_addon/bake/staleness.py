@@ -153,7 +153,7 @@ def _observe(scene: Scene, take: Take, bakes: Collection[_Bake]) -> Steps[dict[M
 
 
 def _live_bases(scene: Scene, groups: Mapping[Take, Collection[_Bake]]) -> Steps[dict[tuple[Movable, Take], Floats]]:
-    """Return the artist's own rotation and scale under each straight bake, which strips and drivers may have changed."""
+    """Return the base pose under each straight bake, which strips and drivers may have changed."""
     wanted = {
         take: [bake.stretcher.owner for bake in group if bake.stretcher.kind.poses_owner and not bake.edited]
         for take, group in groups.items()

@@ -20,6 +20,7 @@ from ..blender.movables import Movable
 from ..blender.rollback import Rollback
 from ..blender.unkeyed import animated_blocks
 from ..core.arrays import Floats
+from ..core.steps import Steps
 from ..graph.owners import owners_in
 from ..kinds.lookup import pose_store
 from ..model.activity import activity, posing
@@ -68,3 +69,18 @@ def plain_playback(
         with posing():
             play_simulations(scene, take.last)
         yield go
+
+
+def played_worlds(
+    scene: Scene, take: Take, movables: Collection[Movable], times: Floats
+) -> Steps[dict[Movable, Floats]]:
+    """Return world matrices, shape (T, 4, 4). Call this inside `Rollback.keep_scene`."""
+    worlds = {movable: np.empty((len(times), 4, 4)) for movable in movables}
+    with plain_playback(scene, take, movables, rewind=False) as go:
+        for row, time in enumerate(times.tolist()):
+            depsgraph = go(time)
+            for movable, found in worlds.items():
+                world = movable.evaluated(depsgraph).world()
+                found[row] = world[0][:], world[1][:], world[2][:], world[3][:]
+            yield (row + 1) / len(times)
+    return worlds

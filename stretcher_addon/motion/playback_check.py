@@ -17,7 +17,7 @@ from ..core.steps import Steps, finish, scale_progress
 from ..core.timing import worst
 from ..core.transforms import transform_points
 from ..graph.followers import own_box
-from .playback import plain_playback, playback_times
+from .playback import playback_times, played_worlds
 from .sampler import Sampler
 
 _ROUNDING, _NOISE = 1e-4, 2e-6
@@ -46,7 +46,7 @@ def check_playback(
     """
     options = options or Options(tolerance=None)
     times = playback_times(sampler.scene, sampler.take, subframes=options.between_frames)
-    played = yield from scale_progress(_played_worlds(sampler, movables, times), 0.0, 0.5)
+    played = yield from scale_progress(played_worlds(sampler.scene, sampler.take, movables, times), 0.0, 0.5)
     boxes = {movable: own_box(movable) for movable in movables}
 
     def deviations(share: float) -> Steps[dict[Movable, Deviation]]:
@@ -73,15 +73,3 @@ def checked_sampler(scene: Scene, take: Take, movables: Collection[Movable]) -> 
     with playing(scene, take.clip), Sampler(scene, take, movables) as sampler:
         finish(check_playback(sampler, movables))
         yield sampler
-
-
-def _played_worlds(sampler: Sampler, movables: Collection[Movable], times: Floats) -> Steps[dict[Movable, Floats]]:
-    worlds = {movable: np.empty((len(times), 4, 4)) for movable in movables}
-    with plain_playback(sampler.scene, sampler.take, movables, rewind=False) as go:
-        for row, time in enumerate(times.tolist()):
-            depsgraph = go(time)
-            for movable, found in worlds.items():
-                world = movable.evaluated(depsgraph).world()
-                found[row] = world[0][:], world[1][:], world[2][:], world[3][:]
-            yield (row + 1) / len(times)
-    return worlds

@@ -98,6 +98,8 @@ class Sampler(Rollback):
         sleepers = [owner for owner, item in self.stretchers.items() if item.sleep_keyed or scene_keyed]
         self._first_held = min([take.first, *(SleepSchedule(scene, owner).first for owner in sleepers)])
         """A sleep that began before the take holds a pose from before it."""
+        self.recorded: dict[Movable, Floats] = {}
+        """Inputs on the whole frames of the take that the caller keeps anyway. They are not read again."""
         self._first_times: dict[Movable, dict[Movable, Floats]] = {}
         self._whole_frames: dict[Movable, Joints] = {}
 
@@ -159,12 +161,20 @@ class Sampler(Rollback):
 
     def samples(self, wanted: Times) -> Steps[dict[Movable, Samples]]:
         """Sample live stretchers."""
-        quick = {movable: times for movable, times in wanted.items() if self.is_quick(movable)}
+        whole = grid(self.take.first, self.take.last)
         tables = {
+            owner: table
+            for owner, times in wanted.items()
+            if (table := self.recorded.get(owner)) is not None and np.array_equal(times, whole)
+        }
+        quick = {
+            movable: times for movable, times in wanted.items() if movable not in tables and self.is_quick(movable)
+        }
+        tables |= {
             movable: reader.inputs(self.stretchers[movable]).table[rows]
             for movable, (reader, rows) in self._curve_readers(quick).items()
         }
-        slow = {movable: times for movable, times in wanted.items() if movable not in quick}
+        slow = {movable: times for movable, times in wanted.items() if movable not in tables}
         tables |= yield from self._step(slow, self._read_inputs, posed=bool(self._posers(slow)))
         return (yield from self._solve(wanted, tables))
 

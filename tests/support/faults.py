@@ -3,8 +3,7 @@
 import bpy
 
 import stretcher
-from stretcher.stretcher_addon.demo.parts import armature, key
-from support.scenes import band, empty, mover, select, strip
+from support.scenes import armature, band, empty, key, mover, select, strip
 
 CONFIG = 'prefabs = "prefabs.lua"\nmax-stretch = 8\n'
 LUA = """

@@ -13,9 +13,8 @@ import bpy
 import numpy as np
 
 import stretcher
-from stretcher.stretcher_addon.demo.parts import armature, key
 from support.drawing import misses
-from support.scenes import empty, go
+from support.scenes import armature, empty, go, key
 
 TOLERANCE = 0.005
 LAST = 5

@@ -4,6 +4,7 @@ import math
 import os
 import subprocess
 import sys
+from functools import partial
 
 import bpy
 import numpy as np
@@ -212,3 +213,20 @@ def python(code, *arguments):
 def command(*arguments, cwd=None):
     line = [sys.executable, "-m", "stretcher", *map(str, arguments)]
     return subprocess.run(line, capture_output=True, encoding="utf-8", cwd=cwd, env=os.environ)
+
+
+def import_file(path):
+    """Replace the open file with what Blender's own importer makes of an exported one. Return the objects."""
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    importers = {".fbx": partial(bpy.ops.import_scene.fbx, anim_offset=0), ".glb": bpy.ops.import_scene.gltf}
+    importers |= {".usda": bpy.ops.wm.usd_import, ".abc": partial(bpy.ops.wm.alembic_import, as_background_job=False)}
+    importers[path.suffix](filepath=str(path))
+    return bpy.data.objects
+
+
+def far_end(thing):
+    """Return the middle of the four vertices of a strip that are furthest from its origin."""
+    shown = thing.evaluated_get(bpy.context.evaluated_depsgraph_get())
+    points = np.array([vertex.co for vertex in shown.data.vertices])
+    reach = np.linalg.norm(points, axis=1)
+    return shown.matrix_world @ Vector(points[reach > 0.9 * reach.max()].mean(axis=0))

@@ -169,7 +169,7 @@ def _fit_take(
 def _weighted_boxes(
     sampler: Sampler, file: _File, tethers: Sequence[Tether]
 ) -> Steps[tuple[dict[int, Floats], dict[int, int]]]:
-    """Return, for each node, a box around all the points that it carries, and how many moving nodes share their error."""
+    """Return a box around the points that each node carries, and how many moving nodes share their error."""
     times = grid(sampler.take.first, sampler.take.last)
     times = times[:: math.ceil(len(times) / 250)]
     lookup = yield from sample_placements(sampler, [(placement, times) for placement in file.nodes.values()])
