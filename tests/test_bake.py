@@ -329,3 +329,21 @@ def test_a_changed_setting_makes_the_bake_stale(scene, change):
     assert not says_stale(owner)
     stretcher.add(owner, **change)
     assert says_stale(owner)
+
+
+def test_neighbouring_keys_take_the_short_way_as_the_target_passes_behind(scene):
+    owner = band(mover(keys={1: (-3, 2.1, 0), 24: (-3, -2, 0)}))
+    stretcher.bake(tolerance=None)
+    keys = np.array(
+        [[point.co.y for point in curve.keyframe_points] for curve in curves(owner) if "quat" in curve.data_path]
+    )
+    assert (keys[:, 1:] * keys[:, :-1]).sum(axis=0).min() > 0.5
+
+
+def test_clear_bake_switches_the_nla_off_again(scene):
+    owner = key(band(mover()), "location", {1: (0, 0, 0), 24: (0, 0, 1)})
+    owner.animation_data.use_nla, owner.animation_data.action_influence = False, 0.5
+    stretcher.bake(tolerance=None)
+    assert owner.animation_data.use_nla
+    stretcher.clear_bake()
+    assert not owner.animation_data.use_nla

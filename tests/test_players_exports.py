@@ -226,7 +226,7 @@ def test_clips_keys_and_names(scene, tmp_path, name):
         assert player.find("Nobody") is player.find("Rig", "Nobody") is player.find("Parent", "Root") is None
         band, still, lens = (player.find(name) for name in ("Band.001", "Still", "Lens"))
         assert [player.is_animated(node, 0) for node in (band, still, lens)] == [True, False, False]
-        assert player.key_times(still, 0) * 24 == pytest.approx([1, 8] if name == "a.abc" else FRAMES)
+        assert player.key_times(still, 0) * 24 == pytest.approx(FRAMES)
         outside, ends = np.array([-5.0, 5.0]), np.array([clip.start, clip.end])
         assert player.world(band, 0, outside) == pytest.approx(player.world(band, 0, ends), abs=1e-6)
         assert player.world(band, 0, np.empty(0)).shape == (0, 4, 4)

@@ -256,3 +256,9 @@ def test_a_rig_follows_a_new_target_and_a_new_limit(scene):
     stretcher.add(owner, use_max_stretch=True, max_stretch=3)
     assert owner.stretcher.state == "RIG"
     assert tip(owner)[:] == pytest.approx((0, 6, 0), abs=CLOSE)
+
+
+def test_a_sleeper_is_told_to_wake_first(scene):
+    band(empty("Still", (3, 1, 0))).stretcher.mute = True
+    with pytest.raises(stretcher.StretcherError, match="Wake it first"):
+        stretcher.convert_to_rig()

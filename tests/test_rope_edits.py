@@ -189,3 +189,12 @@ def test_the_cure_for_a_live_rope_works(scene):
     select(skin(leash()))
     (found,) = stretcher.validate()
     assert (found.rule, "rig" in found.cure) == ("not-baked", False)
+
+
+def test_a_joint_that_is_connected_to_a_root_stops_the_rope(scene):
+    rope = hanging(segments=2)
+    add_bones(rope, {"Root": ((0, 0, -1), (0, 1.5, 0), None, "all")})
+    bpy.ops.object.mode_set(mode="EDIT")
+    rope.data.edit_bones["Joint 001"].use_connect = True
+    bpy.ops.object.mode_set(mode="OBJECT")
+    assert "cannot-drive" in [finding.rule for finding in stretcher.validate()]

@@ -159,3 +159,14 @@ def test_the_overlay_follows_a_rope_and_gives_its_slack(scene):
     assert sorted(lines.slack) == pytest.approx([0, 1])
     assert lines.pieces[np.repeat([0, 1], lines.piece_counts) == row, 1] == pytest.approx(joints(rope)[1:])
     assert lines.middle[row] == pytest.approx((1, 0, -1.00527), abs=CLOSE)
+
+
+def test_a_rope_that_is_half_out_has_half_the_slack(scene):
+    hanging(extended=0.5)
+    assert lines_of(bpy.context.evaluated_depsgraph_get(), lambda _: True).slack == pytest.approx([0.5])
+
+
+def test_a_thicker_rope_still_lies_on_the_ground(scene):
+    select(rope := hanging(thickness=0.1))
+    OPS.resize_rope(thickness=0.4)
+    assert rope.stretcher.floor == pytest.approx(0.2)

@@ -11,7 +11,7 @@ import stretcher
 from stretcher.stretcher_addon.blender.movables import as_movable
 from stretcher.stretcher_addon.edit.ropes import resize_rope
 from stretcher.stretcher_addon.kinds.rope.build import RopeSize
-from support.ropes import drawn, hanging, joints, leash, played
+from support.ropes import drawn, hanging, joints, leash, played, skin
 from support.scenes import (
     apart,
     armature,
@@ -277,3 +277,22 @@ def test_a_rope_holds_its_pose_while_a_setting_is_not_allowed(scene):
     before = go(5) or joints(rope)
     assert (go(8) or joints(rope)) == pytest.approx(before)
     assert (go(12) or joints(rope))[-1] == pytest.approx((5, -2, 1), abs=1e-4)
+
+
+def test_a_reel_pays_out_its_whole_rope_and_then_stretches(scene):
+    rope = hanging((6, 0, 0), pay_out=True, resting_length=1, width_ratio=-0.5, thickness=0.2)
+    assert np.ptp(drawn(rope)[:, 2]) == pytest.approx(0.1, abs=1e-4)
+
+
+def test_a_rope_that_scales_with_its_anchor_is_that_much_longer(scene):
+    rope = hanging(scale_with_parent=True, segments=128)
+    rope.parent.scale = (2, 2, 2)
+    assert np.linalg.norm(np.diff(joints(rope), axis=0), axis=1).sum() == pytest.approx(6, abs=0.01)
+
+
+def test_a_vertex_between_two_joints_is_shared_by_its_distance(scene):
+    source = strip("Source")
+    source.data.vertices.add(1)
+    source.data.vertices[8].co = (0.25, 0, 0)
+    mesh = skin(hanging(mesh=source, segments=2)).data
+    assert [entry.weight for entry in mesh.vertices[8].groups] == pytest.approx([0.75, 0.25])

@@ -26,7 +26,7 @@ from ..model.shape import owner_box
 from ..model.state import check_editable, is_stretcher
 from ..rig.compare import Played, play
 from ..rig.probes import probe, probe_offsets
-from .settings import change
+from .settings import change, show
 
 _SAME_MEANING = {"influence": "influence", "head_tail": "head_tail", "bulge": "width_ratio"}
 _ONLY_MOVE = {"COPY_LOCATION", "LIMIT_LOCATION", "LIMIT_DISTANCE", "FLOOR", "CLAMP_TO"}
@@ -88,6 +88,7 @@ def convert(scene: Scene, owners: Sequence[Movable]) -> Conversion:
                     break
             left_alone |= refused
             plans = {owner: plan for owner, plan in plans.items() if owner not in refused}
+    show(list(plans))
     return Conversion(list(plans), left_alone)
 
 

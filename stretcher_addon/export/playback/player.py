@@ -39,10 +39,7 @@ class Player(Protocol):
         return next(iter(self.find_all(name, bone)), None)
 
     def key_times(self, node: int, clip: int) -> Floats:
-        """Return the sorted times at which the node or any of its ancestors has a key. Empty if none has.
-
-        Alembic does not show its keys, so a node that moves gives the clip's two ends.
-        """
+        """Return the sorted times at which the node or any of its ancestors has a key. Empty if none has."""
 
     def is_animated(self, node: int, clip: int) -> bool:
         """Return whether the clip changes the node's own rotation, scale or location over time."""

@@ -18,7 +18,7 @@ from ...playback.damage import Unplayable, file_errors, require
 from ...playback.player import Clip, Player
 from ...playback.tracks import differ
 from .checks import check
-from .times import uneven_times
+from .times import sample_times, uneven_times
 
 # The importer rounds the file's range to whole frames. At this rate the usual frame times are whole.
 _FPS, _FPS_BASE = 30_000, 0.25
@@ -144,7 +144,7 @@ class AlembicPlayer(Player):
         link: int | None = node
         while link is not None and not self.is_animated(link, clip):
             link = self._parents[link]
-        return np.empty(0) if link is None else np.array([self._start, self._end])
+        return np.empty(0) if link is None else sample_times(self._path)
 
     def is_animated(self, node: int, clip: int) -> bool:
         seconds = np.linspace(self._start, self._end, _PROBES)

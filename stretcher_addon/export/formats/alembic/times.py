@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from ....core.arrays import Floats
+from ...playback.damage import require
 from .checks import DATA_BIT
 
 _TIME_SAMPLINGS = 4
@@ -23,6 +24,18 @@ def uneven_times(path: Path) -> Floats:
     with path.open("rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as content:
         uneven = [times for times in _samplings(content) if _header(content, times)[1] == _NO_CYCLE]
         return np.unique(np.frombuffer(b"".join(content[times] for times in uneven), "<f8"))
+
+
+def sample_times(path: Path) -> Floats:
+    """Return the times, in seconds, of all the samples of whatever moves."""
+    found = [np.empty(0)]
+    with path.open("rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        for place in _samplings(content)[1:]:
+            (most, cycle, count), times = _header(content, place), np.frombuffer(content[place], "<f8")
+            require(most <= len(content), "it has more samples than bytes")
+            cycles = np.zeros(1) if cycle == _NO_CYCLE else cycle * np.arange(np.ceil(most / max(count, 1)))
+            found.append((cycles[:, None] + times).ravel()[: int(most)])
+    return np.unique(np.concatenate(found).round(9))
 
 
 def set_times(path: Path, seconds: Floats) -> None:
