@@ -22,11 +22,14 @@ if TYPE_CHECKING:
     from .stretcher_addon.core.findings import Finding
     from .stretcher_addon.graph.owners import Owners
     from .stretcher_addon.lua.prefabs import Prefab
+    from .stretcher_addon.model.settings import Guide
     from .stretcher_addon.properties import StretcherSettings
 
 __all__ = [
     "StretcherError",
     "add",
+    "add_guide",
+    "add_handle",
     "add_rope",
     "attach",
     "bake",
@@ -34,6 +37,7 @@ __all__ = [
     "convert_to_live",
     "convert_to_rig",
     "export",
+    "let_go",
     "read_prefabs",
     "register",
     "remove",
@@ -94,24 +98,49 @@ def add(
 
 def add_rope(
     anchor: "Object | PoseBone",
-    target: "Object | PoseBone",
+    target: "Object | PoseBone | None",
     *,
     length: float | None = None,
     segments: int = 16,
     thickness: float | None = None,
     mesh: "Object | None" = None,
+    mesh_axis: str | None = None,
+    roll: float = 0.0,
     repeat: bool = False,
+    alternate: bool = True,
     **settings: object,
 ) -> "Object":
-    """Hang a rope from the anchor to the target. Returns its armature, whose `stretcher` holds its settings."""
-    return _api.add_rope(
-        anchor, target, settings, length=length, segments=segments, thickness=thickness, mesh=mesh, repeat=repeat
-    )
+    """Hang a rope from the anchor to the target, or with a free end. Returns its armature, which has its settings."""
+    size = {"length": length, "segments": segments, "thickness": thickness}
+    return _api.add_rope(anchor, target, settings, (mesh, mesh_axis, roll), repeat=repeat, alternate=alternate, **size)
 
 
-def attach(owner: "Object | PoseBone", target: "Object | PoseBone | None", frame: float, *, travel: float = 4) -> None:
-    """Key a stretcher's tip onto a target from a frame on. With None, retract it into its own origin."""
-    _api.attach(owner, target, frame, travel)
+def add_guide(rope: "Object", through: "Object | PoseBone", *, radius: float = 0.0, flip: bool = False) -> "Guide":
+    """Run a rope through an eye, or with a radius round a wheel. Returns the new last of `rope.stretcher.guides`."""
+    return _api.add_guide(rope, through, radius, flip)
+
+
+def add_handle(rope: "Object", position: float = 0.5, *, falloff: float = 0.3) -> "Object":
+    """Add an empty that rides the rope, at a share of its length. The empty's location pushes the rope there."""
+    return _api.add_handle(rope, position, falloff)
+
+
+def let_go(rope: "Object", frame: float, *, start: bool = False) -> None:
+    """Key a rope's end, or its start, to hang free from a frame on."""
+    _api.let_go(rope, frame, start)
+
+
+def attach(
+    owner: "Object | PoseBone",
+    target: "Object | PoseBone | None",
+    frame: float,
+    *,
+    travel: float = 4,
+    arc: float = 0.0,
+    carry: bool = False,
+) -> None:
+    """Key a stretcher's tip onto a target from a frame on. With None, retract it, and with `carry` its catch too."""
+    _api.attach(owner, target, frame, travel, arc, carry)
 
 
 def remove(owner: "Object | PoseBone") -> None:

@@ -2,13 +2,28 @@
 
 import bpy
 
-from . import bake, convert, edit, ends, files, game, keying, presets, ropes, running, runtime, tethers, validate
+from . import (
+    bake,
+    convert,
+    directing,
+    edit,
+    ends,
+    files,
+    game,
+    keying,
+    presets,
+    ropes,
+    running,
+    runtime,
+    tethers,
+    validate,
+)
 
-_CLASSES = [
-    item
-    for module in (edit, tethers, ropes, ends, presets, bake, files, validate, game, convert, running, runtime, keying)
-    for item in module.CLASSES
-]
+_MODULES = (
+    *(edit, tethers, ropes, directing, ends, presets, bake),
+    *(files, validate, game, convert, running, runtime, keying),
+)
+_CLASSES = [item for module in _MODULES for item in module.CLASSES]
 
 
 def register() -> None:

@@ -1,5 +1,6 @@
 """Adding ready-made tethers between the selected things."""
 
+from itertools import product
 from statistics import fmean
 from typing import Annotated
 
@@ -11,6 +12,7 @@ from ..stretcher_addon.blender.placing import End
 from ..stretcher_addon.blender.selection import as_ends, select_only, selected_movables
 from ..stretcher_addon.core.errors import StretcherError
 from ..stretcher_addon.edit.bands import THINNESS, add_tether
+from ..stretcher_addon.edit.ends import deforming_bone
 from .base import ReportingOperator, bone_end, end_on
 
 
@@ -27,13 +29,15 @@ class BetweenSelected(ReportingOperator):
     def make(self, context: Context, anchor: End, target: End, usual_distance: float) -> Movable:
         raise NotImplementedError
 
+    def pair(self, anchors: list[End], targets: list[End]) -> list[tuple[End, End]]:
+        return list(product(anchors, targets))
+
+    def ends(self, movables: list[Movable], end: str) -> list[End]:
+        return [end_on(deforming_bone(movable) or movable, end) for movable in as_ends(movables)]
+
     def run(self, context: Context) -> None:
         active, *others = selected_movables(context)
-        pairs = [
-            (end_on(anchor, self.anchor_end), end_on(target, self.target_end))
-            for anchor in as_ends([active])
-            for target in as_ends(others)
-        ]
+        pairs = self.pair(self.ends([active], self.anchor_end), self.ends(others, self.target_end))
         usual_distance = fmean((target.point() - anchor.point()).length for anchor, target in pairs)
         made, refused = [], []
         for anchor, target in pairs:

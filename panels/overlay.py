@@ -15,7 +15,7 @@ from .widgets import distance
 
 SQUASHED, AT_REST, STRETCHED, ASLEEP = range(4)
 COLOURS = np.array([(0.25, 0.6, 1.0, 1.0), (0.3, 1.0, 0.4, 1.0), (1.0, 0.6, 0.1, 1.0), (0.7, 0.7, 0.7, 1.0)])
-_FAINT = (1.0, 1.0, 1.0, 0.25)
+_FAINT, _SKETCH = (1.0, 1.0, 1.0, 0.25), (1.0, 0.95, 0.5, 0.6)
 _REST_BAND, _SLACK_SHARE = 0.02, 0.001
 _MARK_PIXELS, _TEXT_PIXELS = 7.0, 12.0
 _MOST_NUMBERS = 100
@@ -49,11 +49,14 @@ def _draw() -> None:
     scale = context.preferences.system.ui_scale
     with np.errstate(all="ignore"):
         start, end, mark, middle = (_on_screen(context, points) for points in tethers[:4])
-        pieces = _on_screen(context, tethers.pieces.reshape(-1, 3)).reshape(-1, 2, 2)
+        pieces, sketch = (
+            _on_screen(context, ends.reshape(-1, 3)).reshape(-1, 2, 2) for ends in (tethers.pieces, tethers.sketch)
+        )
         span = np.linalg.norm(end - start, axis=1)
         across = (end - start)[:, ::-1] * (1.0, -1.0) / span[:, None] * _MARK_PIXELS * scale
     lines = np.concatenate([np.stack([start, mark], axis=1), pieces, np.stack([mark - across, mark + across], axis=1)])
     shades = np.concatenate([colours * _FAINT, np.repeat(colours, tethers.piece_counts, axis=0), colours])
+    lines, shades = np.concatenate([lines, sketch]), np.concatenate([shades, np.tile(_SKETCH, (len(sketch), 1))])
     drawable = np.isfinite(lines).all(axis=(1, 2))
     if drawable.any():
         _lines(context.region, lines[drawable], shades[drawable], 2.0 * scale)

@@ -27,6 +27,9 @@ class _Part(NamedTuple):
 
 _SECTIONS = {
     "rope": _Part("Rope", ropes.draw_rope, closed=False),
+    "guides": _Part("Guides and Handles", ropes.draw_guides),
+    "rope_ends": _Part("Ends", ropes.draw_ends),
+    "hanging": _Part("Gravity and Roll", ropes.draw_hanging),
     "ends": _Part("Ends", settings.draw_ends),
     "facing": _Part("Axis and Facing", settings.draw_facing),
     "stretch": _Part("Influence and Limits", settings.draw_stretch),
@@ -133,6 +136,7 @@ def _family(home: str, find: Callable[[Context], Movable | None], place: dict[st
 
 CLASSES = [
     STRETCHER_PT_presets,
+    ropes.STRETCHER_UL_guides,
     *_family("sidebar", active_owner, SIDEBAR),
     *_family("object", _object, {**_PROPERTIES, "bl_context": "object"}),
     *_family("bone", _bone, {**_PROPERTIES, "bl_context": "bone"}),

@@ -155,4 +155,4 @@ class STRETCHER_PT_validate(_ScenePanel):
         _draw_rest(layout, len(ordered))
 
 
-CLASSES = (STRETCHER_PT_scene, STRETCHER_PT_output, STRETCHER_PT_validate)
+CLASSES = (STRETCHER_PT_output, STRETCHER_PT_scene, STRETCHER_PT_validate)

@@ -9,8 +9,10 @@ from ..stretcher_addon.blender.compat import Context
 from ..stretcher_addon.blender.movables import Movable
 from ..stretcher_addon.core.problems import Problem
 from ..stretcher_addon.core.settings import SETTINGS
+from ..stretcher_addon.edit.ends import deforming_bone
 from ..stretcher_addon.edit.from_stretch_to import stretch_to_of
 from ..stretcher_addon.edit.sizing import length_behind
+from ..stretcher_addon.graph.describe import aims_of
 from ..stretcher_addon.graph.owners import selected_stretchers
 from ..stretcher_addon.kinds.lookup import kind_of
 from ..stretcher_addon.kinds.straight.kind import STRAIGHT
@@ -59,6 +61,8 @@ def draw_start(layout: UILayout, context: Context, owner: Movable | None) -> Non
         column = layout.column(align=True)
         column.operator("stretcher.attach")
         column.operator("stretcher.put_on_end")
+        column.operator("stretcher.pass_through")
+        column.operator("stretcher.hang_from_end")
     paragraph(
         layout, context, "Select the target, then Shift-select what stretches, or what a rope hangs from.", "INFO"
     )
@@ -75,14 +79,16 @@ def draw_main(layout: UILayout, context: Context, owner: Movable) -> None:
         draw_setting(column, owner, "subtarget")
     if settings.target and settings.subtarget:
         draw_setting(column, owner, "head_tail")
-    draw_setting(column, owner, "resting_length")
+    is_straight = kind_of(owner).poses_owner
+    draw_setting(column, owner, "resting_length", None if is_straight else "Rope Out")
     row = row_for(column, context, "From Distance")
     row.operator("stretcher.rest_from_distance")
     row.operator(
         "stretcher.rest_from_mesh",
-        text=("From Bone" if owner.bone else "From Mesh") if kind_of(owner).poses_owner else "All Out",
+        text=("From Bone" if owner.bone else "From Mesh") if is_straight else "All Out",
     )
-    draw_setting(column, owner, "width_ratio", "Volume Variation" if settings.width_mode == "VOLUME" else None)
+    if is_straight:
+        _draw_width_ratio(column, owner)
     row = column.row()
     row.active = state_of(owner) is not State.RIG
     draw_setting(row, owner, "mute")
@@ -95,12 +101,19 @@ def draw_main(layout: UILayout, context: Context, owner: Movable) -> None:
         box.use_property_split = False
         _draw_pose(box, context, owner)
         _draw_state(box, context, owner)
-    row = row_for(layout, context, "Attach to Selected")
+    column = layout.column(align=True)
+    row = row_for(column, context, "Attach to Selected")
     row.operator("stretcher.attach")
     row.operator("stretcher.retract")
-    row = row_for(layout, context, "Copy to Selected")
+    row = row_for(column, context, "Copy to Selected")
     row.operator("stretcher.copy_to_selected")
     row.operator("stretcher.remove", text="Remove")
+
+
+def _draw_width_ratio(layout: UILayout, owner: Movable) -> None:
+    draw_setting(
+        layout, owner, "width_ratio", "Volume Variation" if settings_of(owner).width_mode == "VOLUME" else None
+    )
 
 
 def _draw_problem(box: UILayout, context: Context, owner: Movable, problem: Problem) -> None:
@@ -122,9 +135,20 @@ def _draw_pose(box: UILayout, context: Context, owner: Movable) -> None:
     if isinstance(found, Problem):
         _draw_problem(box, context, owner, found)
         return
-    slack = {} if kind_of(owner).poses_owner else {"Slack": distance(context, found.slack[0])}
-    factors = {"Length": f"{found.length[0]:.3f}", "Width": f"{found.width[0]:.3f}"}
-    draw_figures(box, {"Distance": distance(context, found.distance[0]), **slack, **factors})
+    figures = {"Distance": distance(context, found.distance[0]), "Stretch": f"{found.length[0]:.3f}"}
+    if kind_of(owner).poses_owner:
+        figures["Width"] = f"{found.width[0]:.3f}"
+    elif found.slack[0] > 0.0:
+        figures = {"Distance": figures["Distance"], "Slack": distance(context, found.slack[0])}
+    draw_figures(box, figures)
+    if found.length[0] > kind_of(owner).most_stretch(owner):
+        paragraph(box, context, "Its rigid links are stretched.", "ERROR")
+        box.operator("stretcher.fit_length")
+    if bone := deforming_bone(aims_of(owner)[0]) or deforming_bone(None if owner.bone else owner.parent):
+        paragraph(
+            box, context, f'An end is on a control, which IK or FK leaves behind. "{bone.bone}" never is.', "INFO"
+        )
+        box.operator("stretcher.use_deforming_bones")
     if advice:
         misfit = advice.fix == "FIT_MESH"
         tied = misfit and settings_of(owner).prefab  # The game sets its length.
@@ -160,8 +184,6 @@ def _draw_state(box: UILayout, context: Context, owner: Movable) -> None:
 def draw_ends(layout: UILayout, _context: Context, owner: Movable) -> None:
     draw_setting(layout, owner, "extended")
     column = layout.column()
-    if not kind_of(owner).poses_owner:
-        button(column, "stretcher.select", {"object": owner.object.name}, text="Select Start")
     column.operator("stretcher.select_handle")
     column.operator("stretcher.put_on_end")
 
@@ -193,6 +215,8 @@ def draw_stretch(layout: UILayout, _context: Context, owner: Movable) -> None:
 
 
 def draw_width(layout: UILayout, _context: Context, owner: Movable) -> None:
+    if not kind_of(owner).poses_owner:
+        _draw_width_ratio(layout, owner)
     draw_setting(layout, owner, "width_mode", "Mode")
     _draw_limits(layout, owner, "width")
 

@@ -8,6 +8,7 @@ import bpy
 from bpy.types import UILayout
 
 from ..stretcher_addon.blender.compat import Context
+from ..stretcher_addon.blender.evaluation import millimetre
 from ..stretcher_addon.validate.repairs import REPAIRS
 
 if TYPE_CHECKING:
@@ -16,8 +17,9 @@ if TYPE_CHECKING:
         layout: UILayout
 
     Menu = Panel
+    UIList = Panel
 else:
-    Panel, Menu = bpy.types.Panel, bpy.types.Menu
+    Panel, Menu, UIList = bpy.types.Panel, bpy.types.Menu, bpy.types.UIList
 
 SIDEBAR = {"bl_space_type": "VIEW_3D", "bl_region_type": "UI", "bl_category": "Stretcher"}
 Icon = Any
@@ -75,6 +77,8 @@ def distance(context: Context, value: float) -> str:
     units = context.scene.unit_settings
     if units.system == "NONE":
         return f"{value:.4g}"
+    if abs(millimetres := value / millimetre(context.scene)) < 1.0:  # Blender would use micrometres.
+        return f"{millimetres:.3f}".rstrip("0").rstrip(".") + " mm"
     return str(bpy.utils.units.to_string(units.system, "LENGTH", value * units.scale_length, precision=3))
 
 

@@ -10,17 +10,19 @@ from bpy.types import Object, PoseBone
 
 from .bake import bake as baking
 from .blender.compat import current
-from .blender.movables import as_movable
+from .blender.movables import Movable, as_movable
 from .core.findings import Finding
 from .core.results import Clips, Options, Result
 from .core.steps import finish
-from .edit import catching, ropes
+from .edit import catching
 from .edit import settings as changes
 from .edit import stretchers as editing
+from .edit.rope import adding, ends, guides, handles
 from .export import export as exporting
 from .export import verify as verifying
 from .graph.owners import Owners, chosen_owners
-from .model.settings import settings_of
+from .kinds.rope.meshes import MeshSource
+from .model.settings import Guide, settings_of
 from .properties import StretcherSettings
 from .rig import convert
 from .validate.validate import validate_open_file
@@ -45,13 +47,20 @@ def add(
 
 
 def add_rope(
-    anchor: Object | PoseBone, target: Object | PoseBone, settings: Mapping[str, object], **shape: Any
+    anchor: Object | PoseBone,
+    target: Object | PoseBone | None,
+    settings: Mapping[str, object],
+    mesh: tuple[Object | None, str | None, float],
+    **shape: Any,
 ) -> Object:
-    return ropes.add_rope(as_movable(anchor), as_movable(target), settings, **shape).object
+    source = None if mesh[0] is None else MeshSource(mesh[0], *mesh[1:])
+    return adding.add_rope(as_movable(anchor), _optional(target), settings, mesh=source, **shape).object
 
 
-def attach(owner: Object | PoseBone, target: Object | PoseBone | None, frame: float, travel: float) -> None:
-    catching.attach(as_movable(owner), None if target is None else as_movable(target), frame, travel)
+def attach(
+    owner: Object | PoseBone, target: Object | PoseBone | None, frame: float, travel: float, arc: float, carry: bool
+) -> None:
+    catching.attach(as_movable(owner), _optional(target), frame, travel, arc=arc, carry=carry)
 
 
 def remove(owner: Object | PoseBone) -> None:
@@ -103,3 +112,19 @@ def convert_to_live(owners: Owners) -> None:
 
 def validate() -> list[Finding]:
     return [finding for finding, _fix in validate_open_file(current().scene)]
+
+
+def _optional(thing: Object | PoseBone | None) -> Movable | None:
+    return None if thing is None else as_movable(thing)
+
+
+def add_guide(rope: Object, through: Object | PoseBone, radius: float, flip: bool) -> Guide:
+    return guides.add_guide(as_movable(rope), as_movable(through), radius=radius, flip=flip)
+
+
+def add_handle(rope: Object, position: float, falloff: float) -> Object:
+    return handles.add_handle(as_movable(rope), position, falloff=falloff)
+
+
+def let_go(rope: Object, frame: float, start: bool) -> None:
+    ends.let_go(as_movable(rope), frame, start=start)

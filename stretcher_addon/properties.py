@@ -14,6 +14,7 @@ from .blender.workarounds.bone_keys import insert_key
 from .core.settings import SETTINGS, Setting
 from .edit.settings import change, show
 from .graph.links import reconcile
+from .kinds.rope.properties import ROPE_GROUPS, rope_fields
 from .kinds.straight.kind import STRAIGHT
 from .live import bone_memory, clip_keys
 from .model.activity import tag_update
@@ -195,6 +196,7 @@ def _owner_group(name: str, *, bone: bool) -> type:
     )
     for key, (kind, description) in _STORED.items():
         fields[key] = _hidden(kind, description, **({"update": _remembered(key)} if bone else {}))
+    fields |= {} if bone else rope_fields()
     return type(name, (_BoneSettings if bone else StretcherSettings,), {"__annotations__": fields})
 
 
@@ -226,6 +228,8 @@ _KEYABLE = [name for name, setting in SETTINGS.items() if setting.keyable and na
 
 
 def register() -> None:
+    for entry in ROPE_GROUPS:
+        bpy.utils.register_class(entry)
     for holder, group in _GROUPS:
         bpy.utils.register_class(group)
         pointer = props.PointerProperty(
@@ -244,3 +248,5 @@ def unregister() -> None:
     for holder, group in _GROUPS:
         delattr(holder, "stretcher")
         bpy.utils.unregister_class(group)
+    for entry in ROPE_GROUPS:
+        bpy.utils.unregister_class(entry)

@@ -68,7 +68,7 @@ def test_a_chain_of_the_artists_own_link_keeps_its_size(scene):
     select(empty("Target", (4, 0, 0)), empty("Anchor"))
     with pytest.raises(RuntimeError, match="Choose a Mesh"):
         OPS.add_rope(kind="MESH")
-    OPS.add_rope(kind="MESH", mesh="Link", repeat=True, length=4.9)
+    OPS.add_rope(kind="MESH", mesh="Link", repeat=True, alternate="ON", length=4.9)
     chain = skin(bpy.context.object)
     assert len(chain.data.vertices) == 8 * 25
     assert np.ptp([vertex.co[:] for vertex in chain.data.vertices[:8]], axis=0) == pytest.approx((0.1, 0.2, 0.1))

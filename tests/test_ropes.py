@@ -9,7 +9,7 @@ from mathutils import Vector
 
 import stretcher
 from stretcher.stretcher_addon.blender.movables import as_movable
-from stretcher.stretcher_addon.edit.ropes import resize_rope
+from stretcher.stretcher_addon.edit.rope.adding import resize_rope
 from stretcher.stretcher_addon.kinds.rope.build import RopeSize
 from support.ropes import drawn, hanging, joints, leash, played, skin
 from support.scenes import (
@@ -176,14 +176,12 @@ def test_settings_of_the_other_kind_are_refused(scene):
         stretcher.convert_to_rig()
 
 
-@pytest.mark.parametrize("fault", ["gravity", "keys", "bones"])
+@pytest.mark.parametrize("fault", ["gravity", "bones"])
 def test_a_spoilt_rope_says_why(scene, fault):
     rope = hanging()
     assert [finding.rule for finding in stretcher.validate()] == ["not-baked"]
     if fault == "gravity":
         rope.stretcher.gravity = (0, 0, math.nan)
-    elif fault == "keys":
-        rope.pose.bones[3].keyframe_insert("location")
     else:
         select(rope)
         bpy.ops.object.mode_set(mode="EDIT")

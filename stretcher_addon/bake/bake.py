@@ -14,6 +14,7 @@ from ..blender.rollback import Rollback
 from ..core.arrays import Floats
 from ..core.results import Options, Result, Row
 from ..core.steps import Steps, as_part, scale_progress
+from ..graph.describe import lacks_target
 from ..graph.followers import drawn_boxes, followers_of
 from ..graph.scene_problems import check_libraries
 from ..kinds.lookup import as_owner, posed_by
@@ -61,7 +62,7 @@ def bake(scene: Scene, owners: Sequence[Movable], options: Options) -> Steps[Res
                     rollback.commit()
                     break
         unkeyed.commit()
-    idle = [owner for owner in owners if settings_of(owner).target is None]
+    idle = [owner for owner in owners if lacks_target(owner)]
     warnings += [f"{owner.label} has no target, so its bake holds one pose." for owner in idle]
     return Result(tuple(row for own in rows.values() for row in own), [*warnings, *job.warnings.values()])
 

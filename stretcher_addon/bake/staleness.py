@@ -139,7 +139,7 @@ def stale_bakes(scene: Scene, owners: Iterable[Movable]) -> Steps[dict[Movable, 
 
 def _rounding(observed: Floats) -> float:
     inputs = Inputs(observed)
-    return 1e-6 * float(np.abs(np.hstack([inputs.origin, inputs.target])).max())
+    return 1e-6 * float(np.nanmax(np.abs(np.hstack([inputs.origin, inputs.target]))))
 
 
 def _observe(scene: Scene, take: Take, bakes: Collection[_Bake]) -> Steps[dict[Movable, Floats]]:

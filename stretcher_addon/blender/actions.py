@@ -1,6 +1,6 @@
 """Editing one object's curves without touching anyone else who plays the same action."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import cast
 
 import bpy
@@ -16,6 +16,7 @@ from .compat import (
     curves_of,
     has_custom,
     keep_slots,
+    remove_curve,
     remove_slot_curve,
     slot_name,
     slot_with,
@@ -219,3 +220,27 @@ def assign_custom(block: ID, name: str, value: object) -> None:
         block[name] = value
     elif has_custom(block, name):
         del block[name]
+
+
+def remove_curves(movable: Movable, is_unwanted: Callable[[str], bool]) -> bool:
+    """Remove the keys and drivers of some of a movable's properties. Others that share an action keep theirs.
+
+    Return whether there were any.
+    """
+    data = movable.object.animation_data
+    if data is None:
+        return False
+
+    def unwanted(curves: Iterable[FCurve]) -> list[FCurve]:
+        return [curve for curve in curves if (path := movable.own_path(curve.data_path)) and is_unwanted(path)]
+
+    drivers, users = unwanted(data.drivers), [user for user in action_users(data) if unwanted(curves_of(user))]
+    for driver in drivers:
+        data.drivers.remove(driver)
+    with Rollback() as rollback:
+        for user in users:
+            make_private(movable.object, user, rollback)
+            for curve in unwanted(curves_of(user)):
+                remove_curve(user, curve)
+        rollback.commit()
+    return bool(drivers or users)

@@ -1,7 +1,7 @@
 """A solver's inputs, as a table with one row for each stretcher or time.
 
 A row holds the owner's transform, then the settings, then a list of points in the world. The first two points are the
-target and the up target.
+target and the up target. A kind may add more points, and then parameters of its own.
 """
 
 from dataclasses import dataclass

@@ -31,6 +31,8 @@ class Setting:
     """Its name in a rig's drivers. With one, a rig keeps it in a custom property."""
     off: float | None = None
     """For a limit, the value that stands in while its switch, `use_<name>`, is off."""
+    in_runtimes: bool = True
+    """The engines' runtimes know it."""
     built: bool = False
     """It describes a rope's bones and mesh, so it is hidden, and changes only when those are built again."""
 
@@ -52,6 +54,12 @@ def _share(label: str, description: str, default: float, letter: str) -> Setting
 
 def _rope(label: str, description: str, default: bool | float | tuple[float, float, float], **widget: str) -> Setting:
     return Setting(label, description, default, widget=widget, keyable=True)
+
+
+def _blender_only(
+    label: str, description: str, default: bool | float | tuple[float, float, float], **widget: float | str
+) -> Setting:
+    return Setting(label, description, default, widget=widget, keyable=True, in_runtimes=False)
 
 
 class SettingValues(Generic[T]):
@@ -170,6 +178,8 @@ class SettingValues(Generic[T]):
     use_floor: Annotated[bool, _rope("Use Floor", "Let the rope lie on a floor", False)]
     floor: Annotated[float, _rope("Floor", "The world height on which the rope lies", 0.0, subtype="DISTANCE")]
     pay_out: Annotated[bool, _rope("Pay Out", "Let more of the rope out before it stretches, as a reel does", False)]
+    hold_start: Annotated[bool, _blender_only("Hold Start", "The start is on the anchor. If not, it hangs", True)]
+    hold_end: Annotated[bool, _blender_only("Hold End", "The end is on the target. If not, it hangs", True)]
     segments: Annotated[int, Setting("Segments", "A rope's joints, less one. 0 is no rope", 0, built=True)]
     rope_length: Annotated[float, Setting("Length", "The length of the whole rope", 0.0, built=True)]
 

@@ -10,7 +10,7 @@ from ..blender.movables import Movable, MovableBone
 from ..blender.placing import End
 from ..edit.bands import add_tether, tether_mesh
 from ..edit.catching import attach
-from ..edit.ropes import add_rope
+from ..edit.rope.adding import add_rope
 from ..edit.settings import add
 from ..edit.stretchers import GAME_MODE
 from ..kinds.rope.joints import skin_of

@@ -96,15 +96,8 @@ def check_aim(owner: Movable, values: Mapping[str, Any]) -> None:
     current = settings_of(owner) if has_settings(owner) else None
     target, bone, head_tail, up = (values.get(name, getattr(current, name, None)) for name in _AIM)
     aim = find_movable(target, bone or "") if target else None
-    waiting = point_needs([Point(aim, bool(head_tail and bone)), Point(Movable(up) if up else None)])
-    seen: set[Movable] = set()
-    while waiting:
-        found = dependencies_of(waiting)
-        if owner == aim or owner in found.turned:
-            raise problems.CYCLE.error(owner.label)
-        others = [describe(other) for other in found.posed - seen]
-        seen |= found.posed
-        waiting = [need for other in others for need in other.needs]
+    if owner == aim or follows(owner, [Point(aim, bool(head_tail and bone)), Point(Movable(up) if up else None)]):
+        raise problems.CYCLE.error(owner.label)
 
 
 def show(owners: Sequence[Movable], *, even_asleep: bool = False) -> None:
@@ -139,3 +132,16 @@ def _is_passed_over(owner: Movable, depsgraph: Depsgraph, *, even_asleep: bool) 
 def add(owner: Movable, settings: Mapping[str, Any]) -> None:
     change(owner, {"enabled": True, **settings})
     show([owner])
+
+
+def follows(owner: Movable, points: Sequence[Point]) -> bool:
+    """Return whether the owner's pose moves any of these points, even through other stretchers."""
+    waiting, seen = point_needs(points), set[Movable]()
+    while waiting:
+        found = dependencies_of(waiting)
+        if owner in found.turned:
+            return True
+        others = [describe(other) for other in found.posed - seen]
+        seen |= found.posed
+        waiting = [need for other in others for need in other.needs]
+    return False

@@ -1,19 +1,18 @@
 """Copying and removing stretchers, and tying them to prefabs."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import bpy
-from bpy.types import AnimData, FCurve, Object
+from bpy.types import AnimData, Object
 
 from ..bake.bake import remove_bakes
 from ..blender import actions
-from ..blender.animation import action_users, all_curves
+from ..blender.animation import action_users
 from ..blender.companions import forget_idle_leaders, is_companion, is_managed, unmark
-from ..blender.compat import curves_in, curves_of, remove_curve
+from ..blender.compat import curves_in, curves_of
 from ..blender.movables import Movable
-from ..blender.rollback import Rollback
 from ..core.errors import StretcherError
 from ..core.settings import AXES
 from ..graph.links import forget_settings
@@ -103,20 +102,7 @@ def _remove_setting_curves(owner: Movable) -> None:
     data = owner.object.animation_data
     if data is None:
         return
-
-    def ours(curves: Iterable[FCurve]) -> list[FCurve]:
-        return [curve for curve in curves if (owner.own_path(curve.data_path) or "").startswith("stretcher.")]
-
-    had_curves = bool(ours(all_curves(owner.object)))
-    for driver in ours(data.drivers):
-        data.drivers.remove(driver)
-    with Rollback() as rollback:
-        for user in action_users(data):
-            if ours(curves_of(user)):
-                actions.make_private(owner.object, user, rollback)
-                for curve in ours(curves_of(user)):
-                    remove_curve(user, curve)
-        rollback.commit()
+    had_curves = actions.remove_curves(owner, lambda path: path.startswith("stretcher."))
     if not owner.bone:
         _remove_companions(owner.object, data)
     if had_curves:

@@ -13,7 +13,7 @@ from ..blender.compat import animation_of
 from ..blender.movables import Movable
 from ..core.results import Options
 from ..core.steps import Steps
-from ..graph.describe import aims_of
+from ..graph.describe import lacks_target
 from ..graph.scene_problems import stray_parts
 from .subjects import Tether
 
@@ -31,7 +31,7 @@ def owner_warnings(scene: Scene, owners: Sequence[Movable], takes: Sequence[Take
     warnings = list(map(str, stray_parts(scene)))
     if not owners:
         warnings.append(f'Scene "{scene.name}" has no stretcher to check, so no motion was verified.')
-    warnings += [f"{owner.label} has no target, so it holds one pose." for owner in owners if not aims_of(owner)[0]]
+    warnings += [f"{owner.label} has no target, so it holds one pose." for owner in owners if lacks_target(owner)]
     for owner, drift in (yield from stale_bakes(scene, owners)).items():
         stands = "It holds your edits, so files are made and measured from it as it is."
         live = "Files are made and measured from the live stretcher, so bake it again."

@@ -11,13 +11,14 @@ from ..blender.lookup_cache import cached_lookup, lookup_cache
 from ..blender.movables import Movable, MovableBone
 from ..kinds.lookup import kind_of
 from ..kinds.straight.store import POSE_CONSTRAINTS
+from ..model.kind import POINT_LINK
 from ..model.rig_values import RIG_PREFIX
 from ..model.settings import has_settings
 from ..model.state import State, is_live, state_of
 from .direct_reads import KEEP_ORIGIN, Dependency, Reads, driver_reads
 
 TARGET_LINK, UP_LINK = "Stretcher Target", "Stretcher Up"
-_OURS = {TARGET_LINK, UP_LINK, *POSE_CONSTRAINTS}
+_OURS = (TARGET_LINK, UP_LINK, POINT_LINK, *POSE_CONSTRAINTS)
 _PLACING = ("location", "delta_location", "constraints", "[")
 TRANSFORM_PATHS = (*_PLACING, "rotation_", "scale", "delta_")
 _INHERITING = ("use_inherit_rotation", "inherit_scale", "use_local_location", "use_relative_parent", "pose_position")
@@ -59,7 +60,7 @@ def active_constraints(movable: Movable) -> list[Constraint]:
     return [
         constraint
         for constraint in movable.struct.constraints
-        if constraint.name not in _OURS
+        if not constraint.name.startswith(_OURS)
         and (rigged or not constraint.name.startswith(RIG_PREFIX))
         and (data is not None or (constraint.enabled and constraint.influence > 0.0))
     ]

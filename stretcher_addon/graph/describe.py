@@ -85,13 +85,15 @@ def describe(owner: Movable) -> Stretcher:
     placing.add_likely(driven.likely)
 
     stretcher.sources = placing.movables | aiming.movables | ({Movable(settings.target)} if settings.target else set())
+    controls = kind.controls(owner)
+    stretcher.sources.update(controls)
     stretcher.upstream = placing.posed | aiming.posed
     stretcher.carried = bool(placing.posed)
     stretcher.indirect = placing.indirect or aiming.indirect
     stretcher.unknown_inputs = placing.unknown_inputs or aiming.unknown_inputs
     stretcher.likely_upstream = (placing.likely_upstream | aiming.likely_upstream) - {owner}
     stretcher.owner_moves = _may_move(placing)
-    stretcher.points_move = settings_move or _may_move(aiming)
+    stretcher.points_move = settings_move or _may_move(aiming) or any(map(animated_paths, controls))
     stretcher.problem = _problem(stretcher)
     return stretcher
 
@@ -103,7 +105,7 @@ def points_of(owner: Movable, *, along_bone: bool) -> list[Point]:
 
 def point_needs(points: Iterable[Point]) -> list[Dependency]:
     """Only a point away from its movable's origin depends on that movable's rotation and scale."""
-    return [(point.movable, point.along_bone) for point in points if point.movable]
+    return [(point.movable, point.along_bone or bool(point.offset)) for point in points if point.movable]
 
 
 def aims_of(owner: Movable) -> tuple[Movable | None, Movable | None]:
@@ -132,8 +134,9 @@ def _problem(stretcher: Stretcher) -> Problem | None:
     if missing := next(_missing_data(stretcher), None):
         return missing
     if settings.target is None:
-        return problems.NO_TARGET
-    if stretcher.target is None:
+        if stretcher.kind.needs_target(owner):
+            return problems.NO_TARGET
+    elif stretcher.target is None:
         return problems.missing_bone(settings.target.name, settings.subtarget)
     if owner in stretcher.upstream or owner == stretcher.target:
         return problems.CYCLE
@@ -158,3 +161,7 @@ def _missing_data(stretcher: Stretcher) -> Iterator[Problem]:
         for block in (obj, obj.data if obj.type == "ARMATURE" else None, data and data.action):
             if block and block.is_missing and block.library:
                 yield problems.missing_library(block.name, block.library.filepath)
+
+
+def lacks_target(owner: Movable) -> bool:
+    return settings_of(owner).target is None and kind_of(owner).needs_target(owner)

@@ -7,8 +7,9 @@ import bpy
 from bpy.types import CopyLocationConstraint, Object
 
 from ..blender.movables import Movable, find_movable
-from ..kinds.lookup import pose_store
+from ..kinds.lookup import kind_of, pose_store
 from ..kinds.straight.store import DELTAS, POSE_CONSTRAINTS
+from ..model.kind import POINT_LINK
 from ..model.overrides import is_from_library, is_override, pin, reference_of, remove_constraint
 from ..model.rig_values import RIG_PREFIX
 from ..model.settings import DATA_VERSION, configured, has_settings, settings_of
@@ -111,9 +112,15 @@ def _switch_library_rig(owner: Movable) -> None:
 
 
 def _wanted_links(owner: Movable) -> dict[str, tuple[Object | None, str]]:
-    """Return each link's target and bone. One that would close a cycle has none."""
-    settings, wanted = settings_of(owner), {}
-    for name, target, bone in ((TARGET_LINK, settings.target, settings.subtarget), (UP_LINK, settings.up_target, "")):
+    """Return each link's target and bone. One that is not needed, or would close a cycle, has none."""
+    settings = settings_of(owner)
+    wanted = {
+        item.name: (cast(Object | None, None), "")
+        for item in owner.struct.constraints
+        if item.name.startswith(POINT_LINK)
+    }
+    ends = {TARGET_LINK: (settings.target, settings.subtarget), UP_LINK: (settings.up_target, "")}
+    for name, (target, bone) in (ends | kind_of(owner).links(owner)).items():
         aim = (find_movable(target, bone) or Movable(target)) if target and settings.enabled else None
         sound = aim is not None and owner not in dependencies_of([(aim, True)], links=True).movables
         wanted[name] = (target, bone) if sound else (None, "")

@@ -94,24 +94,26 @@ class InputReader:
         return world
 
     def points(self, stretcher: Stretcher) -> list[float]:
+        """Read the points, and the kind's parameters after them."""
         found: list[float] = []
         carried = self.pending and stretcher.upstream
-        for movable, along_bone in stretcher.points:
+        for point in stretcher.points:
+            movable = point.movable
             if movable is None:
                 found += _NOWHERE
-            elif carried or along_bone:
-                along = values_of(stretcher.owner.evaluated(self.depsgraph)).head_tail if along_bone else 0.0
-                found += self._point(movable.evaluated(self.depsgraph), along, carried=bool(carried))[:]
+            elif carried or point.along_bone or point.offset:
+                along = values_of(stretcher.owner.evaluated(self.depsgraph)).head_tail if point.along_bone else 0.0
+                found += self._point(movable.evaluated(self.depsgraph), point.local(along), carried=bool(carried))[:]
             else:
                 obj: Any = self.depsgraph.id_eval_get(movable.object)
                 world = obj.matrix_world
                 found += (world @ obj.pose.bones[movable.bone].head if movable.bone else world.to_translation())[:]
-        return found
+        return found + stretcher.kind.parameters(stretcher.owner, self.depsgraph)
 
-    def _point(self, movable: Movable, head_tail: float, *, carried: bool) -> Vector:
-        if not head_tail:
+    def _point(self, movable: Movable, local: Vector, *, carried: bool) -> Vector:
+        if not local.length_squared:
             return _origin(movable, self._carried(movable.parent) if carried else None)
-        return ((self._carried(movable) if carried else None) or movable.world()) @ movable.local_point(head_tail)
+        return ((self._carried(movable) if carried else None) or movable.world()) @ local
 
 
 def _origin(movable: Movable, above: Matrix | None) -> Vector:

@@ -139,6 +139,8 @@ class Lines(NamedTuple):
     pieces: Floats
     """The two ends of each straight piece: all of the first tether's, then the second's, and so on."""
     piece_counts: Indices
+    sketch: Floats
+    """See `Kind.sketch`."""
 
 
 def lines_of(depsgraph: Depsgraph, is_shown: Callable[[Movable], bool]) -> Lines | None:
@@ -169,5 +171,10 @@ def _batch_lines(depsgraph: Depsgraph, stretchers: list[Stretcher]) -> Lines:
     columns = path[:, 0], path[:, -1], rest, path[:, path.shape[1] // 2], pose.length, pose.slack, asleep
     rows, pieces = pose.valid & (extended > 0.0), np.stack([path[:, :-1], path[:, 1:]], axis=2)
     return Lines._make(
-        [*(column[rows] for column in columns), pieces[rows].reshape(-1, 2, 3), np.full(rows.sum(), pieces.shape[1])]
+        [
+            *(column[rows] for column in columns),
+            pieces[rows].reshape(-1, 2, 3),
+            np.full(rows.sum(), pieces.shape[1]),
+            kind.sketch(Inputs(inputs.table[rows])) if rows.any() else np.empty((0, 2, 3)),
+        ]
     )

@@ -1,10 +1,13 @@
 """`Kind`: all that differs between one kind of tether and another."""
 
+import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
-from bpy.types import Object
+from bpy.types import Depsgraph, Object
+from mathutils import Vector
 
 from ..blender.movables import Movable
 from ..core.arrays import Flags, Floats
@@ -25,6 +28,17 @@ class Point(NamedTuple):
     movable: Movable | None
     along_bone: bool = False
     """The owner's Head/Tail setting moves it along the bone."""
+    offset: tuple[float, float, float] | None = None
+    """A fixed position in the movable's own space, in place of its origin."""
+
+    def local(self, head_tail: float) -> Vector:
+        if self.movable and self.along_bone:
+            return self.movable.local_point(head_tail)
+        return Vector(self.offset or (0.0, 0.0, 0.0))
+
+
+POINT_LINK = "Stretcher Point"
+"""The start of the names of `Kind.links`."""
 
 
 class Kind(ABC):
@@ -68,6 +82,28 @@ class Kind(ABC):
         """Return the points that it reads after the target and the up target."""
         return []
 
+    def links(self, _owner: Movable) -> dict[str, tuple[Object | None, str]]:
+        """Return, by constraint name, the objects and bones of those points. Blender must evaluate them when hidden."""
+        return {}
+
+    def parameters(self, _owner: Movable, _depsgraph: Depsgraph | None) -> list[float]:
+        """Return the numbers that follow the points in a row of inputs. With no depsgraph, read the originals."""
+        return []
+
+    def controls(self, _owner: Movable) -> list[Movable]:
+        """Return the objects whose own channels are among those numbers. They may follow the tether."""
+        return []
+
+    def needs_target(self, _owner: Movable) -> bool:
+        return True
+
+    def tidy(self, _owner: Movable, _is_deleted: Callable[[Object | None], bool]) -> None:  # noqa: B027
+        """Bring its parts up to date after an edit."""
+
+    def most_stretch(self, _owner: Movable) -> float:
+        """Return the length factor past which its geometry looks wrong."""
+        return math.inf
+
     @abstractmethod
     def problem(self, owner: Movable) -> Problem | None:
         """Explain why the owner cannot be posed on any frame."""
@@ -81,6 +117,10 @@ class Kind(ABC):
     def corner_signals(self, _inputs: Inputs, pose: Pose) -> Floats:
         """Return numbers, shape (N, joints, S), that change sign where a joint's motion has a corner."""
         return np.empty((*pose.heads.shape[:2], 0))
+
+    def sketch(self, _inputs: Inputs) -> Floats:
+        """Return lines in the world, shape (lines, 2, 3), that the overlay draws beside the tether."""
+        return np.empty((0, 2, 3))
 
     @abstractmethod
     def rest_distance(self, inputs: Inputs) -> Floats:

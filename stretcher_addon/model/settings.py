@@ -1,6 +1,7 @@
 """The types of the property groups that `properties` registers, and how to reach them."""
 
-from typing import Any, Protocol, cast
+from collections.abc import Iterator
+from typing import Any, Protocol, TypeVar, cast
 
 from bpy.types import Object, PropertyGroup, Scene
 
@@ -9,6 +10,41 @@ from ..core.settings import SettingValues
 
 DATA_VERSION = 3
 Values = SettingValues[Object]
+
+
+class Guide(Protocol):
+    """An entry of `Settings.guides`."""
+
+    object: Object | None
+    bone: str
+    radius: float
+    flip: bool
+    influence: float
+    clockwise: bool
+    """The way round a wheel's Z axis that was the outside of the corner when it was added."""
+
+
+class Handle(Protocol):
+    """An entry of `Settings.handles`."""
+
+    object: Object | None
+    position: float
+    falloff: float
+
+
+T = TypeVar("T")
+
+
+class Entries(Protocol[T]):
+    """One of Blender's collection properties."""
+
+    def __iter__(self) -> Iterator[T]: ...
+    def __len__(self) -> int: ...
+    def __getitem__(self, index: int) -> T: ...
+    def __contains__(self, entry: T) -> bool: ...
+    def add(self) -> T: ...
+    def remove(self, index: int) -> None: ...
+    def move(self, index: int, to: int) -> None: ...
 
 
 class Settings(Values):
@@ -27,6 +63,11 @@ class Settings(Values):
     recording: str
     rig: str
     override_rig: int
+    guides: Entries[Guide]
+    handles: Entries[Handle]
+    active_guide: int
+    joints_locked: bool
+    holsters: bool
 
 
 class SceneSettings(Protocol):

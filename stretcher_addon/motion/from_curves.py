@@ -2,6 +2,7 @@
 
 import numpy as np
 from bpy.types import FCurve, NlaStrip, Object
+from mathutils import Vector
 
 from ..blender.animation import animated_paths, drivers_of, split_path, strip_frames
 from ..blender.companions import SETTINGS_PATHS
@@ -159,13 +160,13 @@ class CurveReader:
         rotation, scale, _, _ = self._base(movable)
         return affine(to_world @ (quat.to_matrix(rotation) * scale[:, None, :]), origin), scale
 
-    def _point(self, movable: Movable | None, head_tail: float) -> Floats:
+    def _point(self, movable: Movable | None, local: Vector) -> Floats:
         if movable is None:
             return np.full(3, np.nan)
-        if not (head_tail and movable.bone):
+        if not local.length_squared:
             return self._placed(movable)[1]
         world = self.world(movable)[0]
-        return world[:, :3, 3] + world[:, :3, :3] @ movable.local_point(head_tail)[:]
+        return world[:, :3, 3] + world[:, :3, :3] @ local[:]
 
     def inputs(self, stretcher: Stretcher) -> Inputs:
         settings = np.tile(settings_row(stretcher.owner), (len(self.times), 1))
@@ -188,5 +189,6 @@ class CurveReader:
 
     def points(self, stretcher: Stretcher) -> Floats:
         head_tail = values_of(stretcher.owner).head_tail
-        places = [self._point(point.movable, head_tail * point.along_bone) for point in stretcher.points]
-        return np.hstack([np.broadcast_to(place, (len(self.times), 3)) for place in places])
+        parts = [self._point(point.movable, point.local(head_tail)) for point in stretcher.points]
+        parts.append(np.array(stretcher.kind.parameters(stretcher.owner, None)))
+        return np.hstack([np.broadcast_to(part, (len(self.times), part.shape[-1])) for part in parts])

@@ -183,7 +183,7 @@ class Sampler(Rollback):
             if self._asleep and not has_rig_values(movable):
                 table[:, COLUMN["mute"]] = 1.0
             if movable in self.problems:
-                table[:, TARGET] = np.nan
+                table[:, TARGET] = table[:, COLUMN["extended"]] = np.nan  # It has no pose, even with a free end.
         kinds = [self.stretchers[movable].kind for movable in tables]
         solved = dict(zip(tables, _solve_together(kinds, list(tables.values())), strict=True))
 

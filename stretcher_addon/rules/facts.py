@@ -1,5 +1,6 @@
 """What the rules know about one stretcher in one take. Nothing here refers back to Blender."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -30,6 +31,7 @@ class Facts:
     catalogue: Catalogue | None = None
     drift: "Drift | None" = None
     poses_owner: bool = True
+    most_stretch: float = math.inf
     is_bone: bool = False
     is_linked: bool = False
     rig_drift: "Drift | None" = None

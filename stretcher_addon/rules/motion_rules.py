@@ -71,6 +71,20 @@ def stretch_limit(facts: Facts) -> Hit | None:
 
 
 @rule(
+    "stretched-links",
+    "warning",
+    what="A chain is pulled more than 2% past its length.",
+    why="Its rigid links grow.",
+    cure="Press Fit Length to Shot or Hold Target Back, or keep the target nearer.",
+)
+def stretched_links(facts: Facts) -> Hit | None:
+    length = facts.samples.pose.length
+    if (row := _peak(facts, length, length > facts.most_stretch)) is None:
+        return None
+    return Hit(f"Its links are stretched by {length[row] - 1.0:.0%}.", facts.samples.times[row], length[row])
+
+
+@rule(
     "tip-misses-target",
     "warning",
     what=f"The mesh is not Resting Length long, or a constraint overrides the pose, by over {_TIP_SHARE:.0%}.",

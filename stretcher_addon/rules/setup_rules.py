@@ -58,7 +58,7 @@ cannot_drive = _stopped(
     "cannot-drive",
     "error",
     what="The owner has keyed deltas or Axis Angle rotation, or its stretch was applied into its mesh; or a rope's "
-    "joints were keyed, edited or joined to another armature.",
+    "joints were edited or joined to another armature.",
     why="A live pose goes into an object's delta rotation and scale, or into a rope's joints, and needs those free.",
     cure="Follow the finding: it names which it is.",
 )

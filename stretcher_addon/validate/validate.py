@@ -138,6 +138,7 @@ def _collect(
                     settings_of(owner).prefab,
                     project.catalogue(policy) if settings_of(owner).prefab else None,
                     poses_owner=kind_of(owner).poses_owner,
+                    most_stretch=kind_of(owner).most_stretch(owner),
                     is_bone=bool(owner.bone),
                     is_linked=bool(owner.object.library),
                 )

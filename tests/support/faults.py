@@ -48,6 +48,12 @@ def blocked_script(bad, _):
     band(target)
 
 
+def stretched_links(bad, _):
+    stretcher.add_rope(
+        empty("Anchor"), mover(keys={1: (2, 0, 0), 21: (4 if bad else 2.9, 0, 0)}), length=3, repeat=True
+    )
+
+
 def missing_bone(bad, _):
     band(armature(), location=(-2, 0, 0)).stretcher.subtarget = "Leg" if bad else "Arm"
 
@@ -110,6 +116,7 @@ FAULTS = {
     "collapsed-width": lambda bad, _: reaching((8.2 if bad else 6.9, 0, 0), width_ratio=-0.4),
     "zero-length": lambda bad, _: reaching((0 if bad else 0.05, 0, 0)),
     "stretch-limit": lambda bad, _: reaching((16.5 if bad else 15.9, 0, 0)),
+    "stretched-links": stretched_links,
     "tip-misses-target": lambda bad, _: reaching((4, 1, 0), resting_length=2.2 if bad else 2.01),
     "sudden-flip": lambda bad, _: band(mover(keys={8: (3, 0, 0), 9: (-0.3 if bad else 0.3, 3, 0)})),
     "shear": shear,

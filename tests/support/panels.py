@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import bpy
 
-from stretcher.panels import settings
+from stretcher.panels import ropes, settings
 from stretcher.stretcher_addon.blender.movables import as_movable
 
 
@@ -41,7 +41,8 @@ class WideSidebar:
 
 def panel(owner, part="main"):
     bpy.context.view_layer.update()
-    getattr(settings, f"draw_{part}")(notes := Notes(), WideSidebar(), as_movable(owner))
+    draw = getattr(settings, f"draw_{part}", None) or getattr(ropes, f"draw_{part}")
+    draw(notes := Notes(), WideSidebar(), as_movable(owner))
     return notes.shown
 
 

@@ -53,3 +53,33 @@ def drawn(rope):
 
 def played(rope, times=TIMES):
     return np.array([go(time) or drawn(rope) for time in times])
+
+
+def wheel(location, name="Wheel"):
+    """An empty whose Z axis is along Y."""
+    thing = empty(name, location)
+    thing.rotation_euler.x = -np.pi / 2
+    return thing
+
+
+def well(segments=96):
+    """A rope 3 m long, from a hand over a wheel of radius 0.2. Return it and the hand."""
+    hand = empty("Hand", (-0.2, 0, 1))
+    rope = stretcher.add_rope(hand, None, length=3, segments=segments)
+    stretcher.add_guide(rope, wheel((0, 0, 2)), radius=0.2)
+    return rope, hand
+
+
+def arc_length(points):
+    return np.linalg.norm(np.diff(points, axis=-2), axis=-1).sum(axis=-1)
+
+
+def distance_to(points, point):
+    """Return how far a point is from the line through some others."""
+    starts, steps = points[:-1], np.diff(points, axis=0)
+    along = np.clip(((point - starts) * steps).sum(axis=1) / np.maximum((steps**2).sum(axis=1), 1e-30), 0, 1)
+    return np.linalg.norm(starts + along[:, None] * steps - point, axis=1).min()
+
+
+def joints_at(rope, times):
+    return np.array([go(time) or joints(rope) for time in times])

@@ -115,6 +115,15 @@ def play_ropes(count: int = 20, segments: int = 16, *, ours: bool, carried: bool
     return seconds
 
 
+def play_directed(*, ours: bool) -> float:
+    pairs = ropes.ropes(20, 16, ours=True)
+    if ours:
+        ropes.direct(pairs)
+    seconds = mean_time(set_frame, seconds=1.0)
+    require(ropes.worst_gap(pairs), 1e-4)
+    return seconds
+
+
 def play_idle(how: str, *, ours: bool) -> float:
     scenes.tethers(100, 250, ours=True)
     for band in scenes.bands():
@@ -169,6 +178,7 @@ ROWS: dict[str, tuple[str, Callable[..., float]]] = {
     "Play 20 ropes": ("Spline IK", play_ropes),
     "Play 20 ropes from moving anchors": ("Spline IK", partial(play_ropes, carried=True)),
     "Scrub 20 ropes": ("Spline IK", partial(play_ropes, stride=97)),
+    "Play 20 ropes with 3 guides and 2 handles": ("plain ropes", play_directed),
     "Bake every frame": ("Bake Action", bake),
     "Bake beside a heavy mesh": ("Bake Action", partial(bake, heavy=True)),
     "Bake to 1 mm": ("Bake Action", partial(bake, tolerance=0.001, reach=0.5)),

@@ -36,6 +36,20 @@ def ropes(count: int, segments: int, *, ours: bool, carried: bool = False) -> li
     return pairs
 
 
+def direct(pairs: list[tuple[Any, Any]]) -> None:
+    """Give each rope two eyes, a wheel and two keyed handles."""
+    for rope, _ in pairs:
+        for step, radius in enumerate((0.0, 0.15, 0.0), 1):
+            guide = scenes.link("Guide", None)
+            guide.location, guide.rotation_euler.y = (rope.parent.location.x, 0.5 * step, 0.5 + radius), 1.57
+            stretcher.add_guide(rope, guide, radius=radius)
+        for position in (0.6, 0.8):
+            handle = stretcher.add_handle(rope, position, falloff=0.1)
+            for frame, push in ((1, 0.0), (250, 0.3)):
+                handle.location.x = push
+                handle.keyframe_insert("location", frame=frame)
+
+
 def worst_gap(pairs: list[tuple[Any, Any]]) -> float:
     return max(
         (rope.matrix_world @ rope.pose.bones[-1].head - scenes.position(target)).length for rope, target in pairs

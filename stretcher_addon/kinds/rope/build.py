@@ -7,6 +7,7 @@ from typing import Literal, cast
 import bpy
 from bpy.types import ArmatureModifier, Mesh, Object
 
+from ...blender.compat import has_custom
 from ...blender.movables import Movable
 from ...blender.placing import new_object
 from ...blender.rollback import Rollback
@@ -14,7 +15,7 @@ from ...core.errors import StretcherError
 from ...model.settings import settings_of
 from . import meshes
 from .armature import new_armature
-from .joints import SKIN_KIND
+from .joints import SKIN_KIND, UNROLLED
 from .solver import MAX_SEGMENTS, joint_names
 
 SLACK = 1.2
@@ -52,12 +53,16 @@ def _shape(skin: Object, size: RopeSize) -> None:
     mesh, kind = cast(Mesh, skin.data), cast(SkinKind, skin[SKIN_KIND])
     if kind == "ROUND":
         meshes.make_round(mesh, size.length, size.segments, size.thickness or size.length / THINNESS)
+    elif kind == "LINKS":
+        meshes.make_chain(mesh, size.length, size.segments, size.thickness, alternate=not has_custom(skin, UNROLLED))
     else:
-        (meshes.make_chain if kind == "LINKS" else meshes.make_long)(mesh, size.length, size.segments, size.thickness)
+        meshes.make_long(mesh, size.length, size.segments, size.thickness)
     meshes.weigh(skin, size.length, joint_names(size.segments), links=kind == "LINKS")
 
 
-def build_rope(name: str, size: RopeSize, mesh: Object | None, rollback: Rollback, *, repeat: bool) -> Movable:
+def build_rope(
+    name: str, size: RopeSize, mesh: meshes.MeshSource | None, rollback: Rollback, *, repeat: bool, alternate: bool
+) -> Movable:
     """Make a rope's armature and mesh. With `repeat` and no mesh, it is a chain of our own links."""
     data = meshes.copy_along_y(mesh) if mesh else meshes.new_link(name) if repeat else bpy.data.meshes.new(name)
     rollback.callback(bpy.data.meshes.remove, data)
@@ -69,8 +74,11 @@ def build_rope(name: str, size: RopeSize, mesh: Object | None, rollback: Rollbac
     for channel in ("location", "rotation", "scale"):  # Moved, it would leave its joints.
         setattr(skin, f"lock_{channel}", (True, True, True))
     skin[SKIN_KIND] = "LINKS" if repeat else "LONG" if mesh else "ROUND"
+    if repeat and not alternate:
+        skin[UNROLLED] = True
     cast(ArmatureModifier, skin.modifiers.new("Armature", "ARMATURE")).object = rope.object
     _shape(skin, size)
     settings_of(rope).rope_length, settings_of(rope).segments = size.length, size.segments
+    settings_of(rope).holsters = True
     settings_of(rope).floor = -float(meshes.vertices_of(data)[:, 2].min())
     return rope

@@ -14,6 +14,8 @@ from .solver import joint_names
 
 SKIN_KIND = "stretcher_skin"
 """The custom property that marks a rope's mesh, and says how it was made."""
+UNROLLED = "stretcher_unrolled"
+"""The custom property that marks a chain whose links all lie the same way."""
 _JOINT_NAME = re.compile(r"Joint \d{3}(\.\d+)?")
 
 

@@ -1,22 +1,41 @@
 """The `Kind` of a rope."""
 
+import math
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Self, cast
+from typing import Any, Self, cast
 
-from bpy.types import Armature, Object
+from bpy.types import Armature, Depsgraph, Object
+from mathutils import Matrix
 
 from ...blender.animation import animated_paths
+from ...blender.companions import TIP
+from ...blender.compat import has_custom
 from ...blender.movables import Movable, parent_chain
+from ...blender.placing import delete_object
 from ...core.arrays import Floats
 from ...core.inputs import Inputs
 from ...core.pose import Pose
 from ...core.problems import Problem
 from ...core.settings import AXES
-from ...model.kind import COMMON_SETTINGS, Kind
+from ...model.kind import COMMON_SETTINGS, Kind, Point
 from ...model.pose import PoseStore
 from ...model.settings import settings_of
 from ...model.state import State, state_of
 from . import solver
+from .corners import corner_signals
+from .guides import (
+    HANDLE_CONSTRAINT,
+    guide_points,
+    guides_of,
+    handle_offset,
+    handles_of,
+    holds_baked_curves,
+    joint_curves,
+    link_name,
+    lock_joints,
+    tidy_rope,
+)
 from .joints import (
     SKIN_KIND,
     is_rope,
@@ -28,6 +47,8 @@ from .joints import (
     skin_of,
     was_joined,
 )
+from .layout import PLAIN, Layout
+from .sketch import sketch
 from .store import RopeStore
 
 JOINTS_CHANGED = Problem(
@@ -47,23 +68,33 @@ JOINED = Problem(
 )
 JOINTS_KEYED = Problem(
     "cannot-drive",
-    "The rope's joints are keyed or driven, and the stretcher needs them.",
-    "Delete those keys and use Stretcher's own Bake, or switch the stretcher off to keep them.",
+    "The rope is live, but plays an action that holds another rope's bake.",
+    "Unlink that action, or switch the stretcher off to keep its keys.",
 )
+
+
+_MOST_LINK_STRETCH = 1.02
 
 
 @dataclass(frozen=True)
 class Rope(Kind):
     segments: int
+    layout: Layout = PLAIN
 
     noun = "a rope"
-    settings = (*COMMON_SETTINGS, "gravity", "use_floor", "floor", "pay_out")
-    sections = ("rope", "ends", "width", "convert")
+    settings = (*COMMON_SETTINGS, "gravity", "use_floor", "floor", "pay_out", "hold_start", "hold_end")
+    sections = ("rope", "guides", "rope_ends", "hanging", "width", "convert")
     poses_owner = False
 
     @classmethod
     def of(cls, movable: Movable) -> Self | None:
-        return cls(settings_of(movable).segments) if is_rope(movable) else None
+        if not is_rope(movable):
+            return None
+        settings = settings_of(movable)
+        has_catches = settings.target is not None and has_custom(settings.target, TIP)
+        is_keyed = bool(movable.object.animation_data and "stretcher.extended" in animated_paths(movable))
+        holstered = settings.holsters and (has_catches or is_keyed)
+        return cls(settings.segments, Layout(len(guides_of(movable)), len(handles_of(movable)), holstered))
 
     @classmethod
     def owner_of(cls, part: Movable) -> Movable | None:
@@ -95,14 +126,19 @@ class Rope(Kind):
                 return JOINTS_CHANGED
             if not self.root(owner) and any(map(_is_posed, above)):
                 return JOINTS_SPLIT
-        keyed = owner.object.animation_data and any(map(animated_paths, joints_of(owner)))
+        keyed = owner.object.animation_data and any(
+            not curve.mute and holds_baked_curves(curve) for curve in joint_curves(owner)
+        )
         return JOINTS_KEYED if keyed and state_of(owner) is State.LIVE else None
 
     def solve(self, inputs: Inputs) -> Pose:
-        return solver.solve(inputs)
+        return solver.solve(inputs, self.layout)
 
     def corner_signals(self, inputs: Inputs, pose: Pose) -> Floats:
-        return solver.corner_signals(inputs, pose)
+        return corner_signals(inputs, self.layout, pose)
+
+    def sketch(self, inputs: Inputs) -> Floats:
+        return sketch(inputs, self.layout)
 
     def rest_distance(self, inputs: Inputs) -> Floats:
         return self.solve(inputs).distance / solver.RopeSizes(inputs).unit
@@ -114,11 +150,66 @@ class Rope(Kind):
         return {"axis": AXES.index("Y"), "rope_length": inputs.number("rope_length")[0]}
 
     def why_not_in_runtime(self, owner: Movable) -> str:
-        return "" if joint_parents(owner) == {owner} else "Its joints hang from another bone."
+        settings, keyed = settings_of(owner), animated_paths(owner)
+        is_free = not (settings.hold_start and settings.hold_end) or any(
+            path.startswith("stretcher.hold_") for path in keyed
+        )
+        reasons = {
+            "Its joints hang from another bone.": joint_parents(owner) != {owner},
+            "It runs through guides.": self.layout.guides,
+            "It has handles.": self.layout.handles,
+            "It has a free end.": is_free,
+        }
+        return next((reason for reason, applies in reasons.items() if applies), "")
 
     def disown_parts(self, owner: Movable) -> None:
+        lock_joints(owner, locked=False)
+        handles = [
+            item.object for item in self.controls(owner) if item.object.is_editable and not item.object.override_library
+        ]
+        seats: list[Any] = [handle.constraints.get(HANDLE_CONSTRAINT) for handle in handles]
+        for handle, seat in zip(handles, seats, strict=True):
+            if seat and seat.target == owner.object:
+                delete_object(handle)
         if not owner.object.override_library and (skin := skin_of(owner)):
             del skin[SKIN_KIND]
+
+    def points(self, owner: Movable) -> list[Point]:
+        return list(guide_points(owner))
+
+    def links(self, owner: Movable) -> dict[str, tuple[Object | None, str]]:
+        return {link_name(index): (guide.object, guide.bone) for index, guide in enumerate(guides_of(owner))}
+
+    def parameters(self, owner: Movable, depsgraph: Depsgraph | None) -> list[float]:
+        found: list[float] = []
+        if self.layout == PLAIN:
+            return found
+        shown = owner.evaluated(depsgraph) if depsgraph else owner
+        for guide in settings_of(shown).guides if self.layout.guides else ():
+            found += guide.radius, 1.0 if guide.flip == guide.clockwise else -1.0, guide.influence
+        for handle in settings_of(owner).handles if self.layout.handles else ():
+            found += *handle_offset(handle.object, depsgraph), handle.position, handle.falloff
+        if self.layout.holstered:
+            obj = shown.object
+            found += (
+                (obj.matrix_parent_inverse @ obj.matrix_basis if obj.parent else Matrix())
+                .to_quaternion()
+                .conjugated()[:]
+            )
+        return found
+
+    def controls(self, owner: Movable) -> list[Movable]:
+        return [Movable(handle.object) for handle in handles_of(owner) if handle.object]
+
+    def needs_target(self, owner: Movable) -> bool:
+        return settings_of(owner).hold_end and "stretcher.hold_end" not in animated_paths(owner)
+
+    def tidy(self, owner: Movable, is_deleted: Callable[[Object | None], bool]) -> None:
+        tidy_rope(owner, is_deleted)
+
+    def most_stretch(self, owner: Movable) -> float:
+        skin = skin_of(owner)
+        return _MOST_LINK_STRETCH if skin and skin[SKIN_KIND] == "LINKS" else math.inf
 
 
 def _is_posed(bone: Movable) -> bool:

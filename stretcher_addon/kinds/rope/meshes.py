@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any, cast
 
 import bmesh
@@ -113,8 +114,19 @@ def new_link(name: str) -> Mesh:
     return mesh
 
 
-def copy_along_y(source: Object) -> Mesh:
-    """Copy what an object shows, at its size in the world, centred, and with its longest axis along Y."""
+@dataclass(frozen=True)
+class MeshSource:
+    """The artist's object that a rope is made of."""
+
+    object: Object
+    axis: str | None = None
+    """The one that runs along the rope. None is the longest."""
+    roll: float = 0.0
+
+
+def copy_along_y(wanted: MeshSource) -> Mesh:
+    """Copy what an object shows, at its size in the world, centred, and lying along Y."""
+    source = wanted.object
     refusal = StretcherError(f'"{source.name}" has no geometry with any length. Choose a mesh that is long.')
     if source.type not in {"MESH", "CURVE", "SURFACE", "FONT"}:
         raise refusal
@@ -126,14 +138,16 @@ def copy_along_y(source: Object) -> Mesh:
         raise refusal from None
     sizes = np.abs(shown.matrix_world.to_scale()[:] if shown.is_evaluated else source.scale[:])
     points = vertices_of(mesh) * sizes
-    if not len(points) or not 1e-6 < np.ptp(points, axis=0).max() < math.inf:
+    extents = np.ptp(points, axis=0) if len(points) else np.zeros(3)
+    axis = "XYZ".index(wanted.axis) if wanted.axis else int(np.argmax(extents))
+    if not (extents[axis] > 1e-6 and extents.max() < math.inf):
         bpy.data.meshes.remove(mesh)
         raise refusal
     low, high = points.min(axis=0), points.max(axis=0)
-    axis = int(np.argmax(high - low))
     turn = np.array(_ONTO_Y[axis], dtype=np.float64)
     if abs(high[axis]) < abs(low[axis]) * 0.5:  # The end that is at its origin goes to the anchor.
         turn[:2] *= -1.0
+    turn = np.array(Matrix.Rotation(wanted.roll, 3, "Y")) @ turn
     mesh.transform(Matrix(affine(turn * sizes, -turn @ (low + high) / 2.0).tolist()))
     return mesh
 
@@ -170,15 +184,16 @@ def keep_first_link(skin: Object, joint: str) -> None:
     mesh.transform(Matrix.Translation((0.0, -(along.min() + along.max()) / 2.0, 0.0)))
 
 
-def make_chain(mesh: Mesh, length: float, segments: int, thickness: float | None) -> None:
-    """Repeat one link, which is centred on the origin. It is scaled only if it does not suit a segment as it is."""
+def make_chain(mesh: Mesh, length: float, segments: int, thickness: float | None, *, alternate: bool) -> None:
+    """Repeat one link, which is centred on the origin. It is scaled only if it does not suit a segment as it is.
+
+    Links that `alternate` hook into each other, and may be closer than their pitch. Others may have gaps between them.
+    """
     spacing, whole, present = length / segments, float(np.ptp(vertices_of(mesh)[:, 1])), thickness_of(mesh)
     pitch = _hole_length(mesh) or whole
-    along = (
-        1.0
-        if 0.75 * pitch <= spacing <= 1.001 * pitch or math.isclose(spacing, whole, rel_tol=1e-3)
-        else spacing / pitch
-    )
+    least, most = (0.75, 1.001) if alternate else (0.999, 1.35)
+    fits = least * pitch <= spacing <= most * pitch or math.isclose(spacing, whole, rel_tol=1e-3)
+    along = 1.0 if fits else spacing / pitch
     across = thickness / present if thickness and present else along
     mesh.transform(Matrix.Diagonal((across, along, across, 1.0)))
     work = bmesh.new()
@@ -188,19 +203,20 @@ def make_chain(mesh: Mesh, length: float, segments: int, thickness: float | None
     for index, vertex in enumerate(work.verts):
         x, y, z = vertex.co[:]
         link = index // size
-        vertex.co = Vector((z, y, -x) if link % 2 else (x, y, z)) + Vector((0.0, (link + 0.5) * spacing, 0.0))
+        vertex.co = Vector((z, y, -x) if alternate and link % 2 else (x, y, z)) + Vector(
+            (0.0, (link + 0.5) * spacing, 0.0)
+        )
     work.to_mesh(mesh)
     work.free()
 
 
-def pitch_of(source: Object, thickness: float | None) -> float:
-    """Return how far apart copies of an object's link lie, at its own thickness or at this one."""
+def pitch_of(source: MeshSource, thickness: float | None) -> tuple[float, bool]:
+    """Return how far apart copies of a link lie, at its own thickness or at this one, and whether it has a hole."""
     mesh = copy_along_y(source)
     try:
-        own = thickness_of(mesh)
-        return (_hole_length(mesh) or float(np.ptp(vertices_of(mesh)[:, 1]))) * (
-            thickness / own if thickness and own else 1.0
-        )
+        own, hole = thickness_of(mesh), _hole_length(mesh)
+        pitch = hole or float(np.ptp(vertices_of(mesh)[:, 1]))
+        return pitch * (thickness / own if thickness and own else 1.0), hole is not None
     finally:
         bpy.data.meshes.remove(mesh)
 

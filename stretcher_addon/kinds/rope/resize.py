@@ -23,7 +23,7 @@ from ...model.state import check_editable, is_baked
 from . import meshes
 from .armature import applied_transform, edit_bones, lay_joints
 from .build import RopeSize
-from .joints import SKIN_KIND, joint_bones, skin_of
+from .joints import SKIN_KIND, UNROLLED, joint_bones, skin_of
 from .riders import Move, keeping_riders
 from .solver import joint_names
 
@@ -51,6 +51,8 @@ def size_of(rope: Movable) -> RopeSize:
 def _trial_copy(rope: Movable, skin: Object) -> Iterator[Object]:
     mesh = cast(Mesh, cast(Mesh, skin.data).copy())
     trial = bpy.data.objects.new("Stretcher Trial", mesh)
+    if has_custom(skin, UNROLLED):
+        trial[UNROLLED] = True
     try:
         mesh.transform(_skin_to_rest(rope, skin), shape_keys=True)
         yield trial
@@ -145,7 +147,7 @@ def _make_anew(skin: Object, kind: str, first_joint: str, size: RopeSize) -> Non
     skin.shape_key_clear()
     if kind == "LINKS":
         meshes.keep_first_link(skin, first_joint)
-        meshes.make_chain(mesh, size.length, size.segments, size.thickness)
+        meshes.make_chain(mesh, size.length, size.segments, size.thickness, alternate=not has_custom(skin, UNROLLED))
     else:
         skin.vertex_groups.clear()
         meshes.make_round(mesh, size.length, size.segments, size.thickness or 0.0)

@@ -48,9 +48,9 @@ def keeping_riders(rope: Object, moves: Mapping[str, Move], skin: Object | None,
         if name == "subtarget" and hasattr(struct, "head_tail"):
             struct.head_tail = min(struct.head_tail + move.along, 1.0)
     for child, (move, old_length, _) in children.items():
-        child.parent_bone = move.joint
         offset = (move.along - 1.0) * _bone_length(rope, move.joint) + old_length  # A child hangs from the tail.
-        child.matrix_parent_inverse = Matrix.Translation((0.0, offset, 0.0)) @ child.matrix_parent_inverse
+        inverse = Matrix.Translation((0.0, offset, 0.0)) @ child.matrix_parent_inverse  # A new parent resets it.
+        child.parent_bone, child.matrix_parent_inverse = move.joint, inverse
     for obj in local:
         skinned = any(isinstance(item, ArmatureModifier) and item.object == rope for item in obj.modifiers)
         if skinned and obj != skin and isinstance(obj.data, Mesh) and not obj.data.library:

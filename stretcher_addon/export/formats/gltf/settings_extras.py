@@ -20,7 +20,7 @@ def settings_extras(kind: Kind, inputs: Inputs, own: Floats, world: Floats) -> E
     """Describe one row's settings. `own` and `world` take Blender's axes to the node's and to the file's."""
     extras: Extras = {"version": VERSION, "world_up": _axis_name(world[:, 2])}
     for name in kind.settings:
-        if name not in SOLVED or name.startswith("use_") or name == "head_tail":
+        if name not in SOLVED or not SETTINGS[name].in_runtimes or name.startswith("use_") or name == "head_tail":
             continue
         setting, value = SETTINGS[name], float(inputs.number(name)[0])
         if setting.choices:

@@ -1,0 +1,1 @@
+"""Edits that only ropes have."""
