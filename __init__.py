@@ -34,6 +34,7 @@ __all__ = [
     "attach",
     "bake",
     "clear_bake",
+    "clear_simulation",
     "convert_to_live",
     "convert_to_rig",
     "export",
@@ -41,6 +42,7 @@ __all__ = [
     "read_prefabs",
     "register",
     "remove",
+    "simulate",
     "unregister",
     "validate",
     "verify",
@@ -146,6 +148,18 @@ def attach(
 def remove(owner: "Object | PoseBone") -> None:
     """Remove a stretcher, with its bake or rig, and restore the owner."""
     _api.remove(owner)
+
+
+def simulate(
+    owners: "Owners" = None, *, frames: tuple[int, int] | None = None, clips: Clips = False, loop: bool = False
+) -> Result:
+    """Give ropes weight and collisions. The motion is stored in the file, and they stay live."""
+    return _api.simulate(owners, _api.options(frames, None, True, clips), loop)
+
+
+def clear_simulation(owners: "Owners" = None) -> None:
+    """Forget the simulated motion, so that ropes have their still shape again."""
+    _api.clear_simulation(owners)
 
 
 def bake(

@@ -15,12 +15,13 @@ from . import (
     ropes,
     running,
     runtime,
+    simulate,
     tethers,
     validate,
 )
 
 _MODULES = (
-    *(edit, tethers, ropes, directing, ends, presets, bake),
+    *(edit, tethers, ropes, directing, simulate, ends, presets, bake),
     *(files, validate, game, convert, running, runtime, keying),
 )
 _CLASSES = [item for module in _MODULES for item in module.CLASSES]

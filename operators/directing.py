@@ -16,7 +16,7 @@ from .ends import WithOthers, chosen_stretcher, other_ends
 from .ropes import OnRope
 
 
-class _RopeAndOthers(WithOthers):
+class RopeAndOthers(WithOthers):
     @classmethod
     def why_disabled(cls, context: Context) -> str:
         rope = chosen_stretcher(context)
@@ -34,7 +34,7 @@ class _RopeAndOthers(WithOthers):
         raise NotImplementedError
 
 
-class STRETCHER_OT_pass_through(_RopeAndOthers):
+class STRETCHER_OT_pass_through(RopeAndOthers):
     """Run the rope through the other selected objects or bones, or round them if they are wheels"""
 
     bl_idname, bl_label = "stretcher.pass_through", "Pass Through Selected"
@@ -132,7 +132,7 @@ class STRETCHER_OT_let_go(OnRope):
         ends.let_go(owner, context.scene.frame_current, start=self.start)
 
 
-class STRETCHER_OT_hang_from_end(_RopeAndOthers):
+class STRETCHER_OT_hang_from_end(RopeAndOthers):
     """Free the rope's end, and hang the other selected objects or bones from it by their origins"""
 
     bl_idname, bl_label = "stretcher.hang_from_end", "Hang Selected from End"

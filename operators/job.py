@@ -3,13 +3,13 @@
 from typing import Annotated
 
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty
-from bpy.types import Event
+from bpy.types import Event, Scene
 
 from ..stretcher_addon.blender.compat import Context
 from ..stretcher_addon.blender.evaluation import millimetre
 from ..stretcher_addon.blender.movables import Movable
 from ..stretcher_addon.core.errors import StretcherError
-from ..stretcher_addon.core.results import Clips, Options, Result
+from ..stretcher_addon.core.results import Options, Result
 from ..stretcher_addon.core.steps import Steps, finish
 from ..stretcher_addon.graph.owners import owners_in, selected_stretchers
 from ..stretcher_addon.live.readout import last_results
@@ -24,6 +24,10 @@ class LongOperator(ReportingOperator):
 
     def steps(self, context: Context) -> Steps[Result]:
         raise NotImplementedError
+
+    def summary(self, result: Result) -> str:
+        error = "" if result.max_error is None else f", worst error {result.max_error:.3g}"
+        return f"{sum(row.keys for row in result.rows)} keys{error}"
 
     def execute(self, context: Context) -> set[str]:
         return self.guarded(context, lambda: self._start(context))
@@ -76,15 +80,14 @@ class LongOperator(ReportingOperator):
         last_results.result = self.bl_label, result
         missed = [str(row) for row in result.rows if row.cause]
         if not missed:
-            error = "" if result.max_error is None else f", worst error {result.max_error:.3g}"
-            self.report({"INFO"}, f"{self.bl_label}: {sum(row.keys for row in result.rows)} keys{error}")
+            self.report({"INFO"}, f"{self.bl_label}: {self.summary(result)}")
         for warning in (*result.warnings, *missed[:1]):
             self.report({"WARNING"}, warning)
         return {"FINISHED"}
 
 
-class MeasuredOperator(LongOperator):
-    """A job with a scope, a range and a tolerance."""
+class RangedOperator(LongOperator):
+    """A job with a scope and a range."""
 
     scope: Annotated[
         str,
@@ -110,6 +113,42 @@ class MeasuredOperator(LongOperator):
     ]
     frame_start: Annotated[int, IntProperty(name="Start", description="The first frame of a custom range", default=1)]
     frame_end: Annotated[int, IntProperty(name="End", description="The last frame of a custom range", default=250)]
+
+    def propose(self, context: Context) -> None:
+        for name, value in self.proposals(context.scene).items():
+            if not self.properties.is_property_set(name):
+                setattr(self, name, value)
+
+    def proposals(self, scene: Scene) -> dict[str, float]:
+        return {"frame_start": scene.frame_start, "frame_end": scene.frame_end}
+
+    def draw(self, _context: Context) -> None:
+        layout = self.layout
+        layout.use_property_split, layout.use_property_decorate = True, False
+        layout.row().prop(self, "scope", expand=True)
+        layout.prop(self, "frames")
+        if self.frames == "CUSTOM":
+            column = layout.column(align=True)
+            column.prop(self, "frame_start")
+            column.prop(self, "frame_end")
+
+    def chosen_options(self, context: Context) -> Options:
+        self.propose(context)
+        scene = context.scene
+        preview = (scene.frame_preview_start, scene.frame_preview_end) if scene.use_preview_range else None
+        frames = {"PREVIEW": preview, "CUSTOM": (self.frame_start, self.frame_end)}.get(self.frames)
+        return Options.checked(frames, None, True, "actions" if self.frames == "ACTIONS" else self.frames == "CLIPS")
+
+    def owners_in_scope(self, context: Context) -> list[Movable]:
+        owners = selected_stretchers(context) if self.scope == "SELECTED" else owners_in(context.scene)
+        if not owners:
+            raise StretcherError(f"The {'selection' if self.scope == 'SELECTED' else 'scene'} has no stretcher.")
+        return owners
+
+
+class MeasuredOperator(RangedOperator):
+    """A job with a tolerance too."""
+
     every_frame: Annotated[
         bool, BoolProperty(name="Every Frame", description="Put one key on every frame, with no tolerance")
     ]
@@ -134,38 +173,19 @@ class MeasuredOperator(LongOperator):
         ),
     ]
 
-    def propose(self, context: Context) -> None:
-        scene = context.scene
-        proposals = {"tolerance": millimetre(scene), "frame_start": scene.frame_start, "frame_end": scene.frame_end}
-        for name, value in proposals.items():
-            if not self.properties.is_property_set(name):
-                setattr(self, name, value)
+    def proposals(self, scene: Scene) -> dict[str, float]:
+        return {**super().proposals(scene), "tolerance": millimetre(scene)}
 
-    def draw(self, _context: Context) -> None:
-        layout = self.layout
-        layout.use_property_split, layout.use_property_decorate = True, False
-        layout.row().prop(self, "scope", expand=True)
-        layout.prop(self, "frames")
-        if self.frames == "CUSTOM":
-            column = layout.column(align=True)
-            column.prop(self, "frame_start")
-            column.prop(self, "frame_end")
-        layout.prop(self, "every_frame")
-        column = layout.column()
+    def draw(self, context: Context) -> None:
+        super().draw(context)
+        self.layout.prop(self, "every_frame")
+        column = self.layout.column()
         column.active = not self.every_frame
         column.prop(self, "tolerance")
         column.prop(self, "subframes")
 
     def chosen_options(self, context: Context) -> Options:
-        self.propose(context)
-        scene = context.scene
-        preview = (scene.frame_preview_start, scene.frame_preview_end) if scene.use_preview_range else None
-        frames = {"PREVIEW": preview, "CUSTOM": (self.frame_start, self.frame_end)}.get(self.frames)
-        clips: Clips = "actions" if self.frames == "ACTIONS" else self.frames == "CLIPS"
-        return Options.checked(frames, None if self.every_frame else self.tolerance, self.subframes, clips)
-
-    def owners_in_scope(self, context: Context) -> list[Movable]:
-        owners = selected_stretchers(context) if self.scope == "SELECTED" else owners_in(context.scene)
-        if not owners:
-            raise StretcherError(f"The {'selection' if self.scope == 'SELECTED' else 'scene'} has no stretcher.")
-        return owners
+        ranged = super().chosen_options(context)
+        return Options.checked(
+            ranged.frames, None if self.every_frame else self.tolerance, self.subframes, ranged.clips
+        )

@@ -18,6 +18,7 @@ COMMANDS: tuple[dict[str, str | None], ...] = (
     },
     {"attach": None, "retract": None, "select_handle": None, "put_on_end": None, "use_deforming_bones": None},
     dict.fromkeys(("pass_through", "add_handle", "keys_to_handles", "let_go", "hang_from_end", "hold_back")),
+    {"simulate": None, "simulate_range": "Simulate Range...", "clear_simulation": None, "collide_with": None},
     {"sleep": None, "wake": None},
     {"bake": "Bake Stretchers...", "rebake": None, "clear_bake": None},
     {"convert_to_rig": None, "convert_to_live": None, "convert_from_stretch_to": None},

@@ -1,5 +1,6 @@
 """The viewport overlay: each tether's line, a mark at its resting length, and its stretch or slack as a number."""
 
+from functools import partial
 from typing import Any, cast
 
 import blf
@@ -9,8 +10,11 @@ from bpy.types import Region, RegionView3D, SpaceView3D
 
 from ..stretcher_addon.blender.compat import Context, current
 from ..stretcher_addon.core.arrays import Floats
+from ..stretcher_addon.graph.owners import active_owner
 from ..stretcher_addon.live.readout import Lines, UntilEdited, is_job_running, lines_of, shown_depsgraph
 from ..stretcher_addon.model.settings import scene_settings
+from ..stretcher_addon.simulate.capsules import BoneCapsules
+from ..stretcher_addon.simulate.outlines import collider_outlines
 from .widgets import distance
 
 SQUASHED, AT_REST, STRETCHED, ASLEEP = range(4)
@@ -21,6 +25,8 @@ _MARK_PIXELS, _TEXT_PIXELS = 7.0, 12.0
 _MOST_NUMBERS = 100
 """Beyond these, only the lines that are longest on the screen get a number."""
 _handles: list[object] = []
+_fits: UntilEdited[dict[str, BoneCapsules]] = UntilEdited()
+_outlines: UntilEdited[Floats] = UntilEdited()
 _solved: UntilEdited[Lines | None] = UntilEdited()
 
 
@@ -32,6 +38,14 @@ def _lines_in(context: Context, space: SpaceView3D) -> Lines | None:
         lambda: lines_of(depsgraph, lambda owner: owner.object.visible_get(viewport=space)),
         context.scene.frame_current_final,
     )
+
+
+def _colliders(context: Context) -> Floats:
+    owner, scene = active_owner(context), context.scene
+    if owner is None or not (scene.is_property_set("stretcher") and scene_settings(scene).show_colliders):
+        return np.empty((0, 2, 3))
+    outline = partial(collider_outlines, owner, shown_depsgraph(context), _fits.get(owner.key, dict))
+    return _outlines.get(owner.key, outline, scene.frame_current_final)
 
 
 def _draw() -> None:
@@ -50,7 +64,8 @@ def _draw() -> None:
     with np.errstate(all="ignore"):
         start, end, mark, middle = (_on_screen(context, points) for points in tethers[:4])
         pieces, sketch = (
-            _on_screen(context, ends.reshape(-1, 3)).reshape(-1, 2, 2) for ends in (tethers.pieces, tethers.sketch)
+            _on_screen(context, ends.reshape(-1, 3)).reshape(-1, 2, 2)
+            for ends in (tethers.pieces, np.concatenate([tethers.sketch, _colliders(context)]))
         )
         span = np.linalg.norm(end - start, axis=1)
         across = (end - start)[:, ::-1] * (1.0, -1.0) / span[:, None] * _MARK_PIXELS * scale

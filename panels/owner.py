@@ -27,6 +27,7 @@ class _Part(NamedTuple):
 
 _SECTIONS = {
     "rope": _Part("Rope", ropes.draw_rope, closed=False),
+    "simulation": _Part("Simulation", ropes.draw_simulation),
     "guides": _Part("Guides and Handles", ropes.draw_guides),
     "rope_ends": _Part("Ends", ropes.draw_ends),
     "hanging": _Part("Gravity and Roll", ropes.draw_hanging),

@@ -9,7 +9,10 @@ from ..stretcher_addon.blender.movables import Movable
 from ..stretcher_addon.edit.rope.guides import segments_for_wheels
 from ..stretcher_addon.edit.rope.handles import keyed_joints
 from ..stretcher_addon.kinds.rope.guides import guides_of, handles_of
-from ..stretcher_addon.model.settings import Guide, group_of, settings_of
+from ..stretcher_addon.live.bake_status import is_simulation_stale
+from ..stretcher_addon.live.readout import is_job_running
+from ..stretcher_addon.model.settings import Guide, group_of, scene_settings, settings_of
+from ..stretcher_addon.simulate.job import has_simulation
 from .settings import draw_setting, draw_switched
 from .widgets import UIList, button, distance, paragraph, row_for, select_button
 
@@ -27,6 +30,14 @@ def draw_rope(layout: UILayout, context: Context, owner: Movable) -> None:
     row = row_for(column, context, "Add Handle")
     row.operator("stretcher.add_handle")
     row.operator("stretcher.let_go")
+    row = layout.row(align=True)
+    row.operator("stretcher.simulate", icon="PHYSICS")
+    row.operator("stretcher.simulate_range", text="", icon="PREVIEW_RANGE")
+    if has_simulation(owner):
+        row.operator("stretcher.clear_simulation", text="", icon="X")
+        is_playing = bool(context.screen and context.screen.is_animation_playing)
+        if not is_job_running() and is_simulation_stale(owner, judge=not is_playing):
+            layout.label(text="The simulation is stale", icon="ERROR")
     if keyed_joints(owner):
         box = layout.box()
         paragraph(box, context, "Keys on a live rope's joints are muted.", "INFO")
@@ -35,6 +46,15 @@ def draw_rope(layout: UILayout, context: Context, owner: Movable) -> None:
         box = layout.box()
         paragraph(box, context, "Its segments cut into a wheel.", "INFO")
         button(box, "stretcher.resize_rope", {"segments": segments}, text=f"Use {segments} Segments...")
+
+
+def draw_simulation(layout: UILayout, context: Context, owner: Movable) -> None:
+    column = layout.column()
+    for name in ("dynamics", "damping", "stiffness", "end_weight", "wind", "colliders"):
+        draw_setting(column, owner, name)
+    column.operator("stretcher.collide_with")
+    draw_setting(column, owner, "friction")
+    column.prop(scene_settings(context.scene), "show_colliders")
 
 
 class STRETCHER_UL_guides(UIList):

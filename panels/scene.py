@@ -15,6 +15,7 @@ from ..stretcher_addon.live.bake_status import is_stale
 from ..stretcher_addon.live.readout import UntilEdited, is_job_running, known_stretchers, last_results
 from ..stretcher_addon.model.settings import scene_settings, settings_of
 from ..stretcher_addon.model.state import State, state_of
+from ..stretcher_addon.simulate.job import SimulationRow
 from .widgets import SIDEBAR, Icon, Panel, distance, fix_button, paragraph, row_for, select_button
 
 _SEVERITY_ICONS = {"error": "CANCEL", "warning": "ERROR", "info": "INFO"}
@@ -124,7 +125,10 @@ class STRETCHER_PT_output(_ScenePanel):
 def _draw_result(box: UILayout, context: Context, heading: str, result: Result) -> None:
     box.label(text=heading, icon="CHECKMARK" if result.ok else "ERROR")
     text = f"{sum(row.keys for row in result.rows):,} keys."
-    if result.max_error is not None and math.isfinite(result.max_error):
+    if simulated := [row for row in result.rows if isinstance(row, SimulationRow)]:
+        text = f"Stretched by at most {max(row.stretch for row in simulated):.2%}."
+        text += f" At most {distance(context, result.max_error)} inside a collider." if result.max_error else ""
+    elif result.max_error is not None and math.isfinite(result.max_error):
         text += f" Worst error {distance(context, result.max_error)}, on frame {result.worst_frame:.5g}."
     paragraph(box, context, text)
     for row in [row for row in result.rows if row.cause][:_MOST_SHOWN]:

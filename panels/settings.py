@@ -63,6 +63,7 @@ def draw_start(layout: UILayout, context: Context, owner: Movable | None) -> Non
         column.operator("stretcher.put_on_end")
         column.operator("stretcher.pass_through")
         column.operator("stretcher.hang_from_end")
+        column.operator("stretcher.collide_with")
     paragraph(
         layout, context, "Select the target, then Shift-select what stretches, or what a rope hangs from.", "INFO"
     )

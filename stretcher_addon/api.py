@@ -25,6 +25,7 @@ from .kinds.rope.meshes import MeshSource
 from .model.settings import Guide, settings_of
 from .properties import StretcherSettings
 from .rig import convert
+from .simulate import job as simulating
 from .validate.validate import validate_open_file
 
 
@@ -128,3 +129,17 @@ def add_handle(rope: Object, position: float, falloff: float) -> Object:
 
 def let_go(rope: Object, frame: float, start: bool) -> None:
     ends.let_go(as_movable(rope), frame, start=start)
+
+
+def _ropes(owners: Owners) -> list[Movable]:
+    """With None, linked ropes are left as their libraries made them."""
+    chosen = chosen_owners(owners)
+    return list(filter(simulating.is_editable, simulating.ropes_among(chosen))) if owners is None else chosen
+
+
+def simulate(owners: Owners, options: Options, loop: bool) -> Result:
+    return finish(simulating.simulate(current().scene, _ropes(owners), options, loop=bool(loop)))
+
+
+def clear_simulation(owners: Owners) -> None:
+    simulating.clear_simulation(_ropes(owners))

@@ -139,7 +139,7 @@ def _property(name: str, *, bone: bool, **callbacks: object) -> object:
         options={"ANIMATABLE"} if setting.keyable else {"HIDDEN"} if setting.built else set(),
         override=_OVERRIDABLE,
         **callbacks,
-        **({"type": Object} if default is None else details),
+        **({"type": getattr(bpy.types, setting.points_to)} if default is None else details),
     )
 
 
@@ -207,6 +207,9 @@ def _scene_group() -> type:
             description="Draw each tether's line, resting length and stretch in the viewport",
             default=True,
             options=set(),
+        ),
+        "show_colliders": props.BoolProperty(
+            name="Show Colliders", description="Draw what the active rope will collide with", options=set()
         ),
         "mute": props.BoolProperty(
             name="Sleep All",

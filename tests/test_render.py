@@ -120,8 +120,10 @@ def test_beside_a_later_frame_handler(scene, tmp_path, kind, persistent):
     assert np.abs(ours - theirs).sum() < 0.5
 
 
-@pytest.mark.parametrize("directed", [False, True])
-def test_a_live_rope_renders_as_its_bake(scene, tmp_path, directed):
+@pytest.mark.parametrize("how", ["plain", "directed", "simulated"])
+def test_a_live_rope_renders_as_its_bake(scene, tmp_path, how):
+    directed = how == "directed"
+
     def build(baked):
         bpy.context.scene.frame_end = 3
         target = mover(keys={0: (3, 2, 0), 4: (2, 3, 0)})
@@ -129,6 +131,8 @@ def test_a_live_rope_renders_as_its_bake(scene, tmp_path, directed):
         rope = stretcher.add_rope(anchor, target, length=9, segments=8, thickness=0.5, gravity=(0, -1, 0))
         key(rope, "location", {0: (0, 0, 0), 4: (0, 2, 0)})
         key(rope.stretcher, "resting_length", {0: 10, 4: 9})
+        if how == "simulated":
+            stretcher.simulate(frames=(0, 4))
         if directed:
             key(stretcher.add_guide(rope, mover("Eye", {0: (0, 4, 0), 4: (1, 3, 0)})), "influence", {0: 1, 4: 0.5})
             handle = key(stretcher.add_handle(rope, 0.25), "location", {0: (0, 0, 0), 4: (0, -3, 0)})

@@ -24,6 +24,7 @@ from ..model.state import check_editable, is_baked
 from ..motion.playback_check import check_playback
 from ..motion.recording import Recording
 from ..motion.sampler import Sampler
+from ..simulate.staleness import simulation_warnings
 from . import notices
 from .check import Measured, Preview, measure_bake, trace_all
 from .keys import as_live, remove_bake, write_bake
@@ -48,6 +49,7 @@ def bake(scene: Scene, owners: Sequence[Movable], options: Options) -> Steps[Res
     check_joints(scene, takes, owners)
     with without_handlers(), Rollback() as unkeyed:
         unkeyed.keep_scene(scene, rekeyed=[movable for owner in owners for movable in posed_by(owner)])
+        stale = yield from scale_progress(simulation_warnings(scene, owners, takes), 0.0, 0.0)
         job = _Bake(scene, owners, takes, options)
         for attempt in range(1, _ATTEMPTS + 1):
             with as_live(owners):
@@ -64,7 +66,7 @@ def bake(scene: Scene, owners: Sequence[Movable], options: Options) -> Steps[Res
         unkeyed.commit()
     idle = [owner for owner in owners if lacks_target(owner)]
     warnings += [f"{owner.label} has no target, so its bake holds one pose." for owner in idle]
-    return Result(tuple(row for own in rows.values() for row in own), [*warnings, *job.warnings.values()])
+    return Result(tuple(row for own in rows.values() for row in own), [*stale, *warnings, *job.warnings.values()])
 
 
 class _Bake:

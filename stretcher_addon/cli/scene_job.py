@@ -29,6 +29,9 @@ def add_arguments(parser: ArgumentParser, *, writes: str = "") -> None:
     accuracy = parser.add_mutually_exclusive_group()
     if writes:
         parser.add_argument("-o", "--output", type=Path, required=True, metavar=writes, help="the file to write")
+        parser.add_argument(
+            "--simulate", action="store_true", help="first simulate the ropes whose motion is stale or missing"
+        )
         accuracy.add_argument("--every-frame", action="store_true", help="put one key on every frame")
     accuracy.add_argument(
         "--tolerance",
@@ -116,4 +119,15 @@ def opened(arguments: Namespace, console: Console) -> "Iterator[Scene]":
             raise StretcherError(f"{arguments.blend} has no scene {arguments.scene!r}. Choose one of {names}.")
         with in_scene(scene):
             check_trusted(scene)
+            if getattr(arguments, "simulate", False):
+                _simulate(scene, options_of(arguments, scene), console)
             yield scene
+
+
+def _simulate(scene: "Scene", options: Options, console: Console) -> None:
+    from ..graph.owners import owners_in
+    from ..simulate.again import simulate_stale
+
+    result = console.finish("Simulating", simulate_stale(scene, owners_in(scene), options))
+    for warning in (*result.warnings, *(str(row) for row in result.rows if row.cause)):
+        console.warn(warning)

@@ -34,6 +34,7 @@ CURES = {
         "Blender plays it differently from the keys, even on their own frames. "
         "Bake any simulation that it follows, and switch off other add-ons that move it."
     ),
+    "inside a collider": "It is squeezed or pulled too hard there. Make it longer, or move the collider away.",
     "unexplained": "Blender's exporter wrote other motion, for no known reason. Try another format, or fewer options.",
 }
 """Each cause that a row may give, and what to do about it."""

@@ -6,7 +6,7 @@ Blender's properties, the solver's columns, a rig's values and presets are all m
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Annotated, Generic, Literal, TypeVar, get_type_hints
+from typing import Annotated, Any, Generic, Literal, TypeVar, get_type_hints
 
 T = TypeVar("T")
 AXES = ("X", "Y", "Z", "-X", "-Y", "-Z")
@@ -17,7 +17,7 @@ class Setting:
     label: str
     description: str
     default: bool | int | float | str | tuple[float, float, float] | None
-    """Its type is the setting's. None stands for an object."""
+    """Its type is the setting's. None stands for a datablock."""
     bone_default: bool | str | None = None
     choices: Mapping[str, str] = field(default_factory=dict)
     """Each with its description. Files store a choice's place in the list, so add new ones at the end."""
@@ -33,6 +33,8 @@ class Setting:
     """For a limit, the value that stands in while its switch, `use_<name>`, is off."""
     in_runtimes: bool = True
     """The engines' runtimes know it."""
+    points_to: str = "Object"
+    """With a default of None, the type of datablock that it holds."""
     built: bool = False
     """It describes a rope's bones and mesh, so it is hidden, and changes only when those are built again."""
 
@@ -180,6 +182,40 @@ class SettingValues(Generic[T]):
     pay_out: Annotated[bool, _rope("Pay Out", "Let more of the rope out before it stretches, as a reel does", False)]
     hold_start: Annotated[bool, _blender_only("Hold Start", "The start is on the anchor. If not, it hangs", True)]
     hold_end: Annotated[bool, _blender_only("Hold End", "The end is on the target. If not, it hangs", True)]
+    dynamics: Annotated[
+        float,
+        _blender_only(
+            "Dynamics", "Blends from the still shape to the simulated one", 1.0, min=0.0, max=1.0, subtype="FACTOR"
+        ),
+    ]
+    damping: Annotated[
+        float, _blender_only("Damping", "How fast motion dies, in a second", 1.0, min=0.0, max=1000.0, soft_max=10.0)
+    ]
+    stiffness: Annotated[
+        float, _blender_only("Stiffness", "From a chain, at 0, to a hose", 0.0, min=0.0, max=1.0, subtype="FACTOR")
+    ]
+    end_weight: Annotated[
+        float,
+        _blender_only(
+            "End Weight", "What hangs on a free end, in multiples of the rope's weight", 0.0, min=0.0, max=1000.0
+        ),
+    ]
+    wind: Annotated[Sequence[float], _blender_only("Wind", "The air's velocity", (0.0, 0.0, 0.0), subtype="VELOCITY")]
+    friction: Annotated[
+        float,
+        _blender_only("Friction", "How well it grips colliders and the floor", 0.5, min=0.0, max=10.0, soft_max=1.0),
+    ]
+    colliders: Annotated[
+        Any,
+        Setting(
+            "Colliders",
+            "The meshes and characters that it collides with",
+            None,
+            solved=False,
+            in_runtimes=False,
+            points_to="Collection",
+        ),
+    ]
     segments: Annotated[int, Setting("Segments", "A rope's joints, less one. 0 is no rope", 0, built=True)]
     rope_length: Annotated[float, Setting("Length", "The length of the whole rope", 0.0, built=True)]
 

@@ -5,6 +5,7 @@ import numbers
 from collections.abc import Mapping, Sequence
 from typing import Any, cast
 
+import bpy
 from bpy.types import Depsgraph, Object, PoseBone, Scene
 
 from ..blender.compat import current
@@ -13,8 +14,7 @@ from ..core import problems
 from ..core.errors import StretcherError
 from ..core.settings import SETTINGS
 from ..core.stretch import TOO_LARGE
-from ..graph.dependencies import dependencies_of
-from ..graph.describe import describe, point_needs
+from ..graph.describe import describe, follows
 from ..graph.reader import InputReader
 from ..kinds.lookup import as_owner, kind_of
 from ..live.batch import Batch, split_into_batches
@@ -80,8 +80,8 @@ def _requirement(name: str, value: object) -> str:
             return "True or False"
         case str() if not isinstance(value, str):
             return "a name"
-        case None if value is not None and not isinstance(value, Object):
-            return "an object or None"
+        case None if value is not None and not isinstance(value, getattr(bpy.types, setting.points_to)):
+            return "an object or None" if setting.points_to == "Object" else "a collection or None"
     return ""
 
 
@@ -132,16 +132,3 @@ def _is_passed_over(owner: Movable, depsgraph: Depsgraph, *, even_asleep: bool) 
 def add(owner: Movable, settings: Mapping[str, Any]) -> None:
     change(owner, {"enabled": True, **settings})
     show([owner])
-
-
-def follows(owner: Movable, points: Sequence[Point]) -> bool:
-    """Return whether the owner's pose moves any of these points, even through other stretchers."""
-    waiting, seen = point_needs(points), set[Movable]()
-    while waiting:
-        found = dependencies_of(waiting)
-        if owner in found.turned:
-            return True
-        others = [describe(other) for other in found.posed - seen]
-        seen |= found.posed
-        waiting = [need for other in others for need in other.needs]
-    return False

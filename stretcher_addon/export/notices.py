@@ -15,6 +15,7 @@ from ..core.results import Options
 from ..core.steps import Steps
 from ..graph.describe import lacks_target
 from ..graph.scene_problems import stray_parts
+from ..simulate.staleness import simulation_warnings
 from .subjects import Tether
 
 _MOST_NAMED = 12
@@ -32,6 +33,7 @@ def owner_warnings(scene: Scene, owners: Sequence[Movable], takes: Sequence[Take
     if not owners:
         warnings.append(f'Scene "{scene.name}" has no stretcher to check, so no motion was verified.')
     warnings += [f"{owner.label} has no target, so it holds one pose." for owner in owners if lacks_target(owner)]
+    warnings += yield from simulation_warnings(scene, owners, takes)
     for owner, drift in (yield from stale_bakes(scene, owners)).items():
         stands = "It holds your edits, so files are made and measured from it as it is."
         live = "Files are made and measured from the live stretcher, so bake it again."

@@ -1,6 +1,6 @@
 """Describing each stretcher: what it aims at, what moves it, and why it may not be posed."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from ..blender.animation import animated_paths
@@ -93,7 +93,7 @@ def describe(owner: Movable) -> Stretcher:
     stretcher.unknown_inputs = placing.unknown_inputs or aiming.unknown_inputs
     stretcher.likely_upstream = (placing.likely_upstream | aiming.likely_upstream) - {owner}
     stretcher.owner_moves = _may_move(placing)
-    stretcher.points_move = settings_move or _may_move(aiming) or any(map(animated_paths, controls))
+    stretcher.points_move = settings_move or kind.is_timed or _may_move(aiming) or any(map(animated_paths, controls))
     stretcher.problem = _problem(stretcher)
     return stretcher
 
@@ -165,3 +165,16 @@ def _missing_data(stretcher: Stretcher) -> Iterator[Problem]:
 
 def lacks_target(owner: Movable) -> bool:
     return settings_of(owner).target is None and kind_of(owner).needs_target(owner)
+
+
+def follows(owner: Movable, points: Sequence[Point]) -> bool:
+    """Return whether the owner's pose moves any of these points, even through other stretchers."""
+    waiting, seen = point_needs(points), set[Movable]()
+    while waiting:
+        found = dependencies_of(waiting)
+        if owner in found.turned:
+            return True
+        others = [describe(other) for other in found.posed - seen]
+        seen |= found.posed
+        waiting = [need for other in others for need in other.needs]
+    return False

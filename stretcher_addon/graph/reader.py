@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
-from bpy.types import Depsgraph
+from bpy.types import Depsgraph, Scene
 from mathutils import Matrix, Quaternion, Vector
 
 from ..blender.movables import Movable, MovableBone
@@ -108,7 +108,10 @@ class InputReader:
                 obj: Any = self.depsgraph.id_eval_get(movable.object)
                 world = obj.matrix_world
                 found += (world @ obj.pose.bones[movable.bone].head if movable.bone else world.to_translation())[:]
-        return found + stretcher.kind.parameters(stretcher.owner, self.depsgraph)
+        found += stretcher.kind.parameters(stretcher.owner, self.depsgraph)
+        if stretcher.kind.is_timed:
+            found += stretcher.kind.at_time(stretcher.owner, cast(Scene, self.depsgraph.scene_eval).frame_current_final)
+        return found
 
     def _point(self, movable: Movable, local: Vector, *, carried: bool) -> Vector:
         if not local.length_squared:

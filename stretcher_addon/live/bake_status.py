@@ -1,10 +1,16 @@
-"""What the interface shows about bakes, worked out once for each edit."""
+"""What the interface shows about bakes and simulations, worked out once for each edit."""
+
+from collections.abc import Callable
+from functools import partial
+
+from bpy.types import Depsgraph, Scene
 
 from ..bake.edits import edited_bakes
 from ..bake.staleness import is_stale_now
 from ..blender.compat import current
 from ..blender.movables import Movable
-from ..graph.describe import describe
+from ..graph.describe import Stretcher, describe
+from ..simulate.staleness import is_simulation_stale_now
 from .readout import UntilEdited, known_stretchers, shown_depsgraph
 
 _edited: UntilEdited[bool] = UntilEdited()
@@ -16,12 +22,20 @@ def is_edited(owner: Movable) -> bool:
 
 
 def is_stale(owner: Movable, *, judge: bool = True) -> bool:
-    """Return whether any frame shown since the last edit was stale.
+    """Return whether the bake was stale on any frame shown since the last edit.
 
     Without `judge`, the present one is not looked at.
     """
-    verdicts, scene = _verdicts.get(owner.key, dict), current().scene
+    return _any_frame(owner, "bake", partial(is_stale_now, edited=is_edited(owner)) if judge else None)
+
+
+def is_simulation_stale(owner: Movable, *, judge: bool = True) -> bool:
+    return _any_frame(owner, "simulation", is_simulation_stale_now if judge else None)
+
+
+def _any_frame(owner: Movable, what: str, judge: Callable[[Scene, Depsgraph, Stretcher], bool] | None) -> bool:
+    verdicts, scene = _verdicts.get((owner.key, what), dict), current().scene
     if judge and not any(verdicts.values()) and scene.frame_float not in verdicts:
-        stretcher, depsgraph = known_stretchers()[0].get(owner) or describe(owner), shown_depsgraph(current())
-        verdicts[scene.frame_float] = is_stale_now(scene, depsgraph, stretcher, edited=is_edited(owner))
+        stretcher = known_stretchers()[0].get(owner) or describe(owner)
+        verdicts[scene.frame_float] = judge(scene, shown_depsgraph(current()), stretcher)
     return any(verdicts.values())

@@ -14,7 +14,8 @@ from ..blender.companion_tracks import TrackPlan, leading_actions, replace_track
 from ..blender.companions import TIP, is_companion, is_managed, leader_of
 from ..blender.compat import ActionUser, assign_action, curves_in, has_custom, slot_name
 from ..blender.evaluation import is_exporting
-from ..blender.movables import Movable, find_movable, parent_chain
+from ..blender.leaders import leaders_of
+from ..blender.movables import Movable
 from ..blender.playing import rewind_tether_keys
 from ..blender.stamps import clip_name, holds_bake, is_baked_user
 from ..core.twins import shared_state
@@ -67,17 +68,8 @@ def _may_follow(obj: Object) -> bool:
 
 
 def _leaders(owner: Movable) -> list[Object]:
-    """Return the objects whose actions may be a tether's clips: what it hangs from, then what it reaches for."""
-    found = []
-    for end in filter(None, (owner, aims_of(owner)[0])):
-        for link in parent_chain(end):
-            found.append(link)
-            for constraint in link.struct.constraints:
-                if (target := getattr(constraint, "target", None)) and (
-                    constraint.influence or has_custom(link.object, TIP)
-                ):
-                    found += parent_chain(find_movable(target, getattr(constraint, "subtarget", "")) or Movable(target))
-    return list({link.object: None for link in found if link.object.animation_data})
+    """Return what a tether hangs from, then what it reaches for."""
+    return leaders_of([owner, aims_of(owner)[0]])
 
 
 def _leads(obj: Object) -> Action | None:

@@ -90,6 +90,15 @@ class Kind(ABC):
         """Return the numbers that follow the points in a row of inputs. With no depsgraph, read the originals."""
         return []
 
+    @property
+    def is_timed(self) -> bool:
+        """Its pose depends on the time itself, through `at_time`."""
+        return False
+
+    def at_time(self, _owner: Movable, _time: float) -> list[float]:
+        """Return the numbers that follow the parameters, on a frame of animation."""
+        return []
+
     def controls(self, _owner: Movable) -> list[Movable]:
         """Return the objects whose own channels are among those numbers. They may follow the tether."""
         return []

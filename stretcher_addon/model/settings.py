@@ -68,11 +68,14 @@ class Settings(Values):
     active_guide: int
     joints_locked: bool
     holsters: bool
+    simulation: str
+    simulation_id: str
 
 
 class SceneSettings(Protocol):
     mute: bool
     show_overlay: bool
+    show_colliders: bool
     version: int
 
 

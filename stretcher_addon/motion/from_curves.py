@@ -191,4 +191,6 @@ class CurveReader:
         head_tail = values_of(stretcher.owner).head_tail
         parts = [self._point(point.movable, point.local(head_tail)) for point in stretcher.points]
         parts.append(np.array(stretcher.kind.parameters(stretcher.owner, None)))
+        if stretcher.kind.is_timed:
+            parts.append(np.array([stretcher.kind.at_time(stretcher.owner, time) for time in self.times.tolist()]))
         return np.hstack([np.broadcast_to(part, (len(self.times), part.shape[-1])) for part in parts])

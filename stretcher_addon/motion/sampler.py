@@ -152,7 +152,10 @@ class Sampler(Rollback):
         owner = self._owners.get(movable, movable)
         if owner not in self._first_times:
             keys = [self._curves.key_times(source) for source in self.sources(owner)]
-            times = times_around_keys(self.scene, self.take, keys, keys_tell_all=self.is_quick(owner))
+            is_timed = any(
+                item.kind.is_timed for item in map(self.stretchers.get, [owner, *self._posers([owner])]) if item
+            )
+            times = times_around_keys(self.scene, self.take, keys, keys_tell_all=self.is_quick(owner) and not is_timed)
             self._first_times[owner] = {owner: times}
             if self._joints.get(owner, [owner]) != [owner] and owner not in self.problems:
                 corners = with_corners(self.take, times, partial(self._corner_signals, owner))
@@ -161,6 +164,9 @@ class Sampler(Rollback):
 
     def samples(self, wanted: Times) -> Steps[dict[Movable, Samples]]:
         """Sample live stretchers."""
+        return (yield from self._solve(wanted, (yield from self.inputs(wanted))))
+
+    def inputs(self, wanted: Times) -> Steps[dict[Movable, Floats]]:
         whole = grid(self.take.first, self.take.last)
         tables = {
             owner: table
@@ -175,8 +181,7 @@ class Sampler(Rollback):
             for movable, (reader, rows) in self._curve_readers(quick).items()
         }
         slow = {movable: times for movable, times in wanted.items() if movable not in tables}
-        tables |= yield from self._step(slow, self._read_inputs, posed=bool(self._posers(slow)))
-        return (yield from self._solve(wanted, tables))
+        return tables | (yield from self._step(slow, self._read_inputs, posed=bool(self._posers(slow))))
 
     def _solve(self, wanted: Times, tables: Mapping[Movable, Floats]) -> Steps[dict[Movable, Samples]]:
         for movable, table in tables.items():

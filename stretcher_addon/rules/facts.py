@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from ..core.arrays import Floats
 from ..core.problems import Problem
@@ -35,6 +36,14 @@ class Facts:
     is_bone: bool = False
     is_linked: bool = False
     rig_drift: "Drift | None" = None
+    stale_simulation: "Staleness | None" = None
+
+
+class Staleness(NamedTuple):
+    """Where the scene first differs from what was simulated."""
+
+    clip: str | None
+    frame: int
 
 
 @dataclass(frozen=True)

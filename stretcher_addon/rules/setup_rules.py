@@ -159,6 +159,18 @@ def not_baked(facts: Facts) -> Hit | None:
 
 
 @rule(
+    "stale-simulation",
+    "warning",
+    what="A rope's ends, guides, settings or colliders are not what was simulated, or the range or clips have grown.",
+    why="Its ends still hold, but between them it plays the old motion.",
+    cure="Simulate it again.",
+)
+def stale_simulation(facts: Facts) -> Hit | None:
+    stale = facts.stale_simulation
+    return Hit("The scene is not what was simulated.", stale.frame, fix="SIMULATE", clip=stale.clip) if stale else None
+
+
+@rule(
     "stale-bake",
     "error",
     what="On some whole frame, the target, the settings or the animation are not what was baked, or the bake's keys no "

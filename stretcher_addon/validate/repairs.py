@@ -18,6 +18,7 @@ from ..core.steps import finish
 from ..edit import sizing
 from ..edit import stretchers as editing
 from ..model.settings import settings_of
+from ..simulate.again import simulate_again
 from .validate import open_project
 
 
@@ -48,6 +49,7 @@ REPAIRS = {
     "FIT_MESH": Repair("Fit Resting Length", lambda _, owner: sizing.rest_at_mesh(owner)),
     "BAKE": Repair("Bake", lambda scene, owner: finish(bake(scene, [owner], Options(tolerance=millimetre(scene))))),
     "REBAKE": Repair("Rebake", lambda scene, owner: finish(bake(scene, [owner], record_of(owner).options))),
+    "SIMULATE": Repair("Simulate", lambda scene, owner: finish(simulate_again(scene, [owner]))),
     "PREFAB": Repair("Import Prefab", _reimport),
     "STRETCH_ONCE": Repair("Stretch Once", lambda _, owner: sizing.stretch_once(owner)),
 }

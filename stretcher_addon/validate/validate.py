@@ -36,6 +36,7 @@ from ..rules.catalogue import RULES, finding, hits
 from ..rules.config import Config, find_config, load_config
 from ..rules.facts import Facts, Hit
 from ..rules.project import Project
+from ..simulate.staleness import stale_simulations
 from .drift import drifts_from, play_rigs
 
 Repairable = tuple[Finding, str]
@@ -84,6 +85,7 @@ def _check_stretchers(scene: Scene, project: Project, blend: Path | None, *, plo
         owners = [owner for owner in owners if is_stretcher(owner)]
         states = {owner: state_of(owner) for owner in owners}
         stale = finish(stale_bakes(scene, owners))
+        unsimulated = finish(stale_simulations(scene, owners))
         rigs = play_rigs(scene, takes, [owner for owner in owners if states[owner] is State.RIG])
         for curve in (curve for overlays in edited_bakes(owners).values() for curve in overlays):
             unkeyed.set(curve, "mute", True)  # They correct the bake, and mean nothing without it.
@@ -92,7 +94,7 @@ def _check_stretchers(scene: Scene, project: Project, blend: Path | None, *, plo
             for take in takes:
                 for owner, facts in _collect(scene, take, owners, project, blend):
                     facts = replace(facts, rig_drift=drifts.get((owner, take.clip)), drift=stale.get(owner))
-                    facts = replace(facts, state=states[owner])
+                    facts = replace(facts, state=states[owner], stale_simulation=unsimulated.get(owner))
                     where = {"scene": scene.name, "object": owner.object.name, "bone": owner.bone or None}
                     for rule, hit in hits(facts):
                         found = finding(rule, hit, facts.policy, clip=hit.clip or take.clip, **where)

@@ -54,6 +54,12 @@ def stretched_links(bad, _):
     )
 
 
+def stale_simulation(bad, _):
+    rope = stretcher.add_rope(empty("Anchor"), empty("Target", (2, 0, 0)), segments=4)
+    stretcher.simulate(frames=(1, 3))
+    rope.stretcher.target.location.y = 0.01 * bad
+
+
 def missing_bone(bad, _):
     band(armature(), location=(-2, 0, 0)).stretcher.subtarget = "Leg" if bad else "Arm"
 
@@ -123,6 +129,7 @@ FAULTS = {
     "off-ground": lambda bad, _: reaching((4, 0, 1 if bad else 0.1), facing="GROUND"),
     "keyed-sleep": keyed_sleep,
     "stale-bake": stale_bake,
+    "stale-simulation": stale_simulation,
     "stale-rig": stale_rig,
     "stretched-twice": stretched_twice,
     "unreadable-prefab": lambda bad, _: band(mover(), prefab="tuned" if bad else "two"),

@@ -16,6 +16,7 @@ from typing import Any
 
 import bpy
 import characters
+import dynamics
 import psutil
 import ropes
 import scenes
@@ -124,6 +125,27 @@ def play_directed(*, ours: bool) -> float:
     return seconds
 
 
+def simulate(count: int, *, ours: bool) -> float:
+    if ours:
+        things = [rope for rope, _ in dynamics.swinging(count)]
+        seconds = timed(stretcher.simulate)
+        bpy.context.scene.frame_set(250)
+    else:
+        things = dynamics.as_cloth(count)
+        seconds = timed(lambda: [bpy.context.scene.frame_set(frame) for frame in range(1, 251)])
+    require(max(abs(dynamics.length_of(thing) - dynamics.LENGTH) for thing in things), 0.001 if ours else 0.05)
+    return seconds
+
+
+def play_simulated(*, ours: bool) -> float:
+    pairs = dynamics.swinging(20)
+    if ours:
+        stretcher.simulate()
+    seconds = mean_time(set_frame, seconds=1.0)
+    require(ropes.worst_gap(pairs), 1e-4)
+    return seconds
+
+
 def play_idle(how: str, *, ours: bool) -> float:
     scenes.tethers(100, 250, ours=True)
     for band in scenes.bands():
@@ -179,6 +201,9 @@ ROWS: dict[str, tuple[str, Callable[..., float]]] = {
     "Play 20 ropes from moving anchors": ("Spline IK", partial(play_ropes, carried=True)),
     "Scrub 20 ropes": ("Spline IK", partial(play_ropes, stride=97)),
     "Play 20 ropes with 3 guides and 2 handles": ("plain ropes", play_directed),
+    "Simulate 1 rope": ("cloth", partial(simulate, 1)),
+    "Simulate 20 ropes": ("cloth", partial(simulate, 20)),
+    "Play 20 simulated ropes": ("still ropes", play_simulated),
     "Bake every frame": ("Bake Action", bake),
     "Bake beside a heavy mesh": ("Bake Action", partial(bake, heavy=True)),
     "Bake to 1 mm": ("Bake Action", partial(bake, tolerance=0.001, reach=0.5)),
@@ -256,6 +281,19 @@ def rope_growth() -> str:
     )
 
 
+def simulation_growth() -> str:
+    def cost(segments: int, frames: int) -> tuple[float, int, int]:
+        rope = dynamics.swinging(1, segments, frames)[0][0]
+        return timed(stretcher.simulate), peak_memory(stretcher.simulate), len(rope.stretcher.simulation)
+
+    base = cost(24, 250)
+    return f"250 frames of 24 segments store {base[2] / 1000:.0f} kB; " + "; ".join(
+        f"10 times the {what}: {seconds / base[0]:.1f} times the time, {peak / base[1]:.1f} the memory,"
+        f" {size / base[2]:.1f} the size"
+        for what, (seconds, peak, size) in {"frames": cost(24, 2500), "segments": cost(240, 250)}.items()
+    )
+
+
 def leak() -> str:
     scenes.tethers(20, 250, ours=True)
     marks = []
@@ -276,6 +314,7 @@ def main() -> None:
         **{name: partial(compare, name) for name in ROWS},
         "Growth of a bake": bake_growth,
         "Growth of ropes": rope_growth,
+        "Growth of a simulation": simulation_growth,
         "Growth of edits": edit_growth,
         "Leak": leak,
     }

@@ -25,8 +25,8 @@ from ...model.settings import group_of, settings_of
 from ...model.state import check_editable
 from ..catching import tip_of
 from ..ends import check_riders, ride
-from ..event_keys import check_keyable, key_switch
-from ..measuring import measure_shot
+from ..event_keys import check_keyable, key_switch, write_key
+from ..measuring import measure, measure_shot
 from ..settings import add, show
 from .adding import resize_rope
 from .guides import check_rope
@@ -40,6 +40,12 @@ def let_go(rope: Movable, frame: float, *, start: bool = False) -> None:
     if settings_of(rope).target is None and start:
         raise StretcherError(f"{rope.label} has no target to hang from. Give it one first.")
     follow_clips([rope])
+    if settings_of(rope).pay_out and settings_of(rope).enabled:  # With nothing to pull on it, it would all reel in.
+        held = measure(rope, np.array([frame - 1.0, float(frame)]))
+        sizes = RopeSizes(held.inputs)
+        lengths = sizes.resting[0] / sizes.unit[0], (sizes.out(held.pose.distance) / sizes.unit)[1]
+        for time, length in zip(held.times.tolist(), lengths, strict=True):
+            write_key(rope.object, "stretcher.resting_length", time, float(length), constant=True)
     key_switch(rope, "hold_start" if start else "hold_end", frame, on=False)
     rope.object.update_tag(refresh={"TIME"})
     follow_clips([rope])

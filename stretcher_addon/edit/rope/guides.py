@@ -17,7 +17,7 @@ from ...blender.placing import shown_point
 from ...core.arrays import Floats
 from ...core.errors import StretcherError
 from ...core.stretch import TOO_LARGE
-from ...graph.describe import aims_of
+from ...graph.describe import aims_of, follows
 from ...kinds.rope.guides import guide_movable, guides_of
 from ...kinds.rope.joints import is_rope
 from ...kinds.rope.resize import size_of
@@ -27,7 +27,7 @@ from ...model.kind import Point
 from ...model.settings import Guide, settings_of
 from ...model.shape import bounds
 from ...model.state import check_editable
-from ..settings import follows, show
+from ..settings import show
 
 _MOST_GUIDES = 32
 _WHEEL_SEGMENT = 0.5

@@ -46,7 +46,8 @@ def _passing_eyes(inputs: Inputs, layout: Layout, out: Floats, reeled: Floats) -
     count, shares = int(inputs.number("segments")[0]), np.full((2, len(inputs), layout.guides), np.nan)
     for rows, _, route in weighted_routes(inputs, layout, Gravity.of(inputs)):
         places = np.ix_(rows, route.guides)
-        found = route.eye_shares(out[rows]) / inputs.number("extended")[rows, None]
+        meet, leave = np.moveaxis(route.contact_shares(out[rows]), 2, 0)
+        found = np.where(meet == leave, meet, np.nan) / inputs.number("extended")[rows, None]
         shares[0][places], shares[1][places] = found, np.where(np.isnan(shares[1][places]), found, shares[1][places])
     shares[1][shares[0] == shares[1]] = np.nan
     eyes = count - (1.0 - np.hstack(list(shares))) * reeled[:, None]

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any, Self, cast
 
 from bpy.types import Armature, Depsgraph, Object
@@ -11,7 +11,8 @@ from mathutils import Matrix
 from ...blender.animation import animated_paths
 from ...blender.companions import TIP
 from ...blender.compat import has_custom
-from ...blender.movables import Movable, parent_chain
+from ...blender.leaders import leaders_of
+from ...blender.movables import Movable, find_movable, parent_chain
 from ...blender.placing import delete_object
 from ...core.arrays import Floats
 from ...core.inputs import Inputs
@@ -26,6 +27,7 @@ from . import solver
 from .corners import corner_signals
 from .guides import (
     HANDLE_CONSTRAINT,
+    guide_movable,
     guide_points,
     guides_of,
     handle_offset,
@@ -48,6 +50,7 @@ from .joints import (
     was_joined,
 )
 from .layout import PLAIN, Layout
+from .simulation import Simulation, simulation_of
 from .sketch import sketch
 from .store import RopeStore
 
@@ -71,8 +74,9 @@ JOINTS_KEYED = Problem(
     "The rope is live, but plays an action that holds another rope's bake.",
     "Unlink that action, or switch the stretcher off to keep its keys.",
 )
+DAMAGED = Problem("cannot-drive", "The rope's stored simulation is damaged.", "Simulate it again, or clear that.")
 
-
+_DYNAMICS = ("dynamics", "damping", "stiffness", "end_weight", "wind", "friction", "colliders")
 _MOST_LINK_STRETCH = 1.02
 
 
@@ -80,10 +84,13 @@ _MOST_LINK_STRETCH = 1.02
 class Rope(Kind):
     segments: int
     layout: Layout = PLAIN
+    simulation: Simulation | None = field(default=None, compare=False)
+    """This rope's own. It reaches the solver through the inputs, so ropes with different ones are solved together."""
+    is_damaged: bool = field(default=False, compare=False)
 
     noun = "a rope"
-    settings = (*COMMON_SETTINGS, "gravity", "use_floor", "floor", "pay_out", "hold_start", "hold_end")
-    sections = ("rope", "guides", "rope_ends", "hanging", "width", "convert")
+    settings = (*COMMON_SETTINGS, "gravity", "use_floor", "floor", "pay_out", "hold_start", "hold_end", *_DYNAMICS)
+    sections = ("rope", "simulation", "guides", "rope_ends", "hanging", "width", "convert")
     poses_owner = False
 
     @classmethod
@@ -94,7 +101,12 @@ class Rope(Kind):
         has_catches = settings.target is not None and has_custom(settings.target, TIP)
         is_keyed = bool(movable.object.animation_data and "stretcher.extended" in animated_paths(movable))
         holstered = settings.holsters and (has_catches or is_keyed)
-        return cls(settings.segments, Layout(len(guides_of(movable)), len(handles_of(movable)), holstered))
+        layout = Layout(len(guides_of(movable)), len(handles_of(movable)), holstered)
+        try:
+            simulation = simulation_of(movable)
+        except ValueError:
+            return cls(settings.segments, layout, is_damaged=True)
+        return cls(settings.segments, replace(layout, simulated=True) if simulation else layout, simulation)
 
     @classmethod
     def owner_of(cls, part: Movable) -> Movable | None:
@@ -115,6 +127,8 @@ class Rope(Kind):
         return next((parent for parent in parents if parent.bone and len(parents) == 1), None)
 
     def problem(self, owner: Movable) -> Problem | None:
+        if self.is_damaged:
+            return DAMAGED
         bones, count = cast(Armature, owner.object.data).bones, self.segments
         joints = [bones[name] for name in joint_bones(owner)]
         if len(joints) != count + 1 or not all(rests_as_joint(owner, joints[index], index) for index in (0, count)):
@@ -159,6 +173,7 @@ class Rope(Kind):
             "It runs through guides.": self.layout.guides,
             "It has handles.": self.layout.handles,
             "It has a free end.": is_free,
+            "It is simulated.": self.layout.simulated,
         }
         return next((reason for reason, applies in reasons.items() if applies), "")
 
@@ -182,7 +197,7 @@ class Rope(Kind):
 
     def parameters(self, owner: Movable, depsgraph: Depsgraph | None) -> list[float]:
         found: list[float] = []
-        if self.layout == PLAIN:
+        if not (self.layout.guides or self.layout.handles or self.layout.holstered):
             return found
         shown = owner.evaluated(depsgraph) if depsgraph else owner
         for guide in settings_of(shown).guides if self.layout.guides else ():
@@ -198,6 +213,18 @@ class Rope(Kind):
             )
         return found
 
+    @property
+    def is_timed(self) -> bool:
+        return self.layout.simulated
+
+    def at_time(self, owner: Movable, time: float) -> list[float]:
+        if self.simulation is None:
+            return []
+        if stored := self.simulation.takes.get(""):
+            return stored.at(time)
+        stored, time = self.simulation.playing(rope_leaders(owner), time)
+        return stored.at(time) if stored else [0.0, *next(iter(self.simulation.takes.values())).at(time)[1:]]
+
     def controls(self, owner: Movable) -> list[Movable]:
         return [Movable(handle.object) for handle in handles_of(owner) if handle.object]
 
@@ -210,6 +237,12 @@ class Rope(Kind):
     def most_stretch(self, owner: Movable) -> float:
         skin = skin_of(owner)
         return _MOST_LINK_STRETCH if skin and skin[SKIN_KIND] == "LINKS" else math.inf
+
+
+def rope_leaders(rope: Movable) -> list[Object]:
+    settings = settings_of(rope)
+    target = find_movable(settings.target, settings.subtarget) if settings.target else None
+    return leaders_of([rope, target, *map(guide_movable, guides_of(rope))])
 
 
 def _is_posed(bone: Movable) -> bool:

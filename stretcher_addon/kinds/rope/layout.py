@@ -26,13 +26,14 @@ class Guides(NamedTuple):
 class Layout:
     """After the up target come two points for each guide: its centre, and one along its Z axis.
 
-    Then come parameters.
+    Then come parameters, and last the simulated motion at the row's time.
     """
 
     guides: int = 0
     handles: int = 0
     holstered: bool = False
     """It is retracted at times, so the anchor's rotation is read too."""
+    simulated: bool = False
 
     @cached_property
     def _columns(self) -> list[slice]:
@@ -56,6 +57,16 @@ class Layout:
     def holster_in(self, inputs: Inputs) -> Floats:
         """Return the anchor's rotation in the armature's space."""
         return inputs.table[:, self._columns[3]]
+
+    def without_motion(self, inputs: Inputs) -> Inputs:
+        return Inputs(inputs.table[:, : self._columns[3].stop])
+
+    def motion_in(self, inputs: Inputs) -> tuple[Floats, Floats, Floats]:
+        """Return how much the stored motion counts, its joints in the world, and its segments' swings."""
+        stored, count = inputs.table[:, self._columns[3].stop :], len(inputs)
+        split = 1 + (stored.shape[1] + 3) // 7 * 3
+        share = stored[:, 0] * np.clip(inputs.number("dynamics"), 0.0, 1.0)
+        return share, stored[:, 1:split].reshape(count, -1, 3), stored[:, split:].reshape(count, -1, 4)
 
 
 PLAIN = Layout()

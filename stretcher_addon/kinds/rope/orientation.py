@@ -38,9 +38,7 @@ def swing_from_down(forward: Floats, end: Floats) -> Floats:
 
 def _untwisted(swing: Floats, amount: Floats) -> Floats:
     """Roll each segment so that it has no twist against the one before. That is parallel transport from the first."""
-    step = quat.multiply(quat.conjugate(swing[:, :-1]), swing[:, 1:])
-    twists = 2.0 * np.arctan2(step[..., 3] * np.copysign(1.0, step[..., 0]), np.abs(step[..., 0]))
-    rolls = np.concatenate([np.zeros((len(swing), 1)), np.cumsum(twists, axis=1)], axis=1)
+    rolls = np.pad(np.cumsum(twist_between(swing[:, :-1], swing[:, 1:]), axis=1), ((0, 0), (1, 0)))
     return quat.multiply(swing, quat.from_axis_angle(_EYE[2], -rolls * amount[:, None]))
 
 
@@ -86,3 +84,10 @@ def shortest_swing(start: Floats, end: Floats) -> Floats:
     swing = np.concatenate([1.0 + quat.dot(start, end)[..., None], quat.cross(start, end)], axis=-1)
     swing[..., 3] += swing[..., 0] < _OPPOSITE
     return quat.normalize(swing)
+
+
+def twist_between(first: Floats, second: Floats) -> Floats:
+    """Return the angle by which one swing is rolled about its segment against another."""
+    step = quat.multiply(quat.conjugate(first), second)
+    angles: Floats = 2.0 * np.arctan2(step[..., 3] * np.copysign(1.0, step[..., 0]), np.abs(step[..., 0]))
+    return angles

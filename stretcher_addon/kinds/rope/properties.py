@@ -61,13 +61,13 @@ def rope_fields() -> dict[str, object]:
         "handles": collection(
             name="Handles", description="The empties that shape the rope", type=ROPE_GROUPS[1], **lists
         ),
-        "joints_locked": props.BoolProperty(
-            description="Keys on the joints may have been muted", options={"HIDDEN"}, override=_OVERRIDABLE
-        ),
-        "holsters": props.BoolProperty(
-            description="Drawn in, its tip points the way its anchor does", options={"HIDDEN"}, override=_OVERRIDABLE
-        ),
-        "active_guide": props.IntProperty(
-            name="Active Guide", description="The guide to edit", options={"HIDDEN"}, override=_OVERRIDABLE
-        ),
+        "joints_locked": _hidden(props.BoolProperty, "Keys on the joints may have been muted"),
+        "holsters": _hidden(props.BoolProperty, "Drawn in, its tip points the way its anchor does"),
+        "simulation": _hidden(props.StringProperty, "The simulated motion"),
+        "simulation_id": _hidden(props.StringProperty, "A digest of that, which is quicker to read"),
+        "active_guide": _hidden(props.IntProperty, "The guide to edit"),
     }
+
+
+def _hidden(kind: Callable[..., object], description: str) -> object:
+    return kind(description=description, options={"HIDDEN"}, override=_OVERRIDABLE)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...core import quaternions as quat
-from ...core.arrays import Floats, Indices
+from ...core.arrays import Flags, Floats, Indices
 from ...core.inputs import Inputs
 from .catenary import eased
 from .gravity import Gravity, level
@@ -63,20 +63,17 @@ class Route:
         )
         points = base + self._along_spans(chords, spans, places)
         taut = base + np.clip(places / np.maximum(spans, 1e-12)[..., None], 0.0, 1.0).swapaxes(1, 2) @ chords
-        eyes = self._eye_shares(starts, total) / extended[:, None]
+        eyes = np.where(self._radii[:, 1:-1] == 0.0, starts[:, 1:] / total[:, None], np.nan)
+        eyes = (1.0 - eyes if self._freedom == FREE_START else eyes) / extended[:, None]
         for index in np.flatnonzero((eyes <= 1.0).any(axis=0)):
             _thread(points[:, :-1], shares[:, :-1], self._centres[:, index + 1], np.fmin(eyes[:, index], 2.0))
         return points, taut, total * extended
 
-    def eye_shares(self, out: Floats) -> Floats:
-        """Return how far along the rope each guide is, from 0 to 1. A wheel has NaN."""
-        spans = self._spans(out)[1]
-        ends = np.cumsum(spans + self._wraps[:, :-1], axis=1)
-        return self._eye_shares(ends - spans, ends[:, -1])[:, :: -1 if self._freedom == FREE_START else 1]
-
-    def _eye_shares(self, starts: Floats, total: Floats) -> Floats:
-        shares = starts[:, 1:] / total[:, None]
-        return np.where(self._radii[:, 1:-1] == 0.0, 1.0 - shares if self._freedom == FREE_START else shares, np.nan)
+    def contact_shares(self, out: Floats) -> Floats:
+        """Return how far along the rope it meets and leaves each guide, from 0 to 1, shape (N, guides, 2)."""
+        ends = np.cumsum(self._spans(out)[1] + self._wraps[:, :-1], axis=1)
+        shares = np.stack([ends[:, :-1], ends[:, :-1] + self._wraps[:, 1:-1]], axis=2) / ends[:, -1:, None]
+        return 1.0 - shares[:, ::-1, ::-1] if self._freedom == FREE_START else shares
 
     def _spans(self, out: Floats) -> tuple[Floats, Floats]:
         """Return each span's chord and length. A free end takes all the slack."""
@@ -154,6 +151,11 @@ def _thread(points: Floats, shares: Floats, eye: Floats, share: Floats) -> None:
     miss = eye - (weights[:, None] @ points)[:, 0]
     weights *= (shares > 0.0) & (shares < 1.0)
     points += (weights / np.maximum(quat.dot(weights, weights), 0.25)[:, None])[..., None] * miss[:, None]
+
+
+def held_ends(inputs: Inputs) -> Flags:
+    """Return whether each rope's start and end are held, shape (N, 2)."""
+    return np.stack([inputs.flag("hold_start"), inputs.flag("hold_end")], axis=1)
 
 
 def freedom_of(inputs: Inputs) -> Indices:

@@ -1,0 +1,1 @@
+"""The dynamics of ropes. Nothing here reads or writes Blender's data."""

@@ -1,0 +1,1 @@
+"""Simulating ropes as a job, and telling when a simulation is stale."""
