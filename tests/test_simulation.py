@@ -161,6 +161,7 @@ def test_each_clip_has_its_own_motion(scene, tmp_path, clips):
                 track for thing in (rig, rope) if thing.animation_data for track in thing.animation_data.nla_tracks
             ):
                 track.mute = not track.name.startswith(name)
+                assign(track.id_data, None)  # Unmuting alone does not bring a track into the depsgraph.
             assert joints_at(rope, [6, 14]) == pytest.approx(points, abs=1.1e-3 if baked else 1e-5)
         if clips is not True:
             break

@@ -1,4 +1,4 @@
-"""Make the README's picture and animation from the demo, in a real window. Needs Pillow."""
+"""Make the README's and the manual's pictures, in a real window. Needs Pillow."""
 
 import subprocess
 import tempfile
@@ -10,12 +10,22 @@ from PIL import Image
 
 STILL_FRAME = 32
 VIEWPORT = (50, 240, 1040, 770)
+WIDEST = 1320
 
-with tempfile.TemporaryDirectory() as name:
-    folder, window = Path(name), ROOT / "tools" / "window"
-    subprocess.run([window / "run", build(folder), window / "film.py", folder], check=True)
-    frames = [Image.fromarray(np.load(path)) for path in sorted(folder.glob("*.npy"))]
 
+def taken_by(script: str) -> dict[str, Image.Image]:
+    with tempfile.TemporaryDirectory() as name:
+        folder, window = Path(name), ROOT / "tools" / "window"
+        subprocess.run([window / "run", build(folder), window / script, folder], check=True)
+        return {path.stem: Image.fromarray(np.load(path)) for path in sorted(folder.glob("*.npy"))}
+
+
+(ROOT / "docs" / "pictures").mkdir(exist_ok=True)
+for title, picture in taken_by("pictures.py").items():
+    picture.thumbnail((WIDEST, WIDEST), Image.Resampling.LANCZOS)
+    picture.quantize(128, Image.Quantize.FASTOCTREE).save(ROOT / "docs" / "pictures" / f"{title}.png", optimize=True)
+
+frames = list(taken_by("film.py").values())
 frames[STILL_FRAME - 1].save(ROOT / "docs" / "window.png", optimize=True)
 small = [frame.crop(VIEWPORT).resize((660, 353), Image.Resampling.LANCZOS) for frame in frames]
 palette = small[STILL_FRAME - 1].quantize(128, Image.Quantize.FASTOCTREE)

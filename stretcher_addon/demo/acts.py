@@ -1,4 +1,4 @@
-"""The demo's five acts."""
+"""The demo's acts."""
 
 import math
 from typing import cast
@@ -11,6 +11,9 @@ from ..blender.placing import End
 from ..edit.bands import add_tether, tether_mesh
 from ..edit.catching import attach
 from ..edit.rope.adding import add_rope
+from ..edit.rope.colliders import collide_with
+from ..edit.rope.ends import hang_from_end
+from ..edit.rope.guides import add_guide
 from ..edit.settings import add
 from ..edit.stretchers import GAME_MODE
 from ..kinds.rope.joints import skin_of
@@ -73,8 +76,30 @@ def leash() -> None:
     key(dog.pose.bones["Body"], "location", hops)
     current().scene.frame_set(1)
     settings = {"use_floor": True, "floor": 0.035}
-    rope = add_rope(Movable(post), MovableBone(dog, "Neck"), settings, length=4.45, thickness=0.07, name="Leash")
+    rope = add_rope(
+        Movable(post), MovableBone(dog, "Neck"), settings, length=5.0, segments=24, thickness=0.07, name="Leash"
+    )
     _paint(skin_of(rope), _ROPE)
+    collide_with(rope, [dog, post])
+
+
+def well() -> None:
+    shape = Shape().rod((0, 0, 0), (0, 0, 0.5), 0.62, _STONE).rod((0, 0, 0.5), (0, 0, 0.51), 0.5, _SHADOW)
+    for y in (-0.56, 0.56):
+        shape.rod((0, y, 0.4), (0, y, 2.4), 0.06, _WOOD)
+    shaft = shape.rod((-0.25, -0.6, 2.3), (-0.25, 0.6, 2.3), 0.04, _WOOD).place("Well", (-4.3, 0.5, 0))
+    wheel = Shape().rod((0, 0, -0.05), (0, 0, 0.05), 0.22, _LEATHER).place("Wheel", (-0.25, 0, 2.3), shaft)
+    wheel.rotation_euler.x = math.pi / 2.0
+    grip = Shape().ball((0, 0, 0), 0.12, _CREAM).place("Grip", parent=shaft)
+    key(grip, "location", {1: (-0.9, 0, 1.6), 30: (-1.4, -0.2, 0.9), 44: (-1.4, -0.2, 0.9), LAST_FRAME: (-0.9, 0, 1.6)})
+    bucket = Shape().rod((0, 0, -0.45), (0, 0, -0.12), 0.15, _FUR, 1.3)
+    for x in (-0.18, 0.18):
+        bucket.rod((x, 0, -0.12), (0, 0, 0), 0.015, _STONE)
+    current().scene.frame_set(1)
+    rope = add_rope(Movable(grip), None, {}, length=3.0, segments=24, thickness=0.06, name="Well Rope")
+    _paint(skin_of(rope), _CREAM)
+    add_guide(rope, Movable(wheel), radius=0.25)
+    hang_from_end(rope, [Movable(bucket.place("Bucket"))])
 
 
 def grapple() -> None:
@@ -121,12 +146,8 @@ def frog() -> None:
     shape.rod(*bones["Tongue"], 0.12, _PINK)
     skin("Frog Skin", shape, rig, {"Body": range(body), "Tongue": range(body, len(shape))})
     fly = Shape().ball((0, 0, 0), 0.09, _SHADOW).ball((0, 0, 0.09), (0.05, 0.2, 0.02), _CREAM).place("Fly")
-    mouth, caught = (-1.0, -0.6, 0.55), (1.2, -1.2, 1.5)
-    key(
-        fly,
-        "location",
-        {1: (2.4, -1.5, 2), 12: (1.3, -0.3, 2.3), 22: (2, -1.6, 1.3), 30: caught, 34: caught, 46: mouth},
-    )
-    tip = add_object("Tongue Tip", None)
-    key(tip, "location", {1: mouth, 24: mouth, 30: caught, 34: caught, 46: mouth})
-    add(MovableBone(rig, "Tongue"), {"target": tip, "resting_length": 0.5, "width_mode": "VOLUME", "width_ratio": 0.8})
+    key(fly, "location", {1: (2.4, -1.5, 2), 12: (1.3, -0.3, 2.3), 22: (2, -1.6, 1.3), 30: (1.2, -1.2, 1.5)})
+    tongue = MovableBone(rig, "Tongue")
+    add(tongue, {"resting_length": 0.5, "width_ratio": -0.08})
+    attach(tongue, Movable(fly), 30, 6)
+    attach(tongue, None, 46, 12, carry=True)

@@ -99,7 +99,7 @@ def skin(name: str, shape: Shape, rig: Object, groups: Mapping[str, range]) -> N
     body.modifiers.new("Armature", "ARMATURE").object = rig
 
 
-def key(struct: Object | PoseBone, channel: str, values: Mapping[int, Point]) -> None:
+def key(struct: Object | PoseBone, channel: str, values: Mapping[int, Point | float]) -> None:
     for frame, value in values.items():
         setattr(struct, channel, value)
         struct.keyframe_insert(channel, frame=frame)

@@ -7,6 +7,10 @@ from bpy.types import Scene
 from mathutils import Vector
 
 from ..blender.compat import current
+from ..blender.movables import Movable
+from ..core.results import Options
+from ..core.steps import finish
+from ..simulate.job import simulate
 from . import acts
 from .parts import Shape, add_object, set_colour
 
@@ -20,8 +24,9 @@ def build() -> Scene:
     scene = current().scene
     scene.frame_start, scene.frame_end = 1, acts.LAST_FRAME
     Shape().rod((0, 0, -0.3), (0, 0, 0), 7.6, (0.5, 0.5, 0.3)).place("Ground").scale.y = 0.7
-    for act in (acts.slingshot, acts.leash, acts.grapple, acts.shadow_arm, acts.frog):
+    for act in (acts.slingshot, acts.leash, acts.well, acts.grapple, acts.shadow_arm, acts.frog):
         act()
+    finish(simulate(scene, [Movable(scene.objects[name]) for name in ("Leash", "Chain")], Options()))
     _light(scene)
     scene.camera = add_object("Camera", bpy.data.cameras.new("Camera"), _EYE[:])
     scene.camera.data.lens = 40.0

@@ -32,4 +32,5 @@ def _measure(item: Stretcher, depsgraph: Depsgraph) -> tuple[float, float, float
     along = tip_reach(item.owner, axis) or 0.0
     tip = np.array(posed_by(item.owner)[-1].evaluated(depsgraph).world())[:3] @ [*DIRECTIONS[axis] * along, 1.0]
     goal = inputs.origin + (inputs.target - inputs.origin) * inputs.number("extended")[:, None]
-    return pose.length[0], pose.width[0], float(np.linalg.norm(tip - goal))
+    gap = float(np.linalg.norm(tip - goal)) if inputs.flag("hold_end")[0] else 0.0
+    return pose.length[0], pose.width[0], gap

@@ -21,6 +21,8 @@ _HOSE = 0.4
 """The metres that a rope of stiffness 1 can stick out before it droops, if it is at least four times that long."""
 _FOLD = 2.0
 """The same for a sharp bend in any rope, in links."""
+_RIPPLE = 0.1
+"""A wave whose length over 2 pi is this share of the rope dies twice as fast as a swing."""
 _OVERFEED = 0.08
 """The slack that a reel throws out while its hook flies, so that the line trails."""
 _BREATH = 1e-4
@@ -84,6 +86,7 @@ class Shot:
             weight[:, None] / (_GIVE * link),
             earth * (overhang / link) ** 3 / whole,
             earth * _FOLD**3 / whole,
+            damping[:, 0] * count * _RIPPLE**2,
             weight,
             np.maximum(inputs.number("friction"), 0.0),
             gravity.floor + inputs.origin[:, 2],

@@ -9,7 +9,7 @@ from typing import cast
 import numpy as np
 
 from ....core import quaternions as quat
-from ....core.arrays import Floats
+from ....core.arrays import Flags, Floats
 from ....core.steps import Steps, as_part, scale_progress
 from .contacts import Collider, Contacts, Probe, between_joints, floor_contacts
 from .forcing import EARTH, Shot
@@ -51,6 +51,7 @@ class Run:
         self._earth = EARTH / shots[0].unit
         self.stretch, self.depth = (Worst(*np.zeros((2, len(shots)))) for _ in range(2))
         ends = self._forcing(np.arange(self._last + 1.0))
+        self._held = ends.held.any(axis=0)
         self._travel = ends.still[-1, :, 0] - ends.still[0, :, 0]
         self.end_depths = [self._end_depths(collider, ends) for collider in colliders]
         """For each collider, how far each held end is from being clear of it, shape (frames, R, 2)."""
@@ -78,7 +79,7 @@ class Run:
             stepper.shift(-self._travel)
             if cycle and np.abs(cycles[1] - cycles[0]).max() < _SAME_CYCLE * min(shot.length for shot in self._shots):
                 break
-        return cross_fade(*cycles) if loop else cycles[0]
+        return _closed(cycles[0], cycles[1], self._held) if loop else cycles[0]
 
     def _play(self, stepper: Stepper, per_frame: int) -> Steps[Floats]:
         count = math.ceil(self._last * self._frame_seconds * RATE - 1e-6)
@@ -169,6 +170,17 @@ def cross_fade(earlier: Floats, later: Floats) -> Floats:
     shares = np.linspace(0.0, 1.0, len(later)).reshape(-1, *[1] * (later.ndim - 1))
     blended: Floats = later + shares * shares * (3.0 - 2.0 * shares) * (earlier - later)
     return blended
+
+
+def _closed(earlier: Floats, later: Floats, held: Flags) -> Floats:
+    """Cross-fade joints. That cuts corners, so the segments then get their lengths back, and held ends their places."""
+    points, chords = cross_fade(earlier, later), [np.diff(cycle, axis=2) for cycle in (earlier, later)]
+    lengths = cross_fade(*map(quat.norm, chords))
+    growth = quat.normalize(cross_fade(*chords)) * lengths[..., None] - cross_fade(*chords)
+    moves = np.pad(np.cumsum(growth, axis=2), ((0, 0), (0, 0), (1, 0), (0, 0)))
+    of_end = np.where(held[:, :1], np.linspace(0.0, 1.0, points.shape[2]), 1.0) * held[:, 1:]
+    closed: Floats = points + moves - of_end[..., None] * moves[:, :, -1:]
+    return closed
 
 
 def _guide_contacts(now: Forcing) -> Contacts:

@@ -45,6 +45,8 @@ class Forcing(NamedTuple):
     """Of a segment against stretch, shape (R, 1), as are `bending` and `folding`."""
     bending: Floats
     folding: Floats
+    rubbing: Floats
+    """Damping between neighbouring joints, which stills ripples sooner than swings."""
     weight: Floats
     """Of the rope and its load under Earth's gravity, as a scale for forces."""
     friction: Floats
@@ -84,7 +86,7 @@ class Stepper:
             if contacts
             else None
         )
-        excess = self._solve(points, now, inertia, push, _VISCOSITY / step, touch)
+        excess = self._solve(points, now, inertia, push, step, touch)
         self._grip = touch.grip() if touch else Grip(0.0 * self._grip.load, self._grip.shear)
         self._earlier, self._earlier_velocity, self._earlier_excess = self.points, self.velocity, self._excess
         self.points, self.velocity, self._excess = points, (points - base) / step, excess
@@ -97,9 +99,10 @@ class Stepper:
         np.copyto(ends, now.ends + self._lag, where=now.held[..., None])
 
     def _solve(
-        self, points: Floats, now: Forcing, inertia: Floats, push: Floats, viscosity: float, touch: Touch | None
+        self, points: Floats, now: Forcing, inertia: Floats, push: Floats, step: float, touch: Touch | None
     ) -> Floats:
         """Move the points to where the forces balance. Return how much too long each segment is."""
+        viscosity, base_chords = _VISCOSITY / step, np.diff(4.0 * self.points - self._earlier, axis=1) / 3.0
         stiffness = now.stiffness * (1.0 + viscosity)
         allowed = _LENGTH_ERROR * now.link * stiffness
         relief = now.stiffness * viscosity * (4.0 * self._excess - self._earlier_excess) / 3.0
@@ -116,7 +119,8 @@ class Stepper:
             sideways = np.where(
                 now.rests > 0.0, np.minimum(np.maximum(self._tension, 0.0) / lengths, stiffness), stiffness
             )
-            system = _springs(now, ways, tension, stiffness, sideways)
+            pulls = tension[..., None] * ways + (now.rubbing / step)[..., None] * (chords - base_chords)
+            system = _springs(now, ways, pulls, stiffness - sideways, sideways + now.rubbing / step)
             system[..., :9:4] += inertia
             system[..., 9:12] += push - inertia * points
             if touch:
@@ -127,10 +131,9 @@ class Stepper:
         return lengths - now.rests
 
 
-def _springs(now: Forcing, ways: Floats, tension: Floats, stiffness: Floats, sideways: Floats) -> Floats:
+def _springs(now: Forcing, ways: Floats, pulls: Floats, lengthwise: Floats, sideways: Floats) -> Floats:
     """Return the rows of the system for stretch and bending alone. See `BLOCK`."""
-    pulls = tension[..., None] * ways
-    blocks = (((stiffness - sideways)[..., None] * ways)[..., None] * ways[:, :, None]).reshape(*tension.shape, 9)
+    blocks = ((lengthwise[..., None] * ways)[..., None] * ways[:, :, None]).reshape(*sideways.shape, 9)
     blocks[..., ::4] += (sideways + 4.0 * now.bending)[..., None]  # A bound on bending's true stiffness.
     folds = _FOLD_START - quat.dot(ways[:, 1:], ways[:, :-1])
     if (folding := now.folding * (folds > _FOLD_START - 0.95)).any() or now.bending.any():
