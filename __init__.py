@@ -13,7 +13,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 from .stretcher_addon.core.errors import StretcherError
-from .stretcher_addon.core.results import DEFAULT_TOLERANCE, Clips, Result
+from .stretcher_addon.core.results import DEFAULT_TOLERANCE, Clips, Only, Result
 
 if TYPE_CHECKING:
     from bpy.types import Object, PoseBone
@@ -72,10 +72,11 @@ def register() -> None:
     from .stretcher_addon import cli, properties
     from .stretcher_addon.bake import recovery
     from .stretcher_addon.blender.workarounds import window_thread, write_access
+    from .stretcher_addon.export.formats.gltf import hooks
     from .stretcher_addon.live import handlers
 
     try:
-        for module in (properties, recovery, window_thread, write_access, handlers, operators, panels, cli):
+        for module in (properties, recovery, window_thread, write_access, handlers, hooks, operators, panels, cli):
             module.register()
             _registered.append(module)
     except BaseException:
@@ -89,6 +90,13 @@ def unregister() -> None:
     atexit.unregister(unregister)
     while _registered:
         _registered.pop().unregister()
+
+
+def glTF2ExportUserExtension() -> object:
+    """Blender's glTF exporter looks for this name in every enabled add-on."""
+    from .stretcher_addon.export.formats.gltf import hooks
+
+    return hooks.glTF2ExportUserExtension()
 
 
 def add(
@@ -151,10 +159,15 @@ def remove(owner: "Object | PoseBone") -> None:
 
 
 def simulate(
-    owners: "Owners" = None, *, frames: tuple[int, int] | None = None, clips: Clips = False, loop: bool = False
+    owners: "Owners" = None,
+    *,
+    frames: tuple[int, int] | None = None,
+    clips: Clips = False,
+    loop: bool = False,
+    only: Only = None,
 ) -> Result:
     """Give ropes weight and collisions. The motion is stored in the file, and they stay live."""
-    return _api.simulate(owners, _api.options(frames, None, True, clips), loop)
+    return _api.simulate(owners, _api.options(frames, None, True, clips, only), loop)
 
 
 def clear_simulation(owners: "Owners" = None) -> None:
@@ -169,9 +182,10 @@ def bake(
     tolerance: float | str | None = DEFAULT_TOLERANCE,
     subframes: bool = True,
     clips: Clips = False,
+    only: Only = None,
 ) -> Result:
     """Write ordinary rotation and scale keys, as few as keep each stretcher within the tolerance."""
-    return _api.bake(owners, _api.options(frames, tolerance, subframes, clips))
+    return _api.bake(owners, _api.options(frames, tolerance, subframes, clips, only))
 
 
 def clear_bake(owners: "Owners" = None) -> None:
@@ -191,14 +205,18 @@ def export(
     from_zero: bool = False,
     engine: str | None = None,
     force: bool = False,
+    keys: bool = True,
+    only: Only = None,
 ) -> Result:
     """Write the scene as glTF, FBX, USD or Alembic, then verify the file. The open scene stays as it is.
 
-    `engine="godot"` starts at zero, writes Godot's import settings too, and measures what Godot will play.
+    For an engine, which by default is that of the project that the file goes into, ends hold under its resampling.
     A file that is not `ok` replaces an existing one only with `force`.
     """
-    checked = _api.options(frames, tolerance, subframes, clips)
-    return _api.export(path, checked, selected, options or {}, from_zero, engine, force)
+    checked = _api.options(frames, tolerance, subframes, clips, only)
+    return _api.export(
+        path, checked, selected=selected, extra=options, from_zero=from_zero, engine=engine, force=force, keys=keys
+    )
 
 
 def verify(
@@ -210,9 +228,13 @@ def verify(
     subframes: bool = True,
     clips: Clips = False,
     from_zero: bool = False,
+    engine: str | None = None,
+    only: Only = None,
 ) -> Result:
     """Play an exported file as an engine would, and compare it with the scene's live stretchers."""
-    return _api.verify(path, owners, _api.options(frames, tolerance, subframes, clips), from_zero)
+    return _api.verify(
+        path, owners, _api.options(frames, tolerance, subframes, clips, only), from_zero=from_zero, engine=engine
+    )
 
 
 def convert_to_rig(owners: "Owners" = None) -> None:

@@ -2,14 +2,14 @@
 
 from typing import Annotated
 
-from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty
+from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, StringProperty
 from bpy.types import Event, Scene
 
 from ..stretcher_addon.blender.compat import Context
 from ..stretcher_addon.blender.evaluation import millimetre
 from ..stretcher_addon.blender.movables import Movable
 from ..stretcher_addon.core.errors import StretcherError
-from ..stretcher_addon.core.results import Options, Result
+from ..stretcher_addon.core.results import Clips, Options, Result
 from ..stretcher_addon.core.steps import Steps, finish
 from ..stretcher_addon.graph.owners import owners_in, selected_stretchers
 from ..stretcher_addon.live.readout import last_results
@@ -111,6 +111,9 @@ class RangedOperator(LongOperator):
             ],
         ),
     ]
+    only: Annotated[
+        str, StringProperty(name="Only", description='The clips to take, such as "Walk,Run*". Leave it empty for all')
+    ]
     frame_start: Annotated[int, IntProperty(name="Start", description="The first frame of a custom range", default=1)]
     frame_end: Annotated[int, IntProperty(name="End", description="The last frame of a custom range", default=250)]
 
@@ -131,13 +134,16 @@ class RangedOperator(LongOperator):
             column = layout.column(align=True)
             column.prop(self, "frame_start")
             column.prop(self, "frame_end")
+        elif self.frames in ("CLIPS", "ACTIONS"):
+            layout.prop(self, "only")
 
     def chosen_options(self, context: Context) -> Options:
         self.propose(context)
         scene = context.scene
         preview = (scene.frame_preview_start, scene.frame_preview_end) if scene.use_preview_range else None
         frames = {"PREVIEW": preview, "CUSTOM": (self.frame_start, self.frame_end)}.get(self.frames)
-        return Options.checked(frames, None, True, "actions" if self.frames == "ACTIONS" else self.frames == "CLIPS")
+        clips: Clips = "actions" if self.frames == "ACTIONS" else self.frames == "CLIPS"
+        return Options.checked(frames, None, True, clips, only=self.only if clips else None)
 
     def owners_in_scope(self, context: Context) -> list[Movable]:
         owners = selected_stretchers(context) if self.scope == "SELECTED" else owners_in(context.scene)
@@ -187,5 +193,5 @@ class MeasuredOperator(RangedOperator):
     def chosen_options(self, context: Context) -> Options:
         ranged = super().chosen_options(context)
         return Options.checked(
-            ranged.frames, None if self.every_frame else self.tolerance, self.subframes, ranged.clips
+            ranged.frames, None if self.every_frame else self.tolerance, self.subframes, ranged.clips, only=ranged.only
         )

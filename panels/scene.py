@@ -9,17 +9,18 @@ from bpy.types import UILayout
 from ..stretcher_addon.blender.compat import Context
 from ..stretcher_addon.blender.movables import Movable, find_movable, scene_objects
 from ..stretcher_addon.core.results import Result
-from ..stretcher_addon.graph.owners import active_owner
+from ..stretcher_addon.graph.owners import active_owner, owners_in
 from ..stretcher_addon.graph.scene_problems import missing_libraries, stray_parts
 from ..stretcher_addon.live.bake_status import is_stale
 from ..stretcher_addon.live.readout import UntilEdited, is_job_running, known_stretchers, last_results
 from ..stretcher_addon.model.settings import scene_settings, settings_of
-from ..stretcher_addon.model.state import State, state_of
+from ..stretcher_addon.model.state import State, is_live, state_of
 from ..stretcher_addon.simulate.job import SimulationRow
 from .widgets import SIDEBAR, Icon, Panel, distance, fix_button, paragraph, row_for, select_button
 
 _SEVERITY_ICONS = {"error": "CANCEL", "warning": "ERROR", "info": "INFO"}
 _MOST_SHOWN = 50
+_UNHOOKED = ("EXPORT_SCENE_OT_fbx", "WM_OT_usd_export", "WM_OT_alembic_export")
 
 
 class _ScenePanel(Panel):
@@ -123,14 +124,14 @@ class STRETCHER_PT_output(_ScenePanel):
 
 
 def _draw_result(box: UILayout, context: Context, heading: str, result: Result) -> None:
-    box.label(text=heading, icon="CHECKMARK" if result.ok else "ERROR")
+    box.label(text=heading, icon="CHECKMARK" if result.ok and result.rows else "ERROR")
     text = f"{sum(row.keys for row in result.rows):,} keys."
     if simulated := [row for row in result.rows if isinstance(row, SimulationRow)]:
         text = f"Stretched by at most {max(row.stretch for row in simulated):.2%}."
         text += f" At most {distance(context, result.max_error)} inside a collider." if result.max_error else ""
     elif result.max_error is not None and math.isfinite(result.max_error):
         text += f" Worst error {distance(context, result.max_error)}, on frame {result.worst_frame:.5g}."
-    paragraph(box, context, text)
+    paragraph(box, context, text if result.rows else "")
     for row in [row for row in result.rows if row.cause][:_MOST_SHOWN]:
         select_button(box, row.object, row.bone, row.worst_frame)
         paragraph(box, context, f"{f'{row.clip}: ' if row.clip else ''}{row.cause}. {row.cure}")
@@ -159,4 +160,19 @@ class STRETCHER_PT_validate(_ScenePanel):
         _draw_rest(layout, len(ordered))
 
 
-CLASSES = (STRETCHER_PT_output, STRETCHER_PT_scene, STRETCHER_PT_validate)
+class STRETCHER_PT_other_exporter(Panel):
+    """These exporters have no hook through which the tethers could be put right."""
+
+    bl_space_type, bl_region_type, bl_parent_id, bl_label = "FILE_BROWSER", "TOOL_PROPS", "FILE_PT_operator", "Tethers"
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        operator = getattr(context.space_data, "active_operator", None)
+        return bool(operator and operator.bl_idname in _UNHOOKED and any(map(is_live, owners_in(context.scene))))
+
+    def draw(self, context: Context) -> None:
+        paragraph(self.layout, context, "The scene has live tethers, which this exporter may leave frozen.", "ERROR")
+        self.layout.operator("stretcher.export_instead")
+
+
+CLASSES = (STRETCHER_PT_other_exporter, STRETCHER_PT_output, STRETCHER_PT_scene, STRETCHER_PT_validate)

@@ -35,8 +35,8 @@ def _path(path: str | os.PathLike[str]) -> Path:
     return Path(bpy.path.abspath(text) if bpy.data.filepath else text)
 
 
-def options(frames: object, tolerance: object, subframes: bool, clips: Clips) -> Options:
-    return Options.checked(frames, tolerance, subframes, clips, current().scene.unit_settings.scale_length)
+def options(frames: object, tolerance: object, subframes: bool, clips: Clips, only: object) -> Options:
+    return Options.checked(frames, tolerance, subframes, clips, current().scene.unit_settings.scale_length, only)
 
 
 def add(
@@ -76,31 +76,12 @@ def clear_bake(owners: Owners) -> None:
     editing.clear_bake(chosen_owners(owners))
 
 
-def export(
-    path: str | os.PathLike[str],
-    options: Options,
-    selected: bool,
-    extra: Mapping[str, object],
-    from_zero: bool,
-    engine: str | None,
-    force: bool,
-) -> Result:
-    return finish(
-        exporting.export(
-            current().scene,
-            _path(path),
-            options,
-            selected=selected,
-            extra=extra,
-            from_zero=from_zero,
-            engine=engine,
-            force=force,
-        )
-    )
+def export(path: str | os.PathLike[str], options: Options, **choices: Any) -> Result:
+    return finish(exporting.export(current().scene, _path(path), options, **choices))
 
 
-def verify(path: str | os.PathLike[str], owners: Owners, options: Options, from_zero: bool) -> Result:
-    return finish(verifying.verify(current().scene, _path(path), chosen_owners(owners), options, from_zero=from_zero))
+def verify(path: str | os.PathLike[str], owners: Owners, options: Options, **choices: Any) -> Result:
+    return finish(verifying.verify(current().scene, _path(path), chosen_owners(owners), options, **choices))
 
 
 def convert_to_rig(owners: Owners) -> None:

@@ -12,7 +12,7 @@ from ..blender.evaluation import time_scale
 from ..blender.movables import Movable
 from ..blender.playing import playing
 from ..core.arrays import Floats
-from ..core.fitting import fit
+from ..core.fitting import fit, scale_keys
 from ..core.motion import Motion
 from ..core.results import Options
 from ..core.steps import Steps, as_part, scale_progress
@@ -57,7 +57,9 @@ def _fit_group(
 ) -> Steps[list[tuple[Movable, Fitted]]]:
     tolerance = options.tolerance
     start = {owner: sampler.first_times(owner, subframes=options.between_frames) for owner in owners}
-    motions = yield from scale_progress(sample_adaptively(sampler.motions, start, boxes, tolerance, options), 0.0, 0.6)
+    motions = yield from scale_progress(
+        sample_adaptively(sampler.motions, start, boxes, dict.fromkeys(owners, tolerance), options), 0.0, 0.6
+    )
     scale = time_scale(sampler.scene)
     spacing = KEY_SPACING * 2 ** max(0, math.ceil(-math.log2(scale)))
     keys = {
@@ -99,9 +101,9 @@ def choose_keys(
     if tolerance and steps.any():
         jumps = near_jumps(motion.times, transform_points(motion.world(), box), tolerance, margin=spacing / 2.0)
         steps &= jumps[np.minimum(rows + 1, len(motion) - 1)]
-    return Keys(
-        times * scale, motion.rotation[rows], motion.scale[rows], steps, motion.location[rows] if moves else None
-    )
+    motion = motion.subset(rows)
+    scale_rows = scale_keys(motion, box, tolerance) if tolerance and moves and not steps.any() else None
+    return Keys(times * scale, motion.rotation, motion.scale, steps, motion.location if moves else None, scale_rows)
 
 
 def fit_take(sampler: Sampler, boxes: Mapping[Movable, Floats], options: Options) -> Steps[dict[Movable, Fitted]]:

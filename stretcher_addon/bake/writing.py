@@ -36,7 +36,7 @@ from ..blender.stamps import (
     set_entry,
 )
 from ..core import quaternions as quat
-from ..core.arrays import Flags, Floats
+from ..core.arrays import Flags, Floats, Indices
 from ..model.overrides import is_library_track
 from .clearing import restore
 from .finding import sites_in
@@ -54,8 +54,10 @@ class Keys:
     steps: Flags
     """The keys just before a jump."""
     location: Floats | None = None
+    scale_rows: Indices | None = None
+    """The keys that the scale needs, if not all."""
 
-    def curves(self) -> Iterator[tuple[str, int, slice, Floats]]:
+    def curves(self) -> Iterator[tuple[str, int, slice | Indices, Floats]]:
         """Return each channel's name, index, keys and values. One that never changes needs one key."""
         channels = {
             "location": self.location,
@@ -65,7 +67,8 @@ class Keys:
         for name, values in channels.items():
             if values is not None:
                 # glTF wants all parts of a channel keyed alike.
-                rows = slice(None) if np.ptp(values, axis=0).max() > 1e-9 else slice(1)
+                needed = self.scale_rows if name == "scale" and self.scale_rows is not None else slice(None)
+                rows = needed if np.ptp(values, axis=0).max() > 1e-9 else slice(1)
                 for index in range(values.shape[1]):
                     yield name, index, rows, values[rows, index]
 

@@ -24,12 +24,14 @@ def run_files(
     timeout: float,
     scheduler: str | None,
     progress: Callable[[int, int], None],
+    on_outcome: Callable[[Path, Any], object] = lambda _path, _outcome: None,
 ) -> list[Any | Failure]:
     """Call `task(absolute_path, argument)` in worker processes, and return each result or Failure in order.
 
     `task` is "module:function". The module is looked for in `stretcher_addon` first, and only workers import it.
     `jobs` is the most files under way at once: by default one for each core, or all that the cluster can take.
-    `timeout` is the seconds allowed for one file. `progress(done, total)` is called on this thread, from 0 up.
+    `timeout` is the seconds allowed for one file. `progress(done, total)` is called on this thread, from 0 up, and
+    `on_outcome` as each file is done.
     """
     if jobs is not None and jobs < 1:
         raise StretcherError(f"The number of jobs must be 1 or more, not {jobs}.")
@@ -57,5 +59,6 @@ def run_files(
     with closing(outcomes):
         for done, (index, outcome) in enumerate(outcomes, 1):
             results[index] = pickle.loads(outcome)
+            on_outcome(paths[index], results[index])
             progress(done, len(paths))
     return results

@@ -1,6 +1,9 @@
 """Opening and saving .blend files without a window."""
 
+import glob
 import io
+import os
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
@@ -74,3 +77,12 @@ def in_scene(scene: Scene) -> Iterator[None]:
             yield
     finally:
         window.scene = before
+
+
+def used_files() -> list[Path]:
+    """Return the libraries, textures and caches that the open file reads. A tiled texture gives each of its tiles."""
+    found = []
+    for path in (Path(os.path.normpath(name)) for name in bpy.utils.blend_paths(absolute=True, packed=False)):
+        pattern = re.sub("<UDIM>|<UVTILE>", "*", glob.escape(path.name))
+        found += sorted(path.parent.glob(pattern)) if "<" in path.name else [path]
+    return found

@@ -2,7 +2,7 @@
 
 import math
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import cast
 
@@ -212,10 +212,15 @@ def found_takes(scene: Scene, options: Options) -> list[Take]:
     """Return the takes that some options ask for. There may be none."""
     if not options.clips:
         return [Take(None, *(options.frames or (scene.frame_start, scene.frame_end)))]
-    return actions_in(scene) if options.clips == "actions" else clips_in(scene)
+    takes = actions_in(scene) if options.clips == "actions" else clips_in(scene)
+    return [take for take in takes if options.takes_clip(str(take.clip))]
 
 
 def takes_of(scene: Scene, options: Options) -> list[Take]:
+    names = [str(take.clip) for take in found_takes(scene, replace(options, only=()))] if options.only else []
+    for pattern in options.only if names else ():
+        if not any(map(replace(options, only=(pattern,)).takes_clip, names)):
+            raise StretcherError(f'Scene "{scene.name}" has no clip "{pattern}". Choose from: {", ".join(names)}.')
     if takes := found_takes(scene, options):
         return takes
     if actions_in(scene):

@@ -1,63 +1,47 @@
-"""Export a scene as glTF, FBX, USD or Alembic, and verify the file."""
+"""Export a scene, or a folder of them, as glTF, FBX, USD or Alembic, and verify each file."""
 
 from argparse import ArgumentParser, Namespace
-from typing import Any
+from dataclasses import replace
+from pathlib import Path
 
-from ..core.errors import StretcherError
 from ..core.files import check_apart, check_writable
+from ..core.results import ExportedFile
+from ..rules.config_export import EXPORT_FORMATS
 from . import scene_job
 from .console import Console
-
-_SWITCHES = {"true": True, "1": True, "yes": True, "on": True, "false": False, "0": False, "no": False, "off": False}
+from .export_file import export_scene
+from .export_folder import export_folder, report_files
+from .export_plan import DEFAULTS, configuration_for, with_configuration
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    scene_job.add_arguments(parser, writes="OUT.glb")
-    scene_job.add_from_zero_argument(parser)
-    parser.add_argument(
-        "--engine", choices=["godot"], help="write this engine's import settings, and measure what it will play"
-    )
+    scene_job.add_arguments(parser, writes="OUT", formats=("text", "json", "junit"))
+    scene_job.add_file_arguments(parser)
     parser.add_argument("--force", action="store_true", help="replace an existing file even with one that misses")
-    parser.add_argument(
-        "--option", action="append", default=[], metavar="KEY=VALUE", help="an option for Blender's exporter"
-    )
+    parser.add_argument("--no-keys", action="store_true", help="leave the tethers that a runtime can pose to that")
+    parser.add_argument("--option", action="append", metavar="KEY=VALUE", help="an option for Blender's exporter")
+    parser.add_argument("--config", type=Path, metavar="FILE", help="use this in place of the nearest stretcher.toml")
+    folders = parser.add_argument_group("for a folder")
+    folders.add_argument("--to", choices=EXPORT_FORMATS, help="the format (glb)")
+    folders.add_argument("--all", action="store_true", help="export the files that have not changed too")
+    folders.add_argument("--jobs", type=int, metavar="N", help="files to export at once (one for each core)")
+    folders.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
+    folders.add_argument("--timeout", type=float, default=1800.0, metavar="SECONDS", help="the limit for a file (1800)")
+    parser.set_defaults(**dict.fromkeys(DEFAULTS))  # What is not given may stand in stretcher.toml.
 
 
 def run(arguments: Namespace, console: Console) -> int:
+    if arguments.blend.is_dir():
+        return export_folder(arguments, console)
+    arguments = with_configuration(arguments, configuration_for(arguments.blend, arguments.config, {}), arguments.blend)
     scene_job.options_of(arguments)
     check_apart(arguments.blend, arguments.output)
     check_writable(arguments.output)
     with scene_job.opened(arguments, console) as scene:
-        from ..export.export import export
-        from ..export.formats.lookup import format_of
-
-        file_format = format_of(arguments.output)
-        pairs = [option.partition("=") for option in arguments.option]
-        extra = {name: _value(file_format.definition(name), text) for name, _, text in pairs}
-        steps = export(
-            scene,
-            arguments.output,
-            scene_job.options_of(arguments, scene),
-            extra=extra,
-            from_zero=arguments.from_zero,
-            engine=arguments.engine,
-            force=arguments.force,
-        )
-        result = console.finish("Exporting", steps)
-    return scene_job.report(result, arguments, console)
-
-
-def _value(definition: Any, text: str) -> Any:
-    """Read an option as the type that the exporter gives it."""
-    try:
-        match definition.type:
-            case "BOOLEAN":
-                return _SWITCHES[text.lower()]
-            case "INT":
-                return int(text)
-            case "FLOAT":
-                return float(text)
-    except (KeyError, ValueError):
-        wanted = "true or false" if definition.type == "BOOLEAN" else "a number"
-        raise StretcherError(f"The option {definition.identifier} cannot be {text!r}. Give {wanted}.") from None
-    return set(text.split(",")) if definition.is_enum_flag else text
+        result = export_scene(scene, arguments, console.finish)
+    if arguments.format != "junit":
+        return scene_job.report(result, arguments, console)
+    file = ExportedFile(
+        str(arguments.blend), str(arguments.output), replace(result, warnings=[*console.warnings, *result.warnings])
+    )
+    return report_files([file], arguments, console)

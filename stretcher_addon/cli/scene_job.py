@@ -6,7 +6,7 @@ import shutil
 import signal
 import tempfile
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -17,14 +17,18 @@ from ..core.errors import StretcherError
 from ..core.files import discard_drafts
 from ..core.interrupts import postponed
 from ..core.results import DEFAULT_TOLERANCE, Clips, Options, Result
+from ..core.steps import Steps
 from ..reports.json_report import render_result
 from .console import Console
 
 if TYPE_CHECKING:
     from bpy.types import Scene
 
+Runner = Callable[[str, Steps[Result]], Result]
+"""Runs a job to its end, under a label."""
 
-def add_arguments(parser: ArgumentParser, *, writes: str = "") -> None:
+
+def add_arguments(parser: ArgumentParser, *, writes: str = "", formats: Sequence[str] = ("text", "json")) -> None:
     parser.add_argument("blend", type=Path, metavar="IN.blend")
     accuracy = parser.add_mutually_exclusive_group()
     if writes:
@@ -44,16 +48,11 @@ def add_arguments(parser: ArgumentParser, *, writes: str = "") -> None:
     clips = parser.add_mutually_exclusive_group()
     clips.add_argument("--clips", action="store_true", help="treat each NLA track name as a clip of its own")
     clips.add_argument("--actions", action="store_true", help="treat each action as a clip of its own")
+    parser.add_argument("--only", metavar="NAMES", help='take only these clips, such as "Walk,Run*"')
     parser.add_argument("--scene", metavar="NAME", help="the scene (the one that was open)")
-    parser.add_argument("--format", choices=("text", "json"), default="text", help="how to print the result (text)")
+    parser.add_argument("--format", choices=formats, default="text", help="how to print the result (text)")
     parser.add_argument("--strict", action="store_true", help="exit with 1 if there is any warning")
     add_trust_argument(parser)
-
-
-def add_from_zero_argument(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--from-zero", action="store_true", help="each clip, or the range, starts at time 0 in the file"
-    )
 
 
 def add_trust_argument(parser: ArgumentParser) -> None:
@@ -70,6 +69,7 @@ def options_of(arguments: Namespace, scene: "Scene | None" = None) -> Options:
         not arguments.whole_frames,
         clips,
         scene.unit_settings.scale_length if scene else 1.0,
+        arguments.only,
     )
 
 
@@ -106,28 +106,42 @@ def blender() -> Iterator[Any]:
 
 @contextmanager
 def opened(arguments: Namespace, console: Console) -> "Iterator[Scene]":
-    """Return the scene to work on."""
-    with blender() as bpy:
-        from ..blender.blend_files import in_scene, open_blend
-        from ..validate.validate import check_trusted
-
-        if notice := open_blend(arguments.blend, trust_scripts=arguments.trust_scripts):
-            console.warn(f"Blender says of {arguments.blend}: {notice}.")
-        scene = bpy.context.scene if arguments.scene is None else bpy.data.scenes.get(arguments.scene)
-        if scene is None:
-            names = ", ".join(map(repr, bpy.data.scenes.keys()))
-            raise StretcherError(f"{arguments.blend} has no scene {arguments.scene!r}. Choose one of {names}.")
-        with in_scene(scene):
-            check_trusted(scene)
-            if getattr(arguments, "simulate", False):
-                _simulate(scene, options_of(arguments, scene), console)
-            yield scene
+    """Start Blender, and return the scene to work on."""
+    with blender(), scene_of(arguments, console.warn, console.finish) as scene:
+        yield scene
 
 
-def _simulate(scene: "Scene", options: Options, console: Console) -> None:
+def add_file_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--from-zero", action="store_true", help="each clip, or the range, starts at time 0 in the file"
+    )
+    parser.add_argument(
+        "--engine",
+        choices=("godot", "unity", "unreal", "none"),
+        help="the engine under whose import the ends must hold (that of the project which the file lies in)",
+    )
+
+
+@contextmanager
+def scene_of(arguments: Namespace, warn: Callable[[str], object], run: Runner) -> "Iterator[Scene]":
+    """Open the file in a Blender that is running."""
+    import bpy
+
+    from ..blender.blend_files import in_scene, open_blend
     from ..graph.owners import owners_in
     from ..simulate.again import simulate_stale
+    from ..validate.validate import check_trusted
 
-    result = console.finish("Simulating", simulate_stale(scene, owners_in(scene), options))
-    for warning in (*result.warnings, *(str(row) for row in result.rows if row.cause)):
-        console.warn(warning)
+    if notice := open_blend(arguments.blend, trust_scripts=arguments.trust_scripts):
+        warn(f"Blender says of {arguments.blend}: {notice}.")
+    scene = bpy.context.scene if arguments.scene is None else bpy.data.scenes.get(arguments.scene)
+    if scene is None:
+        names = ", ".join(map(repr, bpy.data.scenes.keys()))
+        raise StretcherError(f"{arguments.blend} has no scene {arguments.scene!r}. Choose one of {names}.")
+    with in_scene(scene):
+        check_trusted(scene)
+        if getattr(arguments, "simulate", False):
+            result = run("Simulating", simulate_stale(scene, owners_in(scene), options_of(arguments, scene)))
+            for warning in (*result.warnings, *(str(row) for row in result.rows if row.cause)):
+                warn(warning)
+        yield scene

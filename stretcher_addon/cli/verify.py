@@ -9,7 +9,7 @@ from .console import Console
 
 def add_arguments(parser: ArgumentParser) -> None:
     scene_job.add_arguments(parser)
-    scene_job.add_from_zero_argument(parser)
+    scene_job.add_file_arguments(parser)
     parser.add_argument("exported", type=Path, metavar="EXPORTED")
 
 
@@ -25,6 +25,7 @@ def run(arguments: Namespace, console: Console) -> int:
             owners_in(scene),
             scene_job.options_of(arguments, scene),
             from_zero=arguments.from_zero,
+            engine=arguments.engine,
         )
         result = console.finish("Verifying", steps)
     return scene_job.report(result, arguments, console)

@@ -8,6 +8,7 @@ from .timing import KEY_SPACING, keyable
 
 UNSEEN_SHARE = 0.1
 """The share of the tolerance that is reserved for the error between samples."""
+_SCALE_SHARE = 0.02
 
 
 def noise_floor(motion: Motion, box: Floats) -> float:
@@ -91,3 +92,22 @@ class _Fitter:
             run_start = np.maximum.accumulate(np.where(np.diff(spare, prepend=-1) > 1, spare, 0))
             keys = np.delete(keys, spare[(spare - run_start) % 2 == 0])
         return keys
+
+
+def thin(times: Floats, values: Floats, limit: Floats | float) -> Indices:
+    """Return the keys that one channel needs to stay within a limit of the line through all of them."""
+    kept = np.unique([0, len(times) - 1])
+    while True:
+        line = np.column_stack([np.interp(times, times[kept], column) for column in values[kept].T])
+        errors = (np.abs(line - values) / limit).max(axis=1)
+        peaks = np.repeat(np.maximum.reduceat(errors, kept), np.diff(kept, append=len(times)))
+        worst = np.flatnonzero((errors > 1.0) & (errors == peaks))
+        if not len(worst):
+            return kept
+        kept = np.union1d(kept, worst)
+
+
+def scale_keys(motion: Motion, box: Floats, tolerance: float) -> Indices:
+    """Return those of a fitted motion's keys that its scale needs. A rope's seldom changes while it turns."""
+    reach = np.abs(box).max(axis=0) * np.abs(motion.to_world).sum(axis=2).max()
+    return thin(motion.times, motion.scale, _SCALE_SHARE * tolerance / np.maximum(reach, 1e-30))

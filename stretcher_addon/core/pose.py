@@ -1,5 +1,6 @@
 """What a solver returns."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -51,3 +52,10 @@ class Pose(NamedTuple):
 
     def subset(self, rows: slice) -> "Pose":
         return Pose._make([self.joints.subset(rows), *(values[rows] for values in self[1:])])
+
+    @classmethod
+    def joined(cls, parts: Sequence["Pose"]) -> "Pose":
+        if len(parts) == 1:
+            return parts[0]
+        joints, *others = zip(*parts, strict=True)
+        return cls._make([Joints._make(map(np.concatenate, zip(*joints, strict=True))), *map(np.concatenate, others)])

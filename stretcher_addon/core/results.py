@@ -2,7 +2,9 @@
 
 import math
 import numbers
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from typing import Any, Literal
 
 from .errors import StretcherError
@@ -10,6 +12,8 @@ from .lengths import parse_length
 
 Clips = bool | Literal["actions"]
 """True makes a clip of each NLA track name, and "actions" of each action."""
+Only = str | Sequence[str] | None
+"""Names or patterns of clips: a list, or text with commas."""
 MAX_SAMPLES = 5_000_000
 """The most frames times joints that one job takes on. A straight stretcher is one joint."""
 DEFAULT_TOLERANCE = "1mm"
@@ -46,9 +50,13 @@ class Options:
     tolerance: float | None = 0.001
     subframes: bool = True
     clips: Clips = False
+    only: tuple[str, ...] = ()
+    """The names or patterns of the clips to take. With none, all are."""
 
     @classmethod
-    def checked(cls, frames: Any, tolerance: Any, subframes: bool, clips: Clips, unit: float = 1.0) -> "Options":
+    def checked(
+        cls, frames: Any, tolerance: Any, subframes: bool, clips: Clips, unit: float = 1.0, only: Any = None
+    ) -> "Options":
         """`unit` is the length of a Blender unit in metres, for a tolerance that is given as text."""
         length: Any = parse_length(tolerance, unit) if isinstance(tolerance, str) else tolerance
         if tolerance is not None and not (isinstance(length, numbers.Real) and 0.0 < float(length) < math.inf):
@@ -62,8 +70,15 @@ class Options:
             if not sound:
                 raise StretcherError(f"The frames cannot be {frames!r}. Give the first frame, then the last.")
             frames = (math.floor(first), math.ceil(last))
-        clips = "actions" if clips == "actions" else bool(clips)
-        return cls(frames, None if tolerance is None else float(length), bool(subframes), clips)
+        names = only.split(",") if isinstance(only, str) else () if only is None else only
+        if not (isinstance(names, list | tuple | set) and all(isinstance(name, str) for name in names)):
+            raise StretcherError(f'only cannot be {only!r}. Give names of clips, such as "Walk,Run*".')
+        patterns = tuple(filter(None, map(str.strip, names)))
+        clips = "actions" if clips == "actions" or (patterns and not clips) else bool(clips)
+        return cls(frames, None if tolerance is None else float(length), bool(subframes), clips, patterns)
+
+    def takes_clip(self, name: str) -> bool:
+        return not self.only or name in self.only or any(fnmatchcase(name, pattern) for pattern in self.only)
 
     @property
     def between_frames(self) -> bool:
@@ -91,6 +106,10 @@ class Row:
     cause: str | None
     advice: str = field(default="", repr=False, compare=False)
     """Takes the place of the cause's usual cure, where more is known."""
+    end_gap: float | None = None
+    """For an engine: how far the end parts from its target between the engine's samples."""
+    stray: float | None = None
+    """For an engine: how far the rest strays from its keys between those."""
 
     @property
     def cure(self) -> str:
@@ -102,6 +121,8 @@ class Row:
         text = f"{name}: {self.keys} keys"
         if self.max_error is not None and self.worst_frame is not None and math.isfinite(self.max_error):
             text += f", worst error {self.max_error:.3g} on frame {self.worst_frame:.6g}"
+        if self.end_gap is not None and self.stray is not None:
+            text += f"; between samples its end parts by {self.end_gap:.3g}, and the rest strays by {self.stray:.3g}"
         return f"{text}: {self.cause}. {self.cure}" if self.cause else text
 
 
@@ -120,6 +141,31 @@ class Result:
         return max((row.max_error for row in self.rows if row.max_error is not None), default=None)
 
     @property
+    def stray(self) -> float | None:
+        return max((row.stray for row in self.rows if row.stray is not None), default=None)
+
+    @property
     def worst_frame(self) -> float | None:
         worst = self.max_error
         return None if worst is None else next(row.worst_frame for row in self.rows if row.max_error == worst)
+
+
+@dataclass(frozen=True)
+class ExportedFile:
+    """One file of a folder."""
+
+    path: str
+    output: str
+    result: Result | None = None
+    error: str = ""
+    """Why it has no result."""
+    skipped: bool = False
+    """Nothing had changed, and the result is that of the earlier export."""
+
+    @property
+    def ok(self) -> bool:
+        return self.result is not None and self.result.ok
+
+    @property
+    def status(self) -> str:
+        return "failed" if self.result is None else "skipped" if self.skipped else "exported" if self.ok else "missed"

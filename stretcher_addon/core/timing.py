@@ -1,6 +1,7 @@
 """Choosing the times at which to sample a motion."""
 
 from collections.abc import Callable
+from itertools import pairwise
 
 import numpy as np
 
@@ -13,6 +14,7 @@ _CROSSING_STEPS = 10
 _SAME_TIME, _ASIDE = 1e-4, 1e-3
 FINEST = KEY_SPACING / 2
 """The least time between samples, so that there is one between any two keys."""
+_ROWS_IN_WINDOW = 200_000
 JUMP_MARGIN = 0.05
 """No key can follow a jump exactly, so errors between frames do not count this near to one."""
 
@@ -38,13 +40,13 @@ def keyable(times: Floats, spacing: float) -> Flags:
     if len(odd):
         room = _LEAST_ROOM * spacing
         odd = odd[(np.diff(times[odd], prepend=times[0]) >= room) & (times[-1] - times[odd] >= room)]
-        even &= ~_within(times, times[odd], room)
+        even &= ~_near(times, times[odd], room)
         even[odd] = True
     even[[0, -1]] = True
     return even
 
 
-def _within(times: Floats, marks: Floats, margin: float) -> Flags:
+def _near(times: Floats, marks: Floats, margin: float) -> Flags:
     marks = np.concatenate([[-np.inf], marks, [np.inf]])
     after = np.searchsorted(marks, times)
     near: Flags = np.minimum(marks[after] - times, times - marks[after - 1]) < margin
@@ -77,7 +79,7 @@ def near_jumps(times: Floats, points: Floats, least: float, margin: float = JUMP
     moves = np.linalg.norm(np.diff(points, axis=0), axis=2).max(axis=1)
     speeds = np.pad(moves / gaps, 2)
     sudden = (gaps < FINEST * 1.5) & (moves > least) & (speeds[2:-2] > 4.0 * np.maximum(speeds[:-4], speeds[4:]))
-    return _within(times, (times[1:] - gaps / 2.0)[sudden], margin)
+    return _near(times, (times[1:] - gaps / 2.0)[sudden], margin)
 
 
 def beside_jumps(times: Floats, points: Floats, least: float) -> Flags:
@@ -124,3 +126,13 @@ def crossings(signals_at: Callable[[Floats], Floats], times: Floats) -> tuple[In
         steady = (before * after <= 0.0) & (np.abs(after - before) < change / 2.0)
         columns, found = columns[steady], found[steady]
     return columns, found
+
+
+def windows(first: int, last: int, things: int) -> list[tuple[int, int]]:
+    """Split a range into pieces in which that many things can be sampled as finely as need be, in little memory."""
+    size = max(_ROWS_IN_WINDOW * FINEST // max(things, 1), 2)
+    return list(pairwise([*range(first, max(last, first + 1), int(size)), last]))
+
+
+def within(times: Floats, first: float, last: float) -> Floats:
+    return times[np.searchsorted(times, first) : np.searchsorted(times, last, side="right")]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..core import quaternions as quat
-from ..core.arrays import Flags, Floats
+from ..core.arrays import Flags, Floats, Indices
 from ..core.timing import beside_jumps
 from ..core.transforms import transform_points
 from .playback.player import Player
@@ -63,6 +63,9 @@ class Comparison:
         return replace(
             self, times=both, live=[np.concatenate(pair)[rows] for pair in zip(self.live, live, strict=True)]
         )
+
+    def subset(self, rows: Indices) -> "Comparison":
+        return replace(self, times=self.times[rows], live=[world[rows] for world in self.live])
 
     def points(self, worlds: Sequence[Floats]) -> Floats:
         """Return all the subjects' points under a stack of matrices for each, shape (T, K, 3)."""

@@ -27,8 +27,8 @@ class PlayOptions(NamedTuple):
     """The metres in a Blender unit."""
     fresh: bool = False
     """This Blender has just written the file, so the slowest checks for damage are skipped."""
-    godot_rate: float | None = None
-    """Play the file as Godot does once it has imported it at this rate."""
+    short_turns: bool = False
+    """Rotations go the short way from key to key, as in Godot, even where they are stored as angles."""
 
 
 class Format(ABC):
@@ -40,6 +40,7 @@ class Format(ABC):
     add_on: ClassVar[str] = ""
     """The one that registers the operator, if any."""
     has_clips: ClassVar[bool] = False
+    in_engines: ClassVar[bool] = False
     keeps_skins: ClassVar[bool] = True
     """It holds bones and weights. Otherwise it holds the deformed vertices."""
     fits_keys: ClassVar[bool] = False
@@ -61,6 +62,10 @@ class Format(ABC):
 
         They share their clips and node numbers.
         """
+
+    def drop_live_keys(self, _path: Path) -> set[str]:
+        """Take the keys off the tethers that a runtime can pose, and return their names. It needs `fits_keys`."""
+        return set()
 
     def missing_library(self) -> str:
         """Say what this Blender lacks to edit and play such files."""

@@ -10,6 +10,7 @@ from ..blender.clips import Take
 from ..blender.movables import Movable
 from ..core.arrays import Floats
 from ..core.results import Options, Result, Row
+from .engines.engine import Engine
 from .format import Format
 from .formats.lookup import format_of
 from .subjects import Tether
@@ -28,8 +29,9 @@ class Verification:
     """How many times the scene's size the file was asked to be."""
     fresh: bool = False
     """The file has just been exported from this scene."""
-    godot_rate: float | None = None
-    """The file is played as Godot does when it has imported it at this rate."""
+    engine: Engine | None = None
+    rate: float | None = None
+    """The samples that the engine takes of each second, unless it keeps the keys."""
 
     @property
     def format(self) -> Format:

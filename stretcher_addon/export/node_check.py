@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from operator import attrgetter
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,10 +12,11 @@ from ..core import quaternions as quat
 from ..core.arrays import Floats
 from ..core.results import Row
 from ..core.steps import Steps, as_part, scale_progress
-from ..core.timing import FINEST, finer, grid, halfway, worst
+from ..core.timing import FINEST, finer, grid, halfway, windows, within, worst
 from ..core.transforms import transform_points
 from ..motion.playback import playback_times
 from ..motion.sampler import Sampler
+from .between_samples import engine_frames
 from .comparison import Comparison, FilePlayback
 from .diagnose import Mismatch, Verdict, diagnose
 from .drawn import Case
@@ -25,6 +28,14 @@ from .subjects import Subject, Tether
 _ROUGH_MATCH = 0.01
 """With no tolerance, or when choosing a file's axes, this share of the owner's size counts as the same place."""
 _COARSE_SAMPLES = 9
+_CHECK_COST = 3
+"""Checking a node takes about this many times the memory of fitting its keys."""
+
+
+class _Survey(NamedTuple):
+    comparison: Comparison
+    error: float
+    frame: float
 
 
 class NodeCheck:
@@ -35,7 +46,7 @@ class NodeCheck:
         self._matcher, self._report = matcher, report
         self._take = take = sampler.take
         self._coarse_times = np.unique(np.rint(np.linspace(take.first, take.last, _COARSE_SAMPLES)))
-        self._mesh_times = playback_times(check.scene, take, subframes=check.options.between_frames)
+        self._mesh_times = playback_times(check.scene, take, subframes=check.options.between_frames and not check.rate)
 
     def compare(
         self, present: Mapping[Tether, Sequence[Subject]], playbacks: Sequence[Sequence[FilePlayback]]
@@ -91,24 +102,52 @@ class NodeCheck:
         return replace(sample, playback=playback, nodes=nodes)
 
     def _judge(self, coarse: dict[Tether, Comparison]) -> Steps[dict[Tether, Case]]:
+        tolerances = {tether: self._options.tolerance or _ROUGH_MATCH * item.size() for tether, item in coarse.items()}
         cases = {}
-        for tether, comparison in (yield from scale_progress(self._look_closer(coarse), 0.0, 0.9)).items():
-            tolerance = self._options.tolerance or _ROUGH_MATCH * comparison.size()
-            times, errors, jumps = comparison.times, comparison.errors().max(axis=1), comparison.jumps(tolerance)
-            error, frame = worst(times, errors, jumps)
-            verdict = None
+        for tether, (comparison, error, frame) in (
+            yield from scale_progress(self._survey(coarse, tolerances), 0.0, 0.9)
+        ).items():
+            tolerance, verdict = tolerances[tether], None
             if error > tolerance:
                 verdict = yield from scale_progress(self._diagnose(comparison, tolerance, frame), 0.9, 0.9)
-                self._note_coarse(times, np.where(jumps, 0.0, errors))
             owner, keys = tether.owner, len(comparison.key_frames())
             most, when = (error, frame) if self._options.tolerance or verdict else (None, None)
             cause, advice = verdict or (None, "")
             row = Row(owner.object.name, owner.bone or None, self._take.clip, keys, most, when, cause, advice)
             self._report.rows[owner, self._take] = row
-            rows = np.searchsorted(times, self._mesh_times)
-            brief = replace(comparison, times=times[rows], live=[world[rows] for world in comparison.live])
-            cases[tether] = Case(brief, tolerance, times[rows][~jumps[rows]], 4.0 * error if verdict else tolerance)
+            rows = np.searchsorted(comparison.times, self._mesh_times)
+            times = self._mesh_times[~comparison.jumps(tolerance)[rows]]
+            cases[tether] = Case(comparison.subset(rows), tolerance, times, 4.0 * error if verdict else tolerance)
         return cases
+
+    def _survey(
+        self, coarse: dict[Tether, Comparison], tolerances: Mapping[Tether, float]
+    ) -> Steps[dict[Tether, _Survey]]:
+        """Work through the take in pieces. Of each, keep a few samples, and all of those in the worst piece."""
+        starts = {tether: np.union1d(self._first_times(item), self._mesh_times) for tether, item in coarse.items()}
+        pieces = windows(
+            self._take.first, self._take.last, _CHECK_COST * sum(len(item.subjects) for item in coarse.values())
+        )
+        kept, worst_of = dict(coarse), {tether: _Survey(item, -1.0, 0.0) for tether, item in coarse.items()}
+        for number, (first, last) in enumerate(pieces):
+            # With a frame more on each side, a jump at the edge is seen as one.
+            wanted = {tether: within(times, first - 1, last + 1) for tether, times in starts.items()}
+            empty = {tether: item.subset(np.empty(0, np.intp)) for tether, item in coarse.items()}
+            for tether, piece in (yield from as_part(self._look_closer(empty, wanted), number, len(pieces))).items():
+                times, errors = piece.times, piece.errors().max(axis=1)
+                ignored = piece.jumps(tolerances[tether]) | (times < first) | (times > last)
+                worst_of[tether] = max(
+                    worst_of[tether], _Survey(piece, *worst(times, errors, ignored)), key=attrgetter("error")
+                )
+                if errors.max() > tolerances[tether]:
+                    self._note_coarse(times, np.where(ignored, 0.0, errors))
+                near_meshes = np.abs(times[:, None] - self._mesh_times).min(axis=1) < 0.25
+                few = piece.subset(np.flatnonzero(near_meshes | (times % (1 + len(pieces) // 8) == 0.0)))
+                kept[tether] = kept[tether].merged(few.times, few.live)
+        return {
+            tether: item._replace(comparison=kept[tether].merged(item.comparison.times, item.comparison.live))
+            for tether, item in worst_of.items()
+        }
 
     def _diagnose(self, comparison: Comparison, tolerance: float, frame: float) -> Steps[Verdict]:
         times = np.union1d(self._coarse_times, [frame])
@@ -124,16 +163,18 @@ class NodeCheck:
 
     def _note_coarse(self, times: Floats, errors: Floats) -> None:
         take, whole = self._take, times % 1.0 == 0.0
-        inner = np.zeros(take.last - take.first)
+        inner, on_frames = np.zeros(take.last - take.first), np.zeros(take.last - take.first + 1)
         np.maximum.at(inner, (times[~whole] - take.first).astype(int), errors[~whole])
-        ends = np.maximum(errors[whole][:-1], errors[whole][1:])
+        on_frames[(times[whole] - take.first).astype(int)] = errors[whole]
+        ends = np.maximum(on_frames[:-1], on_frames[1:])
         # What is off on whole frames too is no better for closer samples.
         curable = np.where(ends < np.maximum(self._options.tolerance or 0.0, inner / 4.0), inner, 0.0)
         self._report.coarse[take] = np.maximum(self._report.coarse.get(take, 0.0), curable)
 
-    def _look_closer(self, found: dict[Tether, Comparison]) -> Steps[dict[Tether, Comparison]]:
+    def _look_closer(
+        self, found: dict[Tether, Comparison], wanted: Mapping[Tether, Floats]
+    ) -> Steps[dict[Tether, Comparison]]:
         """Add times until the difference between file and scene is smooth from each to the next."""
-        wanted = {tether: np.union1d(self._first_times(item), self._mesh_times) for tether, item in found.items()}
         done, tolerance = 0.0, self._options.tolerance
         while wanted:
             requests = [(item.placement, times) for tether, times in wanted.items() for item in found[tether].subjects]
@@ -143,7 +184,7 @@ class NodeCheck:
             for tether, times in wanted.items():
                 live = [lookup(item.placement, times)[0] for item in found[tether].subjects]
                 found[tether] = found[tether].merged(times, live)
-            if tolerance is None or not self._options.subframes:
+            if tolerance is None or not self._options.subframes or self._check.rate:
                 break
             wanted = {tether: times for tether in wanted if len(times := _rough_times(found[tether], tolerance))}
         yield 1.0
@@ -153,6 +194,9 @@ class NodeCheck:
         take = self._take
         if not self._options.between_frames:
             return grid(take.first, take.last)
+        if self._check.rate:
+            samples = engine_frames(comparison.playback, self._check.rate, take)
+            return np.union1d(grid(take.first, take.last), samples.astype(np.float32))
         keys = np.concatenate([comparison.playback.key_frames(node) for node in comparison.nodes])
         keys = np.rint(keys[(keys > take.first) & (keys < take.last)] / FINEST) * FINEST
         movables = {

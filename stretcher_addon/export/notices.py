@@ -80,7 +80,7 @@ def tether_warnings(tethers: Iterable[Tether]) -> list[str]:
 
 def left_out_actions(scene: Scene, options: Options, exported: Collection[Object]) -> list[str]:
     """Name the actions that Blender's own glTF exporter would write, and that none of the takes plays."""
-    if options.clips == "actions":
+    if options.clips == "actions" or options.only:
         return []
     blocks = {*exported, *(getattr(obj.data, "shape_keys", None) for obj in exported)}
     players = {name: found for name, found in action_bindings(scene).items() if not blocks.isdisjoint(found)}

@@ -13,6 +13,7 @@ from ..blender.movables import Movable, movables_of
 from ..blender.rollback import Rollback
 from ..core.arrays import Floats, Indices
 from ..core.files import Draft
+from .engines.engine import Engine
 from .meshes import other_modifiers, skins_of
 from .placements import Placement, movables_in, placements_in
 from .shape_keys import ShapeCurves
@@ -37,8 +38,7 @@ class ExportPass:
     rollback: Rollback
     earlier: dict[Take, Any]
     """What the exporter keeps from one pass to the next."""
-    key_share: float
-    """The part of the tolerance that fitted keys may use."""
+    engine: Engine | None
     nodes: dict[int, Placement] = field(default_factory=dict)
     """What each node of a glTF file is. The exporter fills it in."""
     played: dict[Take, set[Movable]] = field(default_factory=dict)

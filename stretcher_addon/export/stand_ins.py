@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import bpy
 import numpy as np
 from bpy.types import Object, Scene
-from mathutils import Euler, Matrix
+from mathutils import Matrix
 
 from ..blender.actions import ensure_animation
 from ..blender.evaluation import has_other_frame_handlers
@@ -16,7 +16,6 @@ from .notices import visibility_curves
 from .passes import ExportPass
 
 _UNEVEN = 1e-5
-_OBLIQUE = (0.7, 0.9, 0.4)
 
 
 def new_stand_in(scene: Scene, name: str, like: Object, rollback: Rollback) -> Object:
@@ -43,22 +42,16 @@ def add_sockets(scene: Scene, movables: Iterable[Movable], rollback: Rollback) -
         if np.ptp(sizes) <= _UNEVEN * sizes[0] or not sizes[-1]:
             continue
         inner[0] *= np.sign(np.linalg.det(inner))
-        _insert_parent(scene, obj, "Socket", Matrix(inner.tolist()).to_4x4(), rollback)
-
-
-def add_pivots(scene: Scene, movables: Iterable[Movable], rollback: Rollback) -> None:
-    """Hang objects from oblique empties. They stay where they are, but their nodes' angles leave gimbal lock."""
-    for obj in filter(_takes_a_parent, {movable.object for movable in movables}):
-        _insert_parent(scene, obj, "Pivot", Euler(_OBLIQUE).to_matrix().to_4x4(), rollback)
+        _insert_parent(scene, obj, Matrix(inner.tolist()).to_4x4(), rollback)
 
 
 def _takes_a_parent(obj: Object) -> bool:
     return not obj.library and obj.parent_type in {"OBJECT", "BONE"} and not is_skinned(Movable(obj))
 
 
-def _insert_parent(scene: Scene, obj: Object, kind: str, turn: Matrix, rollback: Rollback) -> None:
+def _insert_parent(scene: Scene, obj: Object, turn: Matrix, rollback: Rollback) -> None:
     """The new empty takes all of the object's parent inverse but `turn`."""
-    empty = new_stand_in(scene, f"{obj.name} {kind}", obj, rollback)
+    empty = new_stand_in(scene, f"{obj.name} Socket", obj, rollback)
     empty.parent, empty.parent_type, empty.parent_bone = obj.parent, obj.parent_type, obj.parent_bone
     empty.matrix_basis = (obj.matrix_parent_inverse if obj.parent else Matrix()) @ turn.transposed()
     rollback.keep(obj, "matrix_parent_inverse", "parent_bone", "parent_type", "parent")

@@ -11,10 +11,12 @@ from bpy.types import ID, Mesh, Object, Scene
 
 from ..blender.movables import Movable
 from ..core.arrays import Floats, Indices
+from ..core.stretch import DIRECTIONS
 from ..graph.describe import aims_of
 from ..graph.followers import drawn_boxes, followers_of
-from ..kinds.lookup import posed_by
-from ..model.rig_values import values_of
+from ..kinds.lookup import kind_of, posed_by
+from ..model.rig_values import axis_of, values_of
+from ..model.shape import tip_reach
 from .meshes import is_skinned, shapers_of, skin_bones, vertex_groups
 from .placements import Placement, instance_shift, is_scattered, placements_in
 
@@ -150,3 +152,12 @@ class _Shown:
     def has_own_node(self, movable: Movable) -> bool:
         """A skinned mesh's node means nothing, and exporters fold a collection's offset into that of its instancer."""
         return not (self._keeps_skins and is_skinned(movable)) and not instance_shift(movable)[:3, 3].any()
+
+
+def tip_point(owner: Movable) -> Floats:
+    """Return the point that reaches the target, in the space of the owner's last joint."""
+    if not kind_of(owner).poses_owner:
+        return np.zeros(3)
+    axis = axis_of(owner)
+    point: Floats = DIRECTIONS[axis] * (tip_reach(owner, axis) or 0.0)
+    return point

@@ -18,8 +18,10 @@ from ..core.results import Clips, Options, Result, Row
 from ..core.steps import Steps, as_part, scale_progress
 from ..motion.playback_check import Deviation, check_playback
 from ..motion.sampler import Sampler
+from .between_samples import with_engine_gaps
 from .comparison import FilePlayback
 from .drawn import Case, check_meshes
+from .engines.engine import choose_engine
 from .formats.lookup import format_of, open_players
 from .live_scene import job_scene, live_stretchers
 from .matching import Matcher
@@ -36,16 +38,24 @@ _CLIP_FLAGS: dict[Clips, str] = {
 
 
 def verify(
-    scene: Scene, path: Path, owners: Sequence[Movable], options: Options, *, from_zero: bool = False
+    scene: Scene,
+    path: Path,
+    owners: Sequence[Movable],
+    options: Options,
+    *,
+    from_zero: bool = False,
+    engine: str | None = None,
 ) -> Steps[Result]:
+    """An engine implies `from_zero`, as it does in an export."""
+    chosen = choose_engine(engine, path, in_engines=format_of(path, "play").in_engines)
     takes = takes_of(scene, options)
     check_job(scene, takes, owners)
     with job_scene(scene), ExitStack() as live:
         warnings = yield from scale_progress(owner_warnings(scene, owners, takes), 0.0, 0.0)
         live.enter_context(live_stretchers(scene))
-        check = Verification(
-            scene, path, tethers_of(scene, owners, keeps_skins=format_of(path, "play").keeps_skins), options, from_zero
-        )
+        tethers = tethers_of(scene, owners, keeps_skins=format_of(path, "play").keeps_skins)
+        rate = chosen.import_rate(path, 1.0 / seconds_per_frame(scene)) if chosen else None
+        check = Verification(scene, path, tethers, options, from_zero or bool(chosen), engine=chosen, rate=rate)
         report = yield from scale_progress(measure(check), 0.0, 0.9)
         yield from scale_progress(_try_other_clips(check, report), 0.9, 1.0)
     return report.result(warnings)
@@ -73,7 +83,7 @@ def measure(check: Verification) -> Steps[Measurement]:
     scene = check.scene
     takes = takes_of(scene, check.options)
     with open_players(
-        check.path, scene.unit_settings.scale_length, fresh=check.fresh, godot_rate=check.godot_rate
+        check.path, scene.unit_settings.scale_length, fresh=check.fresh, short_turns=check.engine is not None
     ) as players:
         report = Measurement(clips=[clip.name for clip in players[0].clips])
         report.warnings += [f"The file has {doubt}. Export it with its animation baked." for doubt in players[0].doubts]
@@ -98,6 +108,10 @@ def measure(check: Verification) -> Steps[Measurement]:
                     cases = yield from as_part(steps, 2 * number, 2 * len(takes))
                 yield from as_part(
                     _add_mesh_errors(check, take, cases, matcher, report), 2 * number + 1, 2 * len(takes)
+                )
+            for tether, case in cases.items() if check.rate and check.options.between_frames else ():
+                report.rows[tether.owner, take] = with_engine_gaps(
+                    report.rows[tether.owner, take], check, take, tether, case.comparison
                 )
             _blame_playback(take, present, unrepeatable, report)
     return report

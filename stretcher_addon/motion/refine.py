@@ -21,7 +21,7 @@ def sample_adaptively(
     sample: Callable[[Mapping[K, Floats]], Steps[dict[K, Motion]]],
     times: Mapping[K, Floats],
     boxes: Mapping[K, Floats],
-    tolerance: float | None,
+    tolerances: Mapping[K, float | None],
     options: Options,
 ) -> Steps[dict[K, Motion]]:
     motions: dict[K, Motion] = {}
@@ -32,12 +32,12 @@ def sample_adaptively(
         motions |= {
             movable: motions[movable].merged(new) if movable in motions else new for movable, new in found.items()
         }
-        if tolerance is None or not options.subframes:
+        if not options.between_frames:
             break
         wanted = {}
         for movable in found:
             motion, box = motions[movable], boxes[movable]
-            threshold = max(tolerance * UNSEEN_SHARE, 2.0 * noise_floor(motion, box))
+            threshold = max((tolerances[movable] or 0.0) * UNSEEN_SHARE, 2.0 * noise_floor(motion, box))
             if len(motion) > 2 and len(new := finer(motion.times, motion.meter(box).roughness, threshold)):
                 wanted[movable] = new
         times = wanted

@@ -324,8 +324,11 @@ class Sampler(Rollback):
 def _solve_together(kinds: list[Kind], tables: list[Floats]) -> list[tuple[Inputs, Pose]]:
     """One call for several tables costs much less than one for each."""
     if len(set(kinds)) != 1 or sum(map(len, tables)) > 8 * _ROWS_AT_ONCE:
-        return [(Inputs(table), kind.solve(Inputs(table))) for kind, table in zip(kinds, tables, strict=True)]
-    pose, ends = kinds[0].solve(Inputs(np.concatenate(tables))), np.cumsum([len(table) for table in tables]).tolist()
+        return [(Inputs(table), _solve_in_pieces(kind, table)) for kind, table in zip(kinds, tables, strict=True)]
+    pose, ends = (
+        _solve_in_pieces(kinds[0], np.concatenate(tables)),
+        np.cumsum([len(table) for table in tables]).tolist(),
+    )
     return [(Inputs(table), pose.subset(slice(end - len(table), end))) for table, end in zip(tables, ends, strict=True)]
 
 
@@ -339,3 +342,9 @@ def _present_pose(owner: Movable) -> Joints | None:
     store = pose_store(owner)
     pose = store.read()
     return None if pose is None else store.decode(pose)
+
+
+def _solve_in_pieces(kind: Kind, table: Floats) -> Pose:
+    """A solver needs many times the memory of its result."""
+    size = 8 * _ROWS_AT_ONCE // (int(Inputs(table).number("segments").max(initial=0)) + 1)
+    return Pose.joined([kind.solve(Inputs(table[start : start + size])) for start in range(0, len(table) or 1, size)])

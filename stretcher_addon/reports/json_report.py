@@ -1,4 +1,4 @@
-"""Reports and results for programs. report.schema.json and result.schema.json describe them."""
+"""Reports and results for programs. The schemas beside this file describe them."""
 
 import json
 import math
@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import fields
 
 from ..core.findings import FileReport, Finding
-from ..core.results import Result, Row
+from ..core.results import ExportedFile, Result, Row
 from .wording import encodable
 
 SCHEMA_VERSION = 1
@@ -18,13 +18,31 @@ def render_json(files: Sequence[FileReport]) -> str:
 
 
 def render_result(result: Result) -> str:
-    return _document(
-        ok=result.ok,
-        max_error=_strict(result.max_error),
-        worst_frame=_strict(result.worst_frame),
-        warnings=[encodable(warning) for warning in result.warnings],
-        rows=[_row(row) for row in result.rows],
-    )
+    return _document(**_result(result))
+
+
+def render_exports(files: Sequence[ExportedFile]) -> str:
+    listed = [
+        {
+            "path": encodable(file.path),
+            "output": encodable(file.output),
+            "status": file.status,
+            "error": _strict(file.error or None),
+            "result": file.result and _result(file.result),
+        }
+        for file in files
+    ]
+    return _document(ok=all(file.ok for file in files), files=listed)
+
+
+def _result(result: Result) -> dict[str, object]:
+    return {
+        "ok": result.ok,
+        "max_error": _strict(result.max_error),
+        "worst_frame": _strict(result.worst_frame),
+        "warnings": [encodable(warning) for warning in result.warnings],
+        "rows": [_row(row) for row in result.rows],
+    }
 
 
 def _document(**content: object) -> str:
@@ -36,6 +54,7 @@ def _row(row: Row) -> dict[str, str | float | None]:
     return {name: _strict(getattr(row, name)) for name in names} | {
         "keys": int(row.keys),
         "cure": _strict(row.cure or None),
+        **({} if row.stray is None else {"end_gap": _strict(row.end_gap), "stray": _strict(row.stray)}),
     }
 
 

@@ -10,6 +10,7 @@ from typing import Any
 from ..core.errors import StretcherError
 from ..core.findings import SEVERITIES
 from ..core.suggest import nearest
+from .config_export import EXPORT_FLAGS
 from .config_patterns import name_matches, path_matches
 from .config_source import ConfigFile, Place, read_document
 
@@ -44,6 +45,7 @@ class Override:
     paths: tuple[str, ...] | None
     objects: tuple[str, ...] | None
     settings: Policy
+    export: Mapping[str, object] = field(default_factory=dict)
 
     def matches(self, folder: Path, blend: Path | None, object_name: str | None) -> bool:
         if self.objects is not None and (
@@ -61,6 +63,11 @@ class Config:
     settings: Policy = field(default_factory=Policy)
     overrides: tuple[Override, ...] = ()
     exclude: tuple[str, ...] = ()
+    export: Mapping[str, object] = field(default_factory=dict)
+    """The flags of `stretcher export`, by their names in Python."""
+
+    def export_layers(self, blend: Path) -> list[Mapping[str, object]]:
+        return [self.export, *(item.export for item in self.overrides if item.matches(self.folder, blend, None))]
 
     def excludes(self, blend: Path) -> bool:
         return any(path_matches(pattern, self.folder, blend) for pattern in self.exclude)
@@ -98,19 +105,31 @@ class _Reader:
 
     def config(self) -> Config:
         top = self.document.tables
-        self._check_keys(top, (), (*_SETTINGS, "exclude", "overrides"))
+        self._check_keys(top, (), (*_SETTINGS, "exclude", "overrides", "export"))
         settings = self._settings(top, (), Policy())
         tables = top.get("overrides", [])
         if not isinstance(tables, list) or not all(isinstance(table, dict) for table in tables):
             raise self._wrong(("overrides",), tables, "tables that each start with [[overrides]]")
         overrides = [self._override(table, ("overrides", index), settings) for index, table in enumerate(tables)]
         exclude = None if top.get("exclude") == [] else self._patterns(top.get("exclude"), ("exclude",))
-        return Config(self.folder, settings, tuple(overrides), exclude or ())
+        return Config(self.folder, settings, tuple(overrides), exclude or (), self._export(top, ()))
 
     def _override(self, table: dict[str, Any], place: Place, inherited: Policy) -> Override:
-        self._check_keys(table, place, ("paths", "objects", *_SETTINGS))
+        self._check_keys(table, place, ("paths", "objects", "export", *_SETTINGS))
         paths, objects = (self._patterns(table.get(key), (*place, key)) for key in ("paths", "objects"))
-        return Override(paths, objects, self._settings(table, place, inherited))
+        if objects and "export" in table:
+            raise self.document.error((*place, "export"), "export is for whole files. Choose them by paths alone.")
+        return Override(paths, objects, self._settings(table, place, inherited), self._export(table, place))
+
+    def _export(self, holder: dict[str, Any], place: Place) -> dict[str, object]:
+        table, place = holder.get("export", {}), (*place, "export")
+        if not isinstance(table, dict):
+            raise self._wrong(place, table, 'a table of lines such as to = "fbx"')
+        self._check_keys(table, place, tuple(EXPORT_FLAGS))
+        for key, value in table.items():
+            if not EXPORT_FLAGS[key].accepts(value):
+                raise self._wrong((*place, key), value, EXPORT_FLAGS[key].wanted)
+        return {key.replace("-", "_"): value for key, value in table.items()}
 
     def _settings(self, table: dict[str, Any], place: Place, inherited: Policy) -> Policy:
         prefabs = None

@@ -23,7 +23,7 @@ def _peak(facts: Facts, badness: Floats, where: Flags) -> int | None:
 
 
 def _at_origin(facts: Facts) -> Flags:
-    return facts.samples.pose.reach < _AT_ORIGIN
+    return (facts.samples.pose.reach < _AT_ORIGIN) & (facts.samples.inputs.number("extended") > 0.0)
 
 
 @rule(

@@ -1,7 +1,7 @@
 """Simulating ropes, and clearing their simulations."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -90,7 +90,7 @@ def simulate(scene: Scene, ropes: Sequence[Movable], options: Options, *, loop: 
             )
             for rope, results in made.items():
                 stored = {result.stored.take.clip or "": result.stored for result in results}
-                Simulation(stored, options, loop).store(rope, rollback)
+                _with_other_clips(rope, Simulation(stored, options, loop)).store(rope, rollback)
                 rows += [result.row for result in results]
                 warnings += [text for result in results for text in result.warnings]
         rollback.commit()
@@ -100,6 +100,19 @@ def simulate(scene: Scene, ropes: Sequence[Movable], options: Options, *, loop: 
         if is_baked(rope)
     ]
     return Result(tuple(rows), warnings)
+
+
+def _with_other_clips(rope: Movable, new: Simulation) -> Simulation:
+    """Simulating only some clips keeps the motion of the others."""
+    old = rope_kind(rope).simulation
+    if not (old and new.options.only and old.options.clips == new.options.clips) or "" in old.takes:
+        return new
+    only = old.options.only and tuple(dict.fromkeys(old.options.only + new.options.only))
+    return Simulation(
+        {**old.takes, **{name: item for name, item in new.takes.items() if name}},
+        replace(new.options, only=only),
+        new.loop,
+    )
 
 
 def is_editable(rope: Movable) -> bool:

@@ -10,3 +10,6 @@ PATHS_SKIP_HANDLERS = bpy.app.version >= (5, 1)
 
 CANNOT_KEY_BONE_GROUPS = bpy.app.version[:2] == (4, 3)
 """Blender 4.3 inserts no key on a property in a group on a pose bone, by any route. It plays such keys."""
+
+NO_HOOK_AFTER_GLTF = bpy.app.version < (5, 0)
+"""The glTF exporter may have no hook that runs once the file is written."""

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ...core.errors import StretcherError
+from ...core.files import decode
 
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|^[ \t]*;[^\n]*|[^"{}\[\]()\n,:]+|.', re.DOTALL | re.MULTILINE)
 _PLAYER = ("nodes", "PATH:AnimationPlayer")
@@ -20,7 +21,11 @@ class ImportFile:
             text = self.path.read_bytes().decode() if self.path.is_file() else ""
             self._line_end = "\r\n" if "\r\n" in text else "\n"
             self._lines = _split(text.replace("\r\n", "\n").rstrip("\n"), "\n") if text.strip() else []
+            for name, value in _import_defaults(exported).items() if not self._lines else ():
+                _set(self._lines, "remap", "importer", '"scene"')
+                _set(self._lines, "params", name.strip('"'), value)
             self.content(1.0, clips=False)
+            self.rate = float(_get(list(self._lines), "params", "animation/fps") or 0.0)
         except (OSError, ValueError) as error:
             reason = error.strerror if isinstance(error, OSError) else "it is not in Godot's format"
             raise StretcherError(f"Cannot read {self.path}: {reason}. Mend it, or delete it.") from error
@@ -40,6 +45,21 @@ class ImportFile:
         for name, value in (settings | {"_subresources": nested}).items():
             _set(lines, "params", name, value)
         return "\n".join([*lines, ""]).replace("\n", self._line_end).encode()
+
+
+def _import_defaults(exported: Path) -> dict[str, str]:
+    """Return the project's Import Defaults for scenes. Godot applies them only to a file that has no .import yet."""
+    projects = (folder / "project.godot" for folder in exported.absolute().parents)
+    project = next(filter(Path.is_file, projects), None)
+    lines = _split(decode(project.read_bytes()), "\n") if project else []
+    return _entries(_get(lines, "importer_defaults", "scene") or "{}")
+
+
+def _entries(dictionary: str) -> dict[str, str]:
+    if not (dictionary.startswith("{") and dictionary.endswith("}")):
+        raise ValueError(dictionary)
+    pairs = (_split(entry, ":") for entry in _split(dictionary[1:-1], ",") if entry.strip())
+    return {key.strip().lstrip("&"): item.strip() for key, item in pairs}
 
 
 def _split(text: str, mark: str) -> list[str]:
@@ -88,9 +108,6 @@ def _with(dictionary: str, keys: Sequence[str], value: str) -> str:
     """Set a value in nested dictionaries, and keep the text of all else."""
     if not keys:
         return value
-    if not (dictionary.startswith("{") and dictionary.endswith("}")):
-        raise ValueError(dictionary)
-    pairs = (_split(entry, ":") for entry in _split(dictionary[1:-1], ",") if entry.strip())
-    entries = {key.strip(): item.strip() for key, item in pairs}
+    entries = _entries(dictionary)
     entries[f'"{keys[0]}"'] = _with(entries.get(f'"{keys[0]}"', "{}"), keys[1:], value)
     return "{\n" + ",\n".join(f"{key}: {item}" for key, item in entries.items()) + "\n}"

@@ -25,7 +25,7 @@ def format_of(path: Path, verb: str = "export") -> Format:
 
 @contextmanager
 def open_players(
-    path: Path, unit_scale: float = 1.0, *, fresh: bool = False, godot_rate: float | None = None
+    path: Path, unit_scale: float = 1.0, *, fresh: bool = False, short_turns: bool = False
 ) -> Iterator[Sequence[Player]]:
     """Call `Format.play`, with a clear error for a file that is missing or damaged."""
     file_format = format_of(path, "play")
@@ -34,5 +34,5 @@ def open_players(
             if not path.is_file():
                 raise StretcherError(f"There is no file at {path}. Check the path, or export it first.")
             require(path.stat().st_size > 0, "it is empty")
-            players = stack.enter_context(file_format.play(path, PlayOptions(unit_scale, fresh, godot_rate)))
+            players = stack.enter_context(file_format.play(path, PlayOptions(unit_scale, fresh, short_turns)))
         yield players

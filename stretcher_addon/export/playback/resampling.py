@@ -1,13 +1,15 @@
 """Motion as an importer leaves it, which samples it at some times and blends between those."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
 from ...core import quaternions as quat
 from ...core.arrays import Floats
-from .tracks import Track, locate
+from ...core.motion import Motion
+from ...core.transforms import compose
+from .tracks import Keyed, locate
+from .tree import Tree
 
 
 def blended(value_at: Callable[[Floats], Floats], times: Floats, seconds: Floats, *, is_rotation: bool) -> Floats:
@@ -23,18 +25,30 @@ def even_times(end: float, rate: float) -> Floats:
     return np.append(np.arange(np.ceil(end * rate - 1e-3)) / rate, end)
 
 
-@dataclass(frozen=True)
-class Resampled:
-    track: Track
-    samples: Floats
+class ResampledTree(Tree):
+    """Each node's location, rotation and scale are taken at some times, and blended between those."""
 
-    @property
-    def times(self) -> Floats:
-        """The track's own keys. It deviates most from them there, and not at all on its samples."""
-        return self.track.times
+    def __init__(self, tree: Tree, samples: Floats) -> None:
+        super().__init__(tree.path, tree.parents)
+        self._tree, self._samples, self.clips = tree, samples, tree.clips
 
-    def at(self, seconds: Floats) -> Floats:
-        return blended(self.track.at, self.samples, seconds, is_rotation=self.track.is_rotation)
+    def find_all(self, name: str, bone: str) -> list[int]:
+        return self._tree.find_all(name, bone)
 
-    def varies(self) -> bool:
-        return self.track.varies()
+    def drawn(self, _node: int, _clip: int | None, _second: float) -> None:
+        return None
+
+    def tracks(self, node: int, clip: int) -> Iterable[Keyed]:
+        return self._tree.tracks(node, clip)
+
+    def pose(self, node: int, clip: int | None, seconds: Floats, parent: Floats) -> Floats:
+        before, after, fraction = locate(self._samples, seconds)
+        times = self._samples[before.min() : after.max() + 1]
+        local = np.broadcast_to(self._tree.pose(node, clip, times, np.eye(4)), (len(times), 4, 4))
+        taken = Motion.between(times, np.broadcast_to(np.eye(4), local.shape), local, np.ones((len(times), 3)))
+        start, end, share = taken.subset(before - before.min()), taken.subset(after - before.min()), fraction[:, None]
+        return parent @ compose(
+            start.location + share * (end.location - start.location),
+            quat.slerp(start.rotation, end.rotation, fraction),
+            start.scale + share * (end.scale - start.scale),
+        )

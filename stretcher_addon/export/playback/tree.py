@@ -52,6 +52,10 @@ class Tree(ABC):
     def pose(self, node: int, clip: int | None, seconds: Floats, parent: Floats) -> Floats:
         """Return the node's world matrices from its parent's. A still pose may be one matrix."""
 
+    def tip_joint(self, _node: int) -> int | None:
+        """Return the joint that draws the end of a straight tether, if the file has one."""
+        return None
+
     def parent_chain(self, node: int) -> list[int]:
         """List the node and its ancestors, the root first."""
         nodes = [node]

@@ -73,7 +73,12 @@ class Simulation:
     def store(self, rope: Movable, rollback: Rollback) -> None:
         settings = settings_of(rope)
         takes = {name: _dump_take(item, settings.segments) for name, item in self.takes.items()}
-        asked = {"frames": self.options.frames, "clips": self.options.clips, "loop": self.loop}
+        asked = {
+            "frames": self.options.frames,
+            "clips": self.options.clips,
+            "only": self.options.only,
+            "loop": self.loop,
+        }
         text = json.dumps({**asked, "segments": settings.segments, "takes": takes})
         rollback.set(group_of(rope), "simulation", text)
         rollback.set(group_of(rope), "simulation_id", hashlib.sha256(text.encode()).hexdigest()[:32])
@@ -133,7 +138,7 @@ def _load(stored: dict[str, Any], segments: int) -> Simulation:
         seen = _unpack(item["seen"]).view(np.float32).reshape(-1, take.last - take.first + 1).T
         takes[name] = StoredTake(take, item["time_scale"], samples, seen.astype(np.float64))
     frames = stored["frames"] and (stored["frames"][0], stored["frames"][1])
-    return Simulation(takes, Options(frames, clips=stored["clips"]), stored["loop"])
+    return Simulation(takes, Options(frames, clips=stored["clips"], only=tuple(stored["only"])), stored["loop"])
 
 
 def _pack(table: Any) -> str:

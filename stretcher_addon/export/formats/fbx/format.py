@@ -16,7 +16,7 @@ from .writer import final_links, prepare_fbx
 
 class Fbx(Format):
     name, suffixes, operator_id, add_on = "FBX", (".fbx",), "export_scene.fbx", "io_scene_fbx"
-    has_clips = True
+    has_clips = in_engines = True
 
     @contextmanager
     def exporting(self, job: ExportPass) -> Iterator[Mapping[str, Any]]:
@@ -25,4 +25,4 @@ class Fbx(Format):
         job.draft.hide_path(bpy.data.filepath)
 
     def play(self, path: Path, options: PlayOptions) -> AbstractContextManager[Sequence[Player]]:
-        return nullcontext(player.players(path, options.unit_scale, as_in_godot=bool(options.godot_rate)))
+        return nullcontext(player.players(path, options.unit_scale, short_turns=options.short_turns))

@@ -32,10 +32,10 @@ _AIMED = {
 _CENTIMETRES = 100.0
 
 
-def players(path: Path, unit_scale: float, *, as_in_godot: bool = False) -> list[Player]:
+def players(path: Path, unit_scale: float, *, short_turns: bool = False) -> list[Player]:
     """Offer each mix of the exporter's Bone Axis, Apply Transform, Apply Unit and Use Space Transform."""
     root, ticks = parse(path)
-    tree = FbxTree(path, root, ticks, blends_turns=as_in_godot)
+    tree = FbxTree(path, root, ticks, blends_turns=short_turns)
     settings = properties(child(root, b"GlobalSettings"))
     unit = float(finite_array(settings.get(b"UnitScaleFactor", [1.0]), 1)[0]) / _CENTIMETRES
     require(unit > 0.0, "its unit is not above 0")

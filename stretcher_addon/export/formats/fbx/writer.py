@@ -34,7 +34,8 @@ def prepare_fbx(job: ExportPass) -> dict[str, Any]:
         module = importlib.import_module("io_scene_fbx.export_fbx_bin")
         patch(module, "fbx_animations", _Takes(job, module), job.rollback)
     fixed = {"bake_anim_simplify_factor": 0.0, "path_mode": "RELATIVE", **dict.fromkeys(_OWN_TAKES, False)}
-    return {"use_selection": job.selected, **fixed}
+    # Otherwise every root node has a scale of 100, and every chain of bones one more.
+    return {"use_selection": job.selected, "apply_scale_options": "FBX_SCALE_ALL", "add_leaf_bones": False, **fixed}
 
 
 class _Takes:

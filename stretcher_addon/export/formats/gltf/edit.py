@@ -11,9 +11,10 @@ from urllib.parse import quote, unquote
 
 import numpy as np
 
-from ....core.arrays import Floats
+from ....core.arrays import Floats, Indices
 from ....core.errors import StretcherError
-from .data import Document, channel_target
+from ...playback.tracks import Track
+from .data import Document, channel_target, track_of
 
 _FLOAT = 5126
 _SAME = 1e-5
@@ -22,6 +23,8 @@ _UNEDITABLE = {
     **dict.fromkeys(("EXT_meshopt_compression", "KHR_meshopt_compression"), "export_meshopt_compression_enable"),
 }
 _REST = {"translation": (0.0, 0.0, 0.0), "rotation": (0.0, 0.0, 0.0, 1.0), "scale": (1.0, 1.0, 1.0)}
+TRANSFORM = tuple(_REST)
+_COMPONENT_TYPES = {"<f4": _FLOAT, "<u2": 5123}
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +48,10 @@ class GltfEditor:
         self._binary = bytearray(document.buffers[0] if document.buffers else b"")
         self._accessors, self._views = (self._json.setdefault(kind, []) for kind in ("accessors", "bufferViews"))
         self.animations: list[dict[str, Any]] = self._json.setdefault("animations", [])
+        self.nodes: list[dict[str, Any]] = self._json.get("nodes", [])
+        self.document = document
+        """For reading accessors. Its JSON is the one that is edited."""
+        self._added: dict[int, Floats] = {}
         self._lift()
 
     def _lift(self) -> None:
@@ -82,7 +89,11 @@ class GltfEditor:
     def drop(self, animation: dict[str, Any], node: int, channel: str) -> bool:
         """Remove a channel. Return whether there was one."""
         channels = animation["channels"]
-        animation["channels"] = [item for item in channels if channel_target(item) != (node, channel)]
+        animation["channels"] = [
+            item
+            for item in channels
+            if item["target"].get("node", node) != node or channel_target(item) != (node, channel)
+        ]
         return len(channels) != len(animation["channels"])
 
     def key(self, animation: dict[str, Any], node: int, channel: str, seconds: Floats, values: Floats) -> None:
@@ -98,6 +109,49 @@ class GltfEditor:
             "interpolation": "LINEAR",
         }
         animation["channels"].append({"sampler": sampler, "target": {"node": node, "path": channel}})
+
+    def keys(self, animation: dict[str, Any], node: int) -> dict[str, Track]:
+        """Return a node's transform channels."""
+        found = {}
+        for channel in animation["channels"]:
+            if (target := channel_target(channel))[0] == node and target[1] in TRANSFORM:
+                sampler = channel["sampler"]
+                times, values = (
+                    np.frombuffer(sampler[end].content, "<f4").astype(np.float64) for end in ("input", "output")
+                )
+                found[target[1]] = track_of(
+                    sampler, times, values.reshape(-1, len(_REST[target[1]])), is_rotation=target[1] == "rotation"
+                )
+        return found
+
+    def add(self, kind: str, item: dict[str, Any]) -> int:
+        """Append to one of the file's lists, and return the new index."""
+        items: list[Any] = self._json.setdefault(kind, [])
+        items.append(item)
+        return len(items) - 1
+
+    def add_accessor(self, values: Floats | Indices, kind: str, *, is_attribute: bool = False) -> int:
+        dtype = "<f4" if values.dtype.kind == "f" else "<u2"
+        index = self._append(
+            _Block(
+                {"componentType": _COMPONENT_TYPES[dtype], "count": len(values), "type": kind},
+                values.astype(dtype).tobytes(),
+            )
+        )
+        self._views[-1] |= {"target": 34962} if is_attribute else {}
+        self._added[index] = values.reshape(len(values), -1).astype(np.float64)
+        return index
+
+    def values(self, index: int, kind: str) -> Floats:
+        """Return an accessor's elements, also of one that was added."""
+        return self._added[index] if index in self._added else self.document.accessor(index, kind)
+
+    def add_sibling(self, node: int, entry: dict[str, Any]) -> int:
+        new = self.add("nodes", entry)
+        for holder in (*self.nodes, *self._json.get("scenes", ())):
+            if node in (members := holder.get("children", holder.get("nodes", ()))):
+                members.append(new)
+        return new
 
     def is_skinned(self, node: int) -> bool:
         return "skin" in self._json["nodes"][node]

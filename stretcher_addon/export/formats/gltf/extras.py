@@ -7,7 +7,6 @@ import numpy as np
 from ....blender.animation import animated_paths
 from ....blender.companions import SETTINGS_PATHS
 from ....blender.compat import current
-from ....blender.evaluation import seconds_per_frame
 from ....blender.movables import Movable
 from ....blender.playing import playing
 from ....core.arrays import Floats
@@ -17,12 +16,10 @@ from ....graph.describe import Stretcher, describe
 from ....graph.reader import InputReader
 from ....kinds.lookup import posed_by
 from ....model.state import is_baked
-from ...passes import ExportPass
 from ...placements import Placement
 from ...playback.damage import file_errors
 from ...subjects import Tether
-from . import player as gltf
-from .edit import GltfEditor
+from .job import GltfJob
 from .runtime_check import Ends, RuntimeCheck, RuntimeScene
 from .settings_extras import ID_KEY, KEY, VERSION, Extras, base_extras, settings_extras, short_decimals
 
@@ -33,20 +30,20 @@ _AS_BAKED = "It was exported as its bake, which the artist may have edited."
 _OTHER_POSE = "Its settings alone do not give its pose. A constraint or a keyed scale is the usual cause."
 
 
-def add_extras(job: ExportPass, tolerance: float | None) -> None:
-    """Call this when the draft has its keys, since those are what a runtime must agree with."""
+def add_extras(job: GltfJob, tolerance: float | None) -> None:
+    """Call this when the file has its keys, since those are what a runtime must agree with."""
     if not job.tethers:
         return
-    with file_errors(job.draft.path):
-        editor, file = GltfEditor(job.draft.path), _File(job, tolerance)
-    tethers = {tether.owner: tether for tether in job.tethers}
+    with file_errors(job.path):
+        editor, file = job.editor(), _File(job, tolerance)
+    tethers, first = {tether.owner: tether for tether in job.tethers}, job.clips[0].take
     keyed: dict[Movable, set[str]] = {owner: set() for owner in tethers}
-    for take in job.takes[1:]:
-        with playing(job.scene, take.clip):
+    for clip in job.clips[1:]:
+        with playing(job.scene, clip.take.clip):
             _note_keyed(keyed)
-    with playing(job.scene, job.takes[0].clip):
+    with playing(job.scene, first.clip):
         _note_keyed(keyed)
-        job.scene.frame_set(job.takes[0].first)
+        job.scene.frame_set(first.first)
         reader = InputReader(current().evaluated_depsgraph_get())
         for node, placement in job.nodes.items():
             if (owner := placement.movable) in tethers:
@@ -63,23 +60,22 @@ def _note_keyed(keyed: dict[Movable, set[str]]) -> None:
         paths.update(path for path in animated_paths(owner) if path.startswith(SETTINGS_PATHS))
 
 
-def _scene(job: ExportPass, tolerance: float | None) -> RuntimeScene:
-    """Look at the whole frames of the clips that have our keys."""
-    player = gltf.players(job.draft.path)[0 if job.extra.get("export_yup", True) else 1]
-    names, times = [clip.name for clip in player.clips], {}
-    for take in job.takes:
-        if names and (take.clip is None or take.clip in names):
-            frames = np.unique(np.rint(np.linspace(take.first, take.last, _MOST_TIMES))) - take.first * job.from_zero
-            seconds = (frames * seconds_per_frame(job.scene)).astype(np.float32)  # As the keys' times are.
-            times[0 if take.clip is None else names.index(take.clip)] = seconds.astype(np.float64)
-    return RuntimeScene(
-        player, {node for node, item in job.nodes.items() if item.movable.bone}, times, tolerance or 0.0
-    )
+def _scene(job: GltfJob, tolerance: float | None) -> RuntimeScene:
+    """Look at the whole frames of the clips that have our keys. A file with none is looked at as it rests."""
+    player, times = job.player(), dict[int | None, Floats]()
+    names = [clip.name for clip in player.clips]
+    for clip in job.clips:
+        if (name := job.name_of(clip, names)) in names:
+            frames = np.unique(np.rint(np.linspace(clip.take.first, clip.take.last, _MOST_TIMES)))
+            seconds = job.seconds(clip, frames).astype(np.float32)  # As the keys' times are.
+            times[names.index(name)] = seconds.astype(np.float64)
+    bones = {node for node, item in job.nodes.items() if item.movable.bone}
+    return RuntimeScene(player, bones, times or {None: np.zeros(1)} if job.keys else {}, tolerance or 0.0)
 
 
 class _File:
-    def __init__(self, job: ExportPass, tolerance: float | None) -> None:
-        self._scene, self._placements = _scene(job, tolerance), job.nodes
+    def __init__(self, job: GltfJob, tolerance: float | None) -> None:
+        self._scene, self._placements, self._height = _scene(job, tolerance), job.nodes, job.centre[2]
         self._nodes = {placement: node for node, placement in job.nodes.items()}
         self._to_file = self._scene.player.space[:3, :3].T
 
@@ -87,6 +83,7 @@ class _File:
         self, node: int, tether: Tether, stretcher: Stretcher, reader: InputReader, keyed: Collection[str]
     ) -> Extras:
         inputs = reader.inputs([stretcher])
+        inputs.table[:, COLUMN["floor"]] -= self._height
         ends = self._ends(node, stretcher, float(inputs.number("head_tail")[0]))
         if "stretcher.extended" in keyed:  # A script that takes over would otherwise wake something unseen.
             inputs.table[:, COLUMN["extended"]] = 1.0

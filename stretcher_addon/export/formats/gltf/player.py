@@ -1,7 +1,6 @@
 """Plays glTF by the formulas of its specification."""
 
-import copy
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -11,17 +10,17 @@ from ....core.transforms import compose
 from ...playback.axes import SAME, TO_Y_UP
 from ...playback.damage import finite_array, require
 from ...playback.player import Clip
-from ...playback.resampling import Resampled, even_times
 from ...playback.tracks import Track, check_times
 from ...playback.tree import NO_VERTICES, Tree, TreePlayer
 from .data import Document, channel_target, index_into, track_of
 from .meshes import GltfMeshes
+from .settings_extras import KEY
 
 _DEFAULTS = {"translation": (0, 0, 0), "rotation": (0, 0, 0, 1), "scale": (1, 1, 1)}
 
 
-def players(path: Path, godot_rate: float | None = None) -> list[TreePlayer]:
-    tree = GltfTree(path).as_in_godot(godot_rate) if godot_rate else GltfTree(path)
+def players(path: Path) -> list[TreePlayer]:
+    tree = GltfTree(path)
     # Blender turns each object's own axes to Y up too, but leaves those of bones, cameras and lights.
     y_up = TreePlayer(tree, TO_Y_UP.T, lambda node: SAME if node in tree.unturned else TO_Y_UP)
     return [y_up, TreePlayer(tree, SAME, lambda _: SAME)]
@@ -50,8 +49,8 @@ class GltfTree(Tree):
         }
         animations = document.json.get("animations", [])
         self.clips = [_clip(document, animation, index) for index, animation in enumerate(animations)]
-        self._keys = [_channels(document, animation) for animation in animations]
-        self._channels: Sequence[Mapping[int, Mapping[str, Track | Resampled]]] = self._keys
+        self._channels = [_channels(document, animation) for animation in animations]
+        self._added = [_added_nodes(node, nodes) for node in nodes]
         self._meshes = GltfMeshes(document)
 
     def _shown(self, document: Document) -> Iterable[int]:
@@ -61,20 +60,6 @@ class GltfTree(Tree):
         roots = document.item("scenes", document.json.get("scene", 0)).get("nodes", [])
         roots = [index_into(self._names, root) for root in roots]
         return sorted([*roots, *self.below(roots, lambda node: node < self._count)])
-
-    def as_in_godot(self, rate: float) -> "GltfTree":
-        """Return a copy whose tracks are sampled evenly from time 0, as Godot's importer does."""
-        tree = copy.copy(self)
-        grids = [even_times(clip.end, rate) for clip in self.clips]
-        tree._asked, tree._worlds = None, {}
-        tree._channels = [
-            {node: {key: Resampled(track, times) for key, track in tracks.items()} for node, tracks in keys.items()}
-            for keys, times in zip(self._keys, grids, strict=True)
-        ]
-        return tree
-
-    def track_count(self, clip: int) -> int:
-        return sum(map(len, self._keys[clip].values()))
 
     def find_all(self, name: str, bone: str) -> list[int]:
         named = self._named.get(name, [])
@@ -92,9 +77,14 @@ class GltfTree(Tree):
     def drawn(self, node: int, clip: int | None, second: float) -> Floats | None:
         if node >= self._count:
             return NO_VERTICES
-        return self._meshes.drawn(node, clip, second, lambda other: self.world_at(other, clip, second))
+        return self._meshes.drawn(
+            self._added[node].get("mesh", node), clip, second, lambda other: self.world_at(other, clip, second)
+        )
 
-    def tracks(self, node: int, clip: int) -> Iterable[Track | Resampled]:
+    def tip_joint(self, node: int) -> int | None:
+        return self._added[node % self._count].get("tip_joint")
+
+    def tracks(self, node: int, clip: int) -> Iterable[Track]:
         return self._channels[clip].get(node % self._count, {}).values()
 
     def pose(self, node: int, clip: int | None, seconds: Floats, parent: Floats) -> Floats:
@@ -114,6 +104,17 @@ def _parents(nodes: list[Any]) -> list[int | None]:
             require(parents[index_into(nodes, child)] is None, "a node has two parents")
             parents[child] = parent
     return parents
+
+
+def _added_nodes(node: dict[str, Any], nodes: list[Any]) -> dict[str, int]:
+    """Return the nodes that an export for an engine has added to draw a straight tether."""
+    extras = node.get("extras")
+    tether = extras.get(KEY) if isinstance(extras, dict) else None
+    return {
+        name: index_into(nodes, tether[name])
+        for name in ("mesh", "tip_joint")
+        if isinstance(tether, dict) and name in tether
+    }
 
 
 def _is_aimed(node: dict[str, Any]) -> bool:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Literal
 
 import numpy as np
@@ -31,17 +32,17 @@ class RuntimeScene:
 
     player: TreePlayer
     bones: Collection[int]
-    times: Mapping[int, Floats]
+    times: Mapping[int | None, Floats]
     """The sample times in seconds, for each clip."""
     tolerance: float
 
     def basis(self, node: int) -> Floats:
         return self.player.basis(self._number(node))[:3, :3]
 
-    def world(self, node: int, clip: int) -> Floats:
+    def world(self, node: int, clip: int | None) -> Floats:
         return self.player.world(self._number(node), clip, self.times[clip])
 
-    def parent_to_world(self, node: int, clip: int) -> Floats:
+    def parent_to_world(self, node: int, clip: int | None) -> Floats:
         """This one is from the parent node's own axes."""
         parent = self.player.parents[node]
         above = np.eye(4) if parent is None else self.player.tree.world(parent, clip, self.times[clip])
@@ -89,18 +90,19 @@ class RuntimeCheck:
     def _error(self, start: Start) -> tuple[float, float]:
         """Return how far the points are from where their keys put them, at worst, and how far they reach."""
         scene, error, size = self.scene, 0.0, 0.0
+        inverse = cache(lambda link, clip: np.linalg.pinv(scene.world(link, clip)))
         for clip in scene.times:
             posed, counted = self._pose(start, clip)
             origin = scene.world(self.ends.node, clip)[counted, None, :3, 3]
             for node, points in self.moved.items():
                 for link in posed.keys() & scene.player.tree.parent_chain(node):
                     keyed = transform_points(scene.world(node, clip)[counted], points)
-                    change = posed[link][counted] @ np.linalg.pinv(scene.world(link, clip)[counted])
+                    change = posed[link][counted] @ inverse(link, clip)[counted]
                     error = max(error, quat.norm(transform_points(change, keyed) - keyed).max(initial=0.0))
                     size = max(size, quat.norm(keyed - origin).max(initial=0.0))
         return error, size
 
-    def _pose(self, start: Start, clip: int) -> tuple[dict[int, Floats], Flags]:
+    def _pose(self, start: Start, clip: int | None) -> tuple[dict[int, Floats], Flags]:
         """Return the world matrices of the nodes that it poses, and the times at which they mean something."""
         scene, ends = self.scene, self.ends
         space = np.eye(4)[None] if ends.space is None else scene.world(ends.space, clip)
@@ -112,7 +114,7 @@ class RuntimeCheck:
         worlds = to_world @ compose(pose.heads + location, rotation, scale).swapaxes(0, 1)
         return dict(zip(ends.joints or [ends.node], worlds, strict=True)), counted
 
-    def _inputs(self, start: Start, clip: int, to_space: Floats) -> Inputs:
+    def _inputs(self, start: Start, clip: int | None, to_space: Floats) -> Inputs:
         scene, ends = self.scene, self.ends
         assert ends.target is not None
         own = to_space @ scene.world(ends.node, clip)

@@ -1,22 +1,25 @@
-"""Running Blender's glTF exporter: one animation for each take, and a record of what each node is."""
+"""Running Blender's glTF exporter for an export of our own, with one animation for each take."""
 
 import importlib
 import sys
-from collections.abc import Iterator
 from types import FunctionType
 from typing import Any
 
 import bpy
 
-from ....blender.compat import animation_of, current
-from ....blender.movables import Movable, find_movable, scene_objects
+from ....blender.compat import animation_of
+from ....blender.movables import Movable, scene_objects
 from ....blender.playing import playing
 from ....blender.rollback import Rollback
 from ....blender.workarounds.stale_context import renew_context
 from ....core.errors import StretcherError
+from ....graph.describe import moves
 from ....model.activity import activity, posing
-from ...passes import ExportPass, patch, set_range
-from ...placements import Placement, instanced_collection
+from ...passes import ExportPass, set_range
+from ...placements import Placement
+from .edit import GltfEditor
+from .hooks import hooked
+from .recorder import NodeRecorder
 
 _REFUSED = {
     "export_use_gltfpack": "it would resample the tethers' keys. Run gltfpack on the finished file, and verify that",
@@ -42,9 +45,9 @@ def prepare_gltf(job: ExportPass) -> dict[str, Any]:
     # It samples the live stretchers, for whatever follows them and gets no keys of ours.
     activity.invalidate()
     job.rollback.enter_context(posing())
-    _record_nodes(job)
-    if job.by_clip:
-        _one_animation_for_each_clip(job)
+    job.rollback.enter_context(hooked(_OwnExport(job)))
+    if job.by_clip:  # The exporter's own animation is not used, so it is given as little to do as can be.
+        set_range(job.scene, job.scene.frame_start, job.scene.frame_start, job.rollback)
     return {
         "export_format": "GLB" if job.draft.path.suffix == ".glb" else "GLTF_SEPARATE",
         "use_selection": job.selected,
@@ -61,79 +64,29 @@ def _module(name: str) -> Any:
     return importlib.import_module(f"io_scene_gltf2.blender.exp.{prefix}{name}")
 
 
-def _record_nodes(job: ExportPass) -> None:
-    """Only an add-on in the preferences can hook into the exporter, which a script's copy of ours is not."""
-    module = _module("export")
-    save = module.save
-
-    def save_and_record(context: Any, settings: dict[str, Any]) -> Any:
-        settings["gltf_user_extensions"].append(_Recorder(job))
-        return save(context, settings)
-
-    patch(module, "save", save_and_record, job.rollback)
-
-
-class _Recorder:
-    """The exporter calls these methods by name."""
-
+class _OwnExport(NodeRecorder):
     def __init__(self, job: ExportPass) -> None:
+        super().__init__(job.scene, job.nodes)
         self._job = job
-        self._found: list[tuple[Any, Placement]] = []
 
-    def vtree_before_filter_hook(self, tree: Any, _settings: Any) -> None:
-        """The tree still has the scene's hierarchy here."""
-        if current().scene == self._job.scene:
-            self._found = list(_placed(tree))
-
-    def gather_gltf_extensions_hook(self, gltf: Any, _settings: Any) -> None:
-        numbers = {id(node): number for number, node in enumerate(gltf.nodes)}
-        self._job.nodes.update(
-            {numbers[id(item.node)]: place for item, place in self._found if id(item.node) in numbers}
-        )
-
-
-def _placed(tree: Any) -> Iterator[tuple[Any, Placement]]:
-    """Return the entries of the exporter's tree that are objects or bones, and not scattered copies of those."""
-    waiting: list[tuple[str, Placement | None]] = [(uuid, None) for uuid in tree.roots]
-    while waiting:
-        uuid, above = waiting.pop()
-        item = tree.nodes[uuid]
-        obj = item.blender_object
-        if isinstance(obj, bpy.types.Object):
-            through = above.through if above else ()
-            if above and item.blender_bone is None:
-                holder = above.movable.object
-                collection = instanced_collection(holder)
-                if collection and obj.parent != holder:
-                    through = (*through, holder)
-                elif obj.parent != holder or holder.instance_type in {"VERTS", "FACES"}:
-                    continue
-            above = Placement(find_movable(obj, getattr(item.blender_bone, "name", "")) or Movable(obj), through)
-            yield item, above
-        waiting += [(child, above) for child in item.children]
-
-
-def _one_animation_for_each_clip(job: ExportPass) -> None:
-    """The exporter's own modes play one object's action at a time, which leaves out whatever follows another's."""
-    module = _module("gather")
-    gather = module.gather_animations
-
-    def gather_clips(settings: dict[str, Any]) -> list[Any]:
-        animations = []
+    def gather_gltf_hook(self, _active: int, _scenes: Any, animations: list[Any], settings: dict[str, Any]) -> None:
+        """The exporter's own modes play one object's action at a time, which leaves out whatever follows another's."""
+        job = self._job
+        if not (job.by_clip and settings["gltf_animations"]):
+            return
+        animations.clear()
         settings["gltf_animation_mode"], settings["gltf_anim_scene_split_object"] = "SCENE", False
         settings["gltf_optimize_animation_keep_object"] = True  # A clip may hold an object still, but out of its rest.
-        for take in job.takes if current().scene == job.scene else ():
+        settings["vtree"] = self.tree
+        for take in job.takes:
             _forget_samples()
             with playing(job.scene, take.clip), Rollback() as rollback:
                 set_range(job.scene, take.first, take.last, rollback)
                 activity.invalidate()
                 job.played[take] = {Movable(obj) for obj in scene_objects(job.scene) if _is_played(obj)}
-                for animation in gather(settings):
+                for animation in _module("gather").gather_animations(settings):
                     animation.name = str(take.clip)
                     animations.append(animation)
-        return animations
-
-    patch(module, "gather_animations", gather_clips, job.rollback)
 
 
 def _forget_samples() -> None:
@@ -151,3 +104,19 @@ def _is_played(obj: bpy.types.Object) -> bool:
         data.action or (data.use_nla and any(not track.mute for track in data.nla_tracks))
         for data in filter(None, map(animation_of, blocks))
     )
+
+
+def drop_idle_channels(editor: GltfEditor, job: ExportPass) -> None:
+    """Leave out of each clip the objects that it does not animate, so that an engine can play others on them."""
+    families: dict[Placement, set[int]] = {}
+    for node, placement in job.nodes.items():
+        families.setdefault(Placement(Movable(placement.movable.object), placement.through), set()).add(node)
+    fixed = {node for node, item in job.nodes.items() if not item.movable.bone and not moves(item.movable)}
+    for take, played in job.played.items():
+        animation = editor.animation(str(take.clip))
+        keyed = {channel["target"].get("node") for channel in animation["channels"]}
+        keyed_by_clip = {node for item, nodes in families.items() if item.movable in played for node in nodes}
+        editor.drop_still(animation, (keyed - job.nodes.keys() - {None}) | (fixed - keyed_by_clip), at_rest=False)
+        for placement, nodes in families.items():
+            if placement.movable not in played and not nodes.isdisjoint(keyed - fixed):
+                editor.drop_still(animation, nodes, at_rest=True)
