@@ -26,7 +26,7 @@ def test_the_demo(demo):
         "report.html",
     }
     gaps = [float(gap) for gap in re.findall(r"worst gap ([\d.]+)", printed)]
-    assert len(gaps) == 6
+    assert len(gaps) == 7
     assert max(gaps) < 1e-4
     checked = command("check", folder, "--fail-on", "warning", "--format", "json")
     assert (checked.returncode, len(json.loads(checked.stdout)["files"])) == (0, 2)
@@ -36,7 +36,7 @@ def test_the_demo(demo):
         "Left Band": "Pouch",
         "Right Band": "Pouch",
         "Shadow Arm": "Shadow Hand",
-        "Tongue": "Tongue Tip",
+        "Tongue": "Frog Tongue Tip",
     }
     _, worlds = three.play(folder / "demo.glb", sorted({*ends, *ends.values()}))
     bpy.ops.wm.open_mainfile(filepath=str(folder / "demo.blend"))

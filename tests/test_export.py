@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import stretcher
+from stretcher.stretcher_addon.export.formats.gltf.hooks import hooked
 from stretcher.stretcher_addon.export.formats.lookup import open_players
 from stretcher.stretcher_addon.export.formats.usd.player import has_pxr
 from support import three
@@ -40,7 +41,9 @@ def gaps_in_three(path, owner="Band", target="Target", tip=(2, 0, 0, 1), **optio
 
 
 def stock(path, **options):
-    bpy.ops.export_scene.gltf(filepath=str(path), **options)
+    """Export as a Blender without the add-on's hooks does."""
+    with hooked(object()):
+        bpy.ops.export_scene.gltf(filepath=str(path), **options)
     return path
 
 
@@ -314,7 +317,8 @@ def test_verify_measures_an_old_file(scene, tmp_path):
     stretcher.export(tmp_path / "a.glb")
     key(target, "location", {24: (7, 0, 0)})
     (row,) = stretcher.verify(tmp_path / "a.glb").rows
-    assert (row.cause, row.max_error, row.worst_frame) == ("out of date", pytest.approx(3), 24)
+    # The file's own keys may be off by the tolerance, and the target comes to rest on its last frame.
+    assert (row.cause, row.max_error, round(row.worst_frame)) == ("out of date", pytest.approx(3, abs=0.001), 24)
 
 
 @pytest.mark.parametrize("suffix", FORMATS)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import stretcher
-from stretcher.stretcher_addon.export import export as exporting
+from stretcher.stretcher_addon.export import drafting
 from stretcher.stretcher_addon.export.formats.lookup import open_players
 from stretcher.stretcher_addon.export.formats.usd.player import has_pxr
 from support.drawing import misses
@@ -146,7 +146,7 @@ def test_fbx_samples_closely_only_what_needs_it_and_when(scene, tmp_path):
 @pytest.mark.parametrize(("suffix", "most"), [("usdc", 16), ("abc", 2)])
 def test_a_format_that_samples_everything_is_bounded(scene, tmp_path, monkeypatch, suffix, most):
     fast_move_beside_a_crowd(scene)
-    monkeypatch.setattr(exporting, "_MOST_SAMPLES", 500)
+    monkeypatch.setattr(drafting, "_MOST_SAMPLES", 500)
     result = stretcher.export(tmp_path / f"a.{suffix}")
     assert [row.cause for row in result.rows] == ["between frames"]
     assert [f"at most {most} times a frame" in text and "Shorten the range" in text for text in result.warnings] == [

@@ -12,7 +12,7 @@ from support.scenes import command
 
 
 def contents(folder):
-    return {file.name: file.read_bytes() for file in folder.iterdir() if not file.name.startswith(".")}
+    return {file.relative_to(folder).as_posix(): file.read_bytes() for file in folder.rglob("[!.]*") if file.is_file()}
 
 
 @pytest.mark.slow
@@ -26,7 +26,8 @@ def test_the_command_copies_each_runtime_and_spares_changes(tmp_path):
     (folder / "stretcher.d.ts").unlink()
     done = command("runtime", "three", folder)
     assert (done.returncode, "stretcher.js" in done.stderr, "--force" in done.stderr) == (2, True, True)
-    assert contents(folder) == {"stretcher.js": b"mine"}
+    assert (folder / "stretcher.js").read_text() == "mine"
+    assert not (folder / "stretcher.d.ts").exists()
     assert command("runtime", "three", folder, "--force").returncode == 0
     assert contents(folder) == contents(ROOT / "runtimes" / "three")
 
@@ -40,6 +41,13 @@ def test_an_unchanged_copy_is_updated_whatever_its_line_ends(tmp_path, monkeypat
     (folder / "stretcher.js").write_bytes(b"an older\r\nrelease\r\n")
     runtimes.copy_runtime("three", folder)
     assert contents(folder) == contents(ROOT / "runtimes" / "three")
+
+
+@pytest.mark.parametrize("engine", runtimes.RUNTIMES)
+def test_each_copy_carries_its_licence_and_leaves_the_games_own_alone(tmp_path, engine):
+    (tmp_path / "LICENSE").write_text("mine")
+    runtimes.copy_runtime(engine, tmp_path)
+    assert [file.read_text()[:11] for file in sorted(tmp_path.rglob("LICENSE"))] == ["mine", "MIT License"]
 
 
 def test_a_file_in_the_folders_place_is_refused(tmp_path):

@@ -14,6 +14,7 @@ CLOSE = 1e-4
 SCHEMA = json.loads((ROOT / "runtimes" / "tether.schema.json").read_text())
 LIVES = json.loads((ROOT / "tests" / "data" / "game-traces.json").read_text())
 PLAIN = {"version": 1, "resting_length": 2, "width_ratio": 0, "base_rotation": [0, 0, 0, 1], "base_scale": [1, 1, 1]}
+END_JOINTS = {"root_joint", "tip_joint", "tip", "mesh"}
 FRAME = ("frames", 1)
 
 
@@ -45,7 +46,7 @@ def test_the_schema_describes_all_that_is_written(cases):
     jsonschema.Draft202012Validator.check_schema(SCHEMA)
     validator = jsonschema.Draft202012Validator(SCHEMA | {"additionalProperties": False})
     assert [error.message for extras in written for error in validator.iter_errors(extras)] == []
-    assert SCHEMA["properties"].keys() - set().union(*written) == {"keyed", "reason", "space"}
+    assert SCHEMA["properties"].keys() - set().union(*written) == {"keyed", "reason", "space", *END_JOINTS}
 
 
 @pytest.mark.slow

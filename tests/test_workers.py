@@ -20,8 +20,9 @@ from stretcher.stretcher_addon.batch.run import run_files
 from stretcher.stretcher_addon.batch.worker import MAX_FILES
 from stretcher.stretcher_addon.core.errors import StretcherError
 from stretcher.stretcher_addon.core.findings import FileReport
+from support import three
 from support.faults import write_library
-from support.scenes import command, save
+from support.scenes import band, command, mover, save
 
 TASKS = "stretcher.tests.support.worker_tasks"
 ACT = f"{TASKS}:act"
@@ -143,7 +144,7 @@ def test_senseless_options_are_refused(options):
 PARENT = f"""
 import signal, sys
 from pathlib import Path
-from stretcher.stretcher_addon.workers.run import run_files
+from stretcher.stretcher_addon.batch.run import run_files
 signal.signal(signal.SIGINT, signal.default_int_handler)
 try:
     run_files({ACT!r}, [Path(sys.argv[1])] * 3, None, jobs=1, timeout=600, scheduler=None, progress=lambda *_: None)
@@ -261,3 +262,15 @@ def test_workers_find_a_package_that_is_only_in_the_current_folder(blank, tmp_pa
     monkeypatch.delenv("PYTHONPATH")
     done = command("check", save(tmp_path / "a.blend"), cwd=folder)
     assert (done.returncode, done.stdout) == (0, "Checked 1 file and 0 stretchers: no findings.\n"), done.stderr
+
+
+@pytest.mark.slow
+def test_a_folder_is_exported_on_a_cluster(scene, temp, two_nodes):
+    band(mover())
+    Path("art").mkdir()
+    for name in "abc":
+        save(Path("art", f"{name}.blend").absolute())
+    printed = [command("export", "art", "-o", "build", "--scheduler", two_nodes[0]).stdout for _ in range(2)]
+    assert printed == ["3 exported.\n", "3 skipped.\n"]
+    _, worlds = three.play("build/c.glb", ["Band", "Target"])
+    assert abs(worlds["Band"] @ (2, 0, 0, 1) - worlds["Target"][:, :, 3]).max() <= 0.001

@@ -1,5 +1,5 @@
 extends RefCounted
-## The curve of a hanging rope. Each function gives the points at some lengths along it.
+## The curve of a hanging rope. Each function fills in the points at some lengths along it.
 ##
 ## A Vector3 has 32 bits, and sag grows with the root of the slack. So the slack is passed on as
 ## "spare", the arc less the distance, and is never worked out again from a vector.
@@ -10,6 +10,17 @@ const THIN := 1e-9
 const BEND := 0.03
 const TINY := 1e-30
 const DOWN := Vector3(0, 0, -1)
+
+var _inner := PackedFloat64Array()
+var _along := PackedFloat64Array()
+var _rises := PackedFloat64Array()
+
+
+## Makes room for this many points.
+func resize(count: int) -> void:
+	_inner.resize(count)
+	_along.resize(count)
+	_rises.resize(count)
 
 
 ## The first of the slack is eased in, or the sag would pop.
@@ -26,14 +37,19 @@ static func norm(vector: Vector3) -> float:
 
 
 ## The catenary from the origin to [param end].
-static func hang(end: Vector3, down: Vector3, spare: float, places: Array[float]) -> Array[Vector3]:
+static func hang(
+	end: Vector3,
+	down: Vector3,
+	spare: float,
+	places: PackedFloat64Array,
+	points: PackedVector3Array
+) -> void:
 	var distance := norm(end)
 	var arc := distance + spare
-	var points: Array[Vector3] = []
 	if not spare > distance * 1e-12:
-		for place in places:
-			points.append(end * (place / maxf(arc, TINY)))
-		return points
+		for index in places.size():
+			points[index] = end * (places[index] / maxf(arc, TINY))
+		return
 	var level := end - down * end.dot(down)
 	var span := maxf(norm(level), THIN * arc)
 	var rise := -(end.x * down.x + end.y * down.y + end.z * down.z) / norm(down)
@@ -45,18 +61,28 @@ static func hang(end: Vector3, down: Vector3, spare: float, places: Array[float]
 			z -= log(sinh(z) / (z * ratio)) / (1.0 / tanh(z) - 1.0 / z)
 	var a := span / (2.0 * z)
 	var start := (rise / tanh(z) - arc) / 2.0
-	for place in places:
-		var over := (asinh((start + place) / a) - asinh(start / a)) / (2.0 * z)
-		var upward := place * (2.0 * start + place) / (_hypot(a, start + place) + _hypot(a, start))
-		points.append(level * over - down * upward)
-	return points
+	var first_angle := asinh(start / a)
+	var first_height := _hypot(a, start)
+	for index in places.size():
+		var place := places[index]
+		var from_lowest := start + place
+		var over := (asinh(from_lowest / a) - first_angle) / (2.0 * z)
+		var height := sqrt(a * a + from_lowest * from_lowest)
+		points[index] = (
+			level * over - down * (place * (start + from_lowest) / (height + first_height))
+		)
 
 
 ## Does what [method hang] does straight down, over a floor at a height from the origin.
 ## An end under the floor is reached straight down, as far as there is slack for that.
-static func lie(
-	end: Vector3, height: float, side: Vector3, spare: float, places: Array[float]
-) -> Array[Vector3]:
+func lie(
+	end: Vector3,
+	height: float,
+	side: Vector3,
+	spare: float,
+	places: PackedFloat64Array,
+	points: PackedVector3Array
+) -> void:
 	var arc := norm(end) + spare
 	var first := maxf(height, 0.0)
 	var last := maxf(height - end.z, 0.0)
@@ -64,72 +90,72 @@ static func lie(
 	first *= share
 	last *= share
 	var rest := maxf(arc - first - last, TINY)
-	var inner: Array[float] = []
-	for place in places:
-		inner.append(clampf(place - first, 0.0, rest))
+	for index in places.size():
+		_inner[index] = clampf(places[index] - first, 0.0, rest)
 	var rise := end.z + last - first
 	var lowest := minf(height - first, minf(rise, 0.0))
-	var points := _lie_above(Vector3(end.x, end.y, 0.0), rise, lowest, side, rest, inner)
-	for index in places.size():
-		points[index].z += minf(places[index], first) - maxf(places[index] - (arc - last), 0.0)
-	return points
+	_lie_above(Vector3(end.x, end.y, 0.0), rise, lowest, side, rest, points)
+	if first + last > 0.0:
+		for index in places.size():
+			points[index].z += minf(places[index], first) - maxf(places[index] - (arc - last), 0.0)
 
 
 ## Each end hangs to the floor in half a catenary. If those would bend too tightly, it bows aside.
-static func _lie_above(
-	level: Vector3, rise: float, height: float, side: Vector3, arc: float, places: Array[float]
-) -> Array[Vector3]:
+func _lie_above(
+	level: Vector3,
+	rise: float,
+	height: float,
+	side: Vector3,
+	arc: float,
+	points: PackedVector3Array
+) -> void:
 	var span := norm(level)
-	var drops: Array[float] = [maxf(-height, 1e-12 * arc), maxf(rise - height, 1e-12 * arc)]
-	var lengths: Array[float] = [0.0, 0.0]
-	var runs: Array[float] = [0.0, 0.0]
-	var reach := span + _bow(span, drops, arc)
+	var first_drop := maxf(-height, 1e-12 * arc)
+	var last_drop := maxf(rise - height, 1e-12 * arc)
+	var reach := span + _bow(span, first_drop, last_drop, arc)
 	var a := THIN * arc
+	var first := 0.0
+	var last := 0.0
+	var runs := 0.0
 	var excess := 0.0
-	var between := 0.0
 	# Newton's method for the a at which the halves take up the rest. It never overshoots.
 	for _step in 40:
-		var slope := 0.0
-		for half in 2:
-			lengths[half] = sqrt(drops[half] * (drops[half] + 2.0 * a))
-			runs[half] = a * asinh(lengths[half] / a)
-			slope += runs[half] / a - 2.0 * drops[half] / lengths[half]
-		excess = lengths[0] - runs[0] + lengths[1] - runs[1] - (arc - reach)
-		between = reach - runs[0] - runs[1]
-		if not (excess > 1e-10 * arc and between >= 0.0):
+		first = sqrt(first_drop * (first_drop + 2.0 * a))
+		last = sqrt(last_drop * (last_drop + 2.0 * a))
+		runs = a * (asinh(first / a) + asinh(last / a))
+		excess = first + last - runs - (arc - reach)
+		if not (excess > 1e-10 * arc and reach >= runs):
 			break
-		a += excess / maxf(slope, TINY)
-	if not (between >= 0.0 or (a == THIN * arc and excess <= 0.0)):
-		return hang(level - DOWN * rise, DOWN, arc - _hypot(span, rise), places)
+		a += excess / maxf(runs / a - 2.0 * (first_drop / first + last_drop / last), TINY)
+	if not (reach >= runs or (a == THIN * arc and excess <= 0.0)):
+		hang(level - DOWN * rise, DOWN, arc - _hypot(span, rise), _inner, points)
+		return
 
-	var middle := maxf(arc - lengths[0] - lengths[1], 0.0)
-	var from_above := runs[0] + middle + runs[1]
-	var spare := spare_of(span, from_above)
-	var along: Array[float] = []
-	var rises: Array[float] = []
-	for place in places:
-		var before := maxf(lengths[0] - place, 0.0)
-		var after := maxf(place - (arc - lengths[1]), 0.0)
-		var run := runs[0] + a * (asinh(after / a) - asinh(before / a))
-		along.append((run + clampf(place - lengths[0], 0.0, middle)) * (span + spare) / from_above)
-		rises.append(_hypot(a, before + after) - a)
-	var points := hang(level, side, spare, along)
-	for index in places.size():
-		points[index].z = height + rises[index]
-	return points
+	var middle := maxf(arc - first - last, 0.0)
+	var first_run := a * asinh(first / a)
+	var spare := spare_of(span, runs + middle)
+	var spread := (span + spare) / (runs + middle)
+	for index in _inner.size():
+		var place := _inner[index]
+		var hanging := minf(place - first, 0.0) + maxf(place - (arc - last), 0.0)
+		var run := first_run + a * asinh(hanging / a) + clampf(place - first, 0.0, middle)
+		_along[index] = run * spread
+		_rises[index] = sqrt(a * a + hanging * hanging) - a
+	hang(level, side, spare, _along, points)
+	for index in _inner.size():
+		points[index].z = height + _rises[index]
 
 
 ## Gives how much rope goes into the bow. The halves take the first of what is left over by bending
 ## tighter for a while, so it starts gently.
-static func _bow(span: float, drops: Array[float], arc: float) -> float:
-	var room := maxf(arc - drops[0] - drops[1], 0.0) / 4.0
+static func _bow(span: float, first_drop: float, last_drop: float, arc: float) -> float:
+	var room := maxf(arc - first_drop - last_drop, 0.0) / 4.0
 	var a := maxf(room * BEND * arc / (room + BEND * arc), THIN * arc)
-	var taken := 0.0
-	for drop in drops:
-		var length := sqrt(drop * (drop + 2.0 * a))
-		taken += length - a * asinh(length / a)
+	var first := sqrt(first_drop * (first_drop + 2.0 * a))
+	var last := sqrt(last_drop * (last_drop + 2.0 * a))
+	var taken := first + last - a * (asinh(first / a) + asinh(last / a))
 	var left := maxf(arc - span - taken, 0.0)
-	var give := (drops[0] + drops[1] - taken) / 2.0
+	var give := (first_drop + last_drop - taken) / 2.0
 	return left * left * left / maxf(left * left + give * give, TINY)
 
 

@@ -4,9 +4,15 @@ extends EditorScenePostImportPlugin
 
 const Extras := preload("extras.gd")
 
+var _rests := {}
+
+
+func _pre_process(scene: Node) -> void:
+	_rests = Extras.rests_under(scene)
+
 
 func _post_process(scene: Node) -> void:
 	var size := 1.0
 	if get_option_value("nodes/apply_root_scale"):
 		size = get_option_value("nodes/root_scale")
-	Extras.add_tethers(scene, size)
+	Extras.add_tethers(scene, size, _rests)

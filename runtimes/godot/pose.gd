@@ -1,16 +1,12 @@
 extends RefCounted
-## The local transform of one node or bone. Only a rope's joints use the position.
+## The local transforms of a node, or of some bones.
 
-var position: Vector3
-var rotation: Quaternion
-var scale: Vector3
-
-
-func _init(at: Vector3, turned: Quaternion, sized: Vector3) -> void:
-	position = at
-	rotation = turned
-	scale = sized
+var positions := PackedVector3Array()
+var rotations: Array[Quaternion] = []
+var scales := PackedVector3Array()
 
 
-func is_sound() -> bool:
-	return rotation.is_finite() and is_finite(position.length() + scale.length())
+func _init(count: int) -> void:
+	positions.resize(count)
+	rotations.resize(count)
+	scales.resize(count)

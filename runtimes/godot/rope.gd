@@ -16,9 +16,22 @@ const STEADY_LEAN := 0.25
 const PULL := 8.0
 const X := Vector3(1, 0, 0)
 
+var _catenary := Catenary.new()
+## For each joint, its share of the arc, that as a length, and its point. One more is for START.
+var _shares := PackedFloat64Array()
+var _places := PackedFloat64Array()
+var _points := PackedVector3Array()
+var _lying := PackedVector3Array()
+var _straight := PackedVector3Array()
 
-static func solve(settings: Settings, aim: Aim) -> Array[Pose]:
-	var count := settings.joints.size() - 1
+
+## Fills [param pose], and says whether it is sound.
+func solve(settings: Settings, aim: Aim, pose: Pose) -> bool:
+	var count := pose.positions.size() - 1
+	if not (count > 0 and settings.rope_length > 0.0):
+		return false
+	if _places.size() != count + 2:
+		_resize(count + 2)
 	var unit := pow(absf(aim.frame.determinant()), 1.0 / 3.0) if settings.scale_with_parent else 1.0
 	var distance := Catenary.norm(aim.offset)
 	var whole := settings.rope_length * unit
@@ -26,7 +39,6 @@ static func solve(settings: Settings, aim: Aim) -> Array[Pose]:
 	if settings.pay_out:
 		out = maxf(out, minf(distance, whole))
 	var length := settings.length_at(maxf(distance / out, 1.0))
-	var width := settings.width_at(length) * unit
 	var extended := maxf(settings.extended, 1e-6)
 	var end := aim.offset * extended
 	out *= extended
@@ -34,49 +46,97 @@ static func solve(settings: Settings, aim: Aim) -> Array[Pose]:
 	var arc := Catenary.norm(end) + spare
 
 	# Joints keep their spacing, counted from the target. Those that do not fit wait at the anchor.
-	var spacing := maxf(whole, out) / count
-	var shares: Array[float] = []
-	var places: Array[float] = []
+	var spacing := maxf(whole, out) / count / out
 	for index in count + 1:
-		shares.append(maxf(1.0 - spacing / out * (count - index), 0.0))
-		places.append(shares[index] * arc)
-	places.append(START * arc)
+		_shares[index] = maxf(1.0 - spacing * (count - index), 0.0)
+		_places[index] = _shares[index] * arc
+	_places[-1] = START * arc
 	var hanging := _hanging_axes(settings, aim)
-	var points := Catenary.hang(end, aim.down, spare, places)
 	if settings.use_floor:
-		var height := settings.floor_height - aim.origin.z
-		var lying := Catenary.lie(end, height, _level(hanging.x), spare, places)
-		var straight := Catenary.hang(end, Catenary.DOWN, spare, places)
-		# Under a slanted gravity, the floor moves it as much as it would move one that hung straight.
-		for index in points.size():
-			points[index] += (lying[index] - straight[index]) * maxf(-aim.down.z, 0.0)
-			points[index].z = maxf(points[index].z, minf(lying[index].z, height))
-	points[0] = Vector3.ZERO
-	points[count] = end
+		_lie(end, aim.down, spare, settings.floor_height - aim.origin.z, _level(hanging.x))
+	else:
+		Catenary.hang(end, aim.down, spare, _places, _points)
+	_points[0] = Vector3.ZERO
+	_points[count] = end
 
-	var inverse := aim.frame.inverse()
-	var poses: Array[Pose] = []
+	var width := settings.width_at(length) * unit
+	var full := Vector3(width, length * spacing * out * count / settings.rope_length, width)
+	return _place_joints(aim, hanging, arc, spacing, full, pose)
+
+
+func _resize(count: int) -> void:
+	_catenary.resize(count)
+	_shares.resize(count)
+	_places.resize(count)
+	_points.resize(count)
+	_lying.resize(count)
+	_straight.resize(count)
+
+
+func _lie(end: Vector3, down: Vector3, spare: float, height: float, side: Vector3) -> void:
+	if down.is_equal_approx(Catenary.DOWN):
+		_catenary.lie(end, height, side, spare, _places, _points)
+		return
+	# Under a slanted gravity, the floor moves it as much as it would move one that hung straight.
+	_catenary.lie(end, height, side, spare, _places, _lying)
+	Catenary.hang(end, down, spare, _places, _points)
+	Catenary.hang(end, Catenary.DOWN, spare, _places, _straight)
+	for index in _points.size():
+		var point := _points[index] + (_lying[index] - _straight[index]) * maxf(-down.z, 0.0)
+		point.z = maxf(point.z, minf(_lying[index].z, height))
+		_points[index] = point
+
+
+## [param full] is the size of a segment that is all the way out, and [param spacing] its share.
+func _place_joints(
+	aim: Aim, hanging: Basis, arc: float, spacing: float, full: Vector3, pose: Pose
+) -> bool:
+	var positions := pose.positions
+	var rotations := pose.rotations
+	var scales := pose.scales
+	var count := positions.size() - 1
+	var frame := aim.frame
+	var inverse := frame.inverse()
+	var has_up := aim.up_end != null
+	var reach := _points[count] * hanging / arc
+	var ignored := STEADY_BAND / maxf(absf(reach.x), STEADY_BAND)
+	var pull := Vector3(PULL * (1.0 - ignored) * reach.x, PULL * reach.y, 0.0)
+	var total := Vector3.ZERO
 	for index in count:
-		var part := shares[index + 1] - shares[index]
-		var chord := points[-1] if shares[index + 1] < START else points[index + 1] - points[index]
-		var shortfall := maxf(FOLDED * part * arc - chord.length(), 0.0)
-		var forward := (chord + hanging.y * shortfall).normalized()
-		var upward := aim.up - points[index]
-		upward -= forward * upward.dot(forward)
-		if not (aim.has_up and upward.length() > Settings.NO_DIRECTION):
-			upward = hanging * _upward(forward * hanging, end * hanging / arc)
+		var point := _points[index]
+		var part := _shares[index + 1] - _shares[index]
+		var chord := _points[-1] if _shares[index + 1] < START else _points[index + 1] - point
+		var shortfall := FOLDED * part * arc - chord.length()
+		var forward := (chord + hanging.y * shortfall if shortfall > 0.0 else chord).normalized()
+		var upward := Vector3.ZERO
+		if has_up:
+			upward = aim.up - point
+			upward -= forward * upward.dot(forward)
+		if not (has_up and upward.length() > Settings.NO_DIRECTION):
+			upward = hanging * _upward(forward * hanging, pull, ignored)
 		var y := (inverse * forward).normalized()
 		var x := y.cross(inverse * upward).normalized()
-		var axes := Basis(x, y, x.cross(y))
-		var filled := part * out / spacing
-		var scale := Vector3.ONE * minf(filled / Settings.LAST_STRETCH, 1.0) * width
-		scale.y = filled * length * spacing * count / settings.rope_length
-		for own in 3:
-			scale[own] = Settings.floored(scale[own] / (aim.frame * axes[own]).length())
-		var rotation := axes.get_rotation_quaternion() if x else Quaternion.IDENTITY
-		poses.append(Pose.new(inverse * points[index], rotation, scale))
-	poses.append(Pose.new(inverse * end, poses[-1].rotation, poses[-1].scale))
-	return poses
+		var z := x.cross(y)
+		var filled := part / spacing
+		var thinning := minf(filled / Settings.LAST_STRETCH, 1.0)
+		var scale := full * Vector3(thinning, filled, thinning)
+		scale /= Vector3((frame * x).length(), (frame * y).length(), (frame * z).length())
+		if not (
+			scale.x >= Settings.SCALE_FLOOR
+			and scale.y >= Settings.SCALE_FLOOR
+			and scale.z >= Settings.SCALE_FLOOR
+		):
+			scale = Vector3(
+				Settings.floored(scale.x), Settings.floored(scale.y), Settings.floored(scale.z)
+			)
+		positions[index] = inverse * point
+		rotations[index] = Basis(x, y, z).get_rotation_quaternion() if x else Quaternion.IDENTITY
+		scales[index] = scale
+		total += scale + point + x
+	positions[count] = inverse * _points[count]
+	rotations[count] = rotations[count - 1]
+	scales[count] = scales[count - 1]
+	return is_finite(total.length())
 
 
 ## Gives the rope's own axes, swung the shortest way to stand upright: side, heading and up.
@@ -100,11 +160,9 @@ static func _swung(vector: Vector3, start: Vector3, end: Vector3, otherwise: Vec
 
 
 ## Gives a segment's Z axis, swung from straight down by way of a direction that is pulled toward
-## the rope's end. That is given as a share of the arc.
-static func _upward(forward: Vector3, end: Vector3) -> Vector3:
-	var ignored := STEADY_BAND / maxf(absf(end.x), STEADY_BAND)
-	var lean := clampf(ignored * forward.x, -STEADY_LEAN, STEADY_LEAN)
-	var pull := Vector3(PULL * (1.0 - ignored) * end.x - lean, PULL * end.y, 0.0)
+## the rope's end. [param ignored] is how far that end counts as straight ahead or behind.
+static func _upward(forward: Vector3, pull: Vector3, ignored: float) -> Vector3:
+	pull.x -= clampf(ignored * forward.x, -STEADY_LEAN, STEADY_LEAN)
 	var steady := (forward + pull).normalized()
 	var side := _swung(X, Catenary.DOWN, steady, X)
 	return _swung(side, steady, forward, Vector3(-side.x, -side.y, side.z)).cross(forward)

@@ -8,8 +8,10 @@ const Settings := preload("settings.gd")
 const VERTICAL := Vector3(0, 0, 1)
 
 
-## With no direction to face, the rotation stays at [param held].
-static func solve(settings: Settings, aim: Aim, start: Quaternion, held: Quaternion) -> Pose:
+## Fills [param pose], unless there is none. With no direction to face, it keeps [param held].
+static func solve(
+	settings: Settings, aim: Aim, start: Quaternion, held: Quaternion, pose: Pose
+) -> bool:
 	var mirror := _signs(settings.base_scale)
 	var forward := start * (settings.own_forward() * mirror)
 	var upward := start * (settings.own_up() * mirror)
@@ -29,7 +31,7 @@ static func solve(settings: Settings, aim: Aim, start: Quaternion, held: Quatern
 		turn = _swing(turn * forward, wanted, upward, 1.0) * turn
 		aimed = minf(from.length(), to.length()) > Settings.NO_DIRECTION
 	var facing := turn * forward
-	if aim.has_up:
+	if aim.up_end:
 		var toward := inverse * aim.up
 		var leaning := turn * upward
 		var roll := Vector2(leaning.dot(toward), leaning.cross(toward).dot(facing))
@@ -43,7 +45,12 @@ static func solve(settings: Settings, aim: Aim, start: Quaternion, held: Quatern
 		# An unevenly scaled parent changes the axis's size as it turns. Take that back out.
 		skew = (aim.frame * forward).length() / (aim.frame * facing).length()
 	var scale := _factors(settings, distance, skew) * settings.base_scale
-	return Pose.new(Vector3.ZERO, (turn * start).normalized() if aimed else held, scale)
+	var rotation := (turn * start).normalized() if aimed else held
+	if not (rotation.is_finite() and is_finite(scale.length())):
+		return false
+	pose.rotations[0] = rotation
+	pose.scales[0] = scale
+	return true
 
 
 ## Gives the rotation that, with the base scale, points the axes as [param shown] does.

@@ -3,45 +3,33 @@ extends "settings.gd"
 ## Makes a node or a bone face a target and stretch to reach it, or hangs a rope to one.
 ##
 ## The importer adds one for each tether of a glTF file. To set one up by hand, add it as a child of
-## the node or skeleton, and give it a target. It runs after the animation and after other scripts.
+## the node or skeleton, and give it a target. It runs after the animation and after other scripts,
+## and again after the modifiers of a skeleton that carries one of its ends.
 
 const Aim := preload("aim.gd")
-const Place := preload("place.gd")
-const Pose := preload("pose.gd")
+const Links := preload("links.gd")
+const Posed := preload("posed.gd")
 const Rope := preload("rope.gd")
 const Straight := preload("straight.gd")
 
 const LATE := 1000
-const Y_TO_Z := Basis(Vector3(1, 0, 0), Vector3(0, 0, 1), Vector3(0, -1, 0))
 
-## The tethers in the tree, by the key of each place that they pose.
+## The tethers in the tree, and the same by the key of each place that they pose.
+static var _all: Dictionary[Tether3D, bool] = {}
 static var _posers: Dictionary[Array, Tether3D] = {}
-static var _waiting: Array[Tether3D] = []
-static var _round := 0
-static var _round_frame := -1
+## It grows whenever the order of tethers may have changed.
+static var _version := 0
 
-@export_group("Ends")
-## The bone to pose, when the parent is a skeleton.
-@export var bone := "":
-	set(value):
-		bone = value
-		_enrol()
-## Once it is freed or out of the tree, the pose is held.
-@export var target: Node3D
-## The bone to reach, when the target is a skeleton.
-@export var target_bone := ""
-## The point to reach, in the target's own space.
-@export var target_offset := Vector3.ZERO
-## The node that [member up_axis] leans toward.
-@export var up_target: Node3D
-
-var _places: Array[Place] = []
-var _enrolled_joints := PackedStringArray()
-var _held: Array[Pose] = []
-var _written := Basis(Vector3.ZERO, Vector3.ZERO, Vector3.ZERO)
-var _start := Quaternion.IDENTITY
-var _last_round := -1
+var _links: Links
+var _ordered_at := -1
+## The tethers that move what this one reads, each after those that it needs itself.
+var _needs: Array[Tether3D] = []
 var _is_circular := false
+## Null while it holds its pose.
+var _aim: Aim
+var _posed_frame := -1
+var _rope := Rope.new()
+var _start := Quaternion.IDENTITY
 var _said := ""
 
 
@@ -50,18 +38,26 @@ func _init() -> void:
 
 
 func _enter_tree() -> void:
-	_enrol()
+	_all[self] = true
+	_is_linked = false
+	if get_parent() is Node3D and get_parent() is not Skeleton3D:
+		# It is posed on every frame, so Godot must not blend those poses again.
+		get_parent().physics_interpolation_mode = PHYSICS_INTERPOLATION_MODE_OFF
 
 
 func _exit_tree() -> void:
+	_all.erase(self)
 	_withdraw()
 
 
 func _process(_delta: float) -> void:
-	if _round_frame != Engine.get_process_frames():
-		_round_frame = Engine.get_process_frames()
-		_round += 1
-	_visit()
+	if not _is_linked or _ordered_at != _version:
+		_order()
+	for need in _needs:
+		if need._posed_frame != Engine.get_process_frames():
+			need._posed_frame = Engine.get_process_frames()
+			need._update()
+	_update()
 
 
 ## Reaches for a node, or one of its bones, and wakes. With null the pose is held.
@@ -100,126 +96,157 @@ func wake() -> void:
 
 ## Poses it now, after the tethers that move it. Each frame does this by itself.
 func pose() -> void:
-	_round += 1
-	_visit()
-	_round += 1
+	if is_inside_tree():
+		if not _is_linked or _ordered_at != _version:
+			_order()
+		for need in _needs:
+			need._update()
+		_update()
 
 
-func _visit() -> void:
-	if _last_round == _round:
+func _update() -> void:
+	if not _is_linked or _ordered_at != _version:
+		_order()
+	var posed := _links.posed
+	if posed == null:
 		return
-	if self in _waiting:
-		for member: Tether3D in _waiting.slice(_waiting.find(self)):
-			member._is_circular = true
-		return
-	if joints != _enrolled_joints or _places.is_empty():
-		_enrol()
-	var end := Place.find(target, target_bone)
 	if keyed:
-		_held = []
-	elif _places.is_empty():
-		_say("has nothing to pose. Make it a child of a Node3D, or of the skeleton with its bones")
-	elif end == null and Place.find(target):
-		_say('holds its pose: its target has no bone "%s"' % target_bone)
-	elif end and not mute:
-		_follow(end)
-	_last_round = _round
-	# A held pose is written too, since the animation may have written over it.
-	for index in _held.size():
-		if joints:
-			_places[index].move(_held[index].position)
-		_places[index].shape(_held[index].rotation, _held[index].scale)
-	if _held:
-		_written = _places[0].local().basis
-
-
-func _follow(end: Place) -> void:
-	var up := Place.find(up_target)
-	_is_circular = false
-	_waiting.append(self)
-	_visit_movers(_places[0].parent(), true)
-	_visit_movers(end, target_offset != Vector3.ZERO)
-	_visit_movers(up, false)
-	_waiting.pop_back()
-	if _is_circular:
-		_say("holds its pose: it moves its own target")
+		_links.release()
 		return
-	var poses := _solve(_aim(end, up))
-	if poses and poses.all(func(item: Pose) -> bool: return item.is_sound()):
-		_held = poses
+	var was_animated := posed.note_animation()
+	if _aim and (_aim.look() or _is_changed or (was_animated and not joints)):
+		if not joints:
+			_note_base(posed)
+		if _solve(posed):
+			_links.show(posed.next, tip)
+			return
+	# A held pose is written again where the animation has written over it.
+	if (
+		(was_animated or (_links.end_joints and _links.end_joints.note_animation()))
+		and posed.is_held
+	):
+		_links.show(posed.held, tip)
 
 
-## A straight tether leaves its own origin where it is, so it matters only if [param turns].
-func _visit_movers(place: Place, turns: bool) -> void:
-	while place:
-		var poser: Tether3D = _posers.get(place.key())
-		if poser and (turns or poser.joints):
-			poser._visit()
-		place = place.parent()
-		turns = true
+func _note_base(posed: Posed) -> void:
+	if not use_base_scale:
+		use_base_scale = true
+		base_scale = posed.own_scale()
+	if use_base_rotation:
+		_start = base_rotation.normalized()
+	elif posed.was_shaped():
+		_start = Straight.rotation_in(self, posed.local().basis)
 
 
-func _aim(end: Place, up: Place) -> Aim:
-	var to_space := Transform3D(Y_TO_Z if world_up == WorldUp.Y else Basis.IDENTITY, Vector3.ZERO)
-	var root := Place.find(space)
-	if root:
-		var placed := root.world()
-		if placed.basis.determinant() == 0.0:
-			return null
-		to_space *= placed.affine_inverse()
-	var above := to_space * _places[0].parent_world()
-	var aim := Aim.new()
-	aim.frame = above.basis
-	aim.origin = above.origin if joints else above * _places[0].local().origin
-	aim.offset = to_space * (end.world() * target_offset) - aim.origin
-	var is_weightless := gravity.length() <= NO_DIRECTION
-	aim.down = Vector3(0, 0, -1) if is_weightless else (to_space.basis * gravity).normalized()
-	if up:
-		aim.has_up = true
-		aim.up = to_space * up.world().origin - aim.origin
+## Fills the next pose, unless the settings or the scene allow none.
+func _solve(posed: Posed) -> bool:
+	_is_changed = false
+	if not (resting_length > 0.0 and is_finite(resting_length + width_ratio)):
+		return false
+	if joints:
+		return _aim.measure(self, Vector3.ZERO) and _rope.solve(self, _aim, posed.next)
+	var held := posed.held.rotations[0] if posed.is_held else _start
 	return (
-		aim if absf(aim.frame.determinant()) > 0.0 and (aim.offset + aim.up).is_finite() else null
+		_aim.measure(self, posed.local().origin)
+		and Straight.solve(self, _aim, _start, held, posed.next)
 	)
 
 
-## Gives no poses where the settings or the scene allow none.
-func _solve(aim: Aim) -> Array[Pose]:
-	if aim == null or not resting_length > 0.0 or not is_finite(resting_length + width_ratio):
-		return []
-	if joints:
-		if joints.size() > 1 and rope_length > 0.0 and aim.down.is_finite():
-			return Rope.solve(self, aim)
-		return []
-	if not use_base_scale:
-		use_base_scale = true
-		base_scale = _places[0].own_scale()
-	if use_base_rotation:
-		_start = base_rotation.normalized()
-	elif _places[0].local().basis != _written:
-		_start = Straight.rotation_in(self, _places[0].local().basis)
-	return [Straight.solve(self, aim, _start, _held[0].rotation if _held else _start)]
+func _on_skeleton_updated(skeleton: Skeleton3D) -> void:
+	if _is_linked and _ordered_at == _version:
+		for need in _needs:
+			need._follow_modifiers(skeleton)
+		_follow_modifiers(skeleton)
 
 
-func _enrol() -> void:
-	if not is_inside_tree():
+func _follow_modifiers(skeleton: Skeleton3D) -> void:
+	if not _is_linked:
 		return
+	_links.note_modified(skeleton)
+	if _aim and _links.posed.is_held and (_aim.look() or _is_changed) and _solve(_links.posed):
+		_is_changed = _links.show_late(skeleton, tip)
+
+
+## Links the tethers that have changed, and finds those that this one needs.
+func _order() -> void:
+	if not _is_linked:
+		for tether in _all:
+			if not tether._is_linked:
+				tether._link()
+	_ordered_at = _version
+	_needs.clear()
+	_is_circular = false
+	_gather(self, {})
+	if _is_circular:
+		_say("holds its pose: it moves its own target")
+	_aim = null if mute or keyed or _is_circular else _links.aim
+	for tether: Tether3D in _needs + [self]:
+		for skeleton in tether._links.skeletons:
+			_watch_modifiers(skeleton)
+
+
+func _gather(tether: Tether3D, seen: Dictionary) -> void:
+	if tether.mute or tether.keyed:
+		return
+	var links := tether._links
+	for key: Array in links.turners + links.movers:
+		var poser: Tether3D = _posers.get(key)
+		# A straight tether leaves its own origin where it is.
+		if (
+			poser == null
+			or not (poser.joints or key in links.turners or key != poser._links.keys[0])
+		):
+			continue
+		if poser == self:
+			_is_circular = true
+		elif poser not in seen:
+			seen[poser] = true
+			_gather(poser, seen)
+			_needs.append(poser)
+
+
+func _link() -> void:
 	_withdraw()
-	_enrolled_joints = joints.duplicate()
-	for bone_name in joints if joints else PackedStringArray([bone]):
-		_places.append(Place.find(get_parent() as Node3D, bone_name))
-	if null in _places:
-		_places.clear()
-	if _held.size() != _places.size():
-		_held = []
-	for place in _places:
-		_posers[place.key()] = self
+	_links = Links.new(self, _links)
+	_is_linked = true
+	_is_changed = true
+	for key in _links.keys:
+		_posers[key] = self
+	if _links.problem and not keyed:
+		_say(_links.problem)
+	for node: Variant in [target, up_target, space, end_skeleton, get_parent()]:
+		if is_instance_valid(node):
+			var watched: Node = node
+			_watch(watched.tree_entered)
+			_watch(watched.tree_exiting)
+			var skeleton := watched as Skeleton3D
+			if skeleton:
+				_watch(skeleton.bone_list_changed)
 
 
 func _withdraw() -> void:
-	for place in _places:
-		if _posers.get(place.key()) == self:
-			_posers.erase(place.key())
-	_places.clear()
+	_version += 1
+	if _links:
+		for key in _links.keys:
+			if _posers.get(key) == self:
+				_posers.erase(key)
+
+
+func _watch_modifiers(skeleton: Skeleton3D) -> void:
+	_watch(skeleton.child_order_changed)
+	var follow := _on_skeleton_updated.bind(skeleton)
+	var has_modifiers := skeleton.get_children().any(is_instance_of.bind(SkeletonModifier3D))
+	if has_modifiers and not skeleton.skeleton_updated.is_connected(follow):
+		skeleton.skeleton_updated.connect(follow)
+
+
+func _watch(event: Signal) -> void:
+	if not event.is_connected(_unlink):
+		event.connect(_unlink)
+
+
+func _unlink() -> void:
+	_is_linked = false
 
 
 func _say(problem: String) -> void:

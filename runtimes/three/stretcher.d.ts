@@ -1,5 +1,6 @@
-import { Matrix3, Quaternion, Vector3 } from "three";
+import { Vector3 } from "three";
 export type Object3D = import("three").Object3D;
+export type Quaternion = import("three").Quaternion;
 export type Axis = "X" | "Y" | "Z" | "-X" | "-Y" | "-Z";
 export type Options = Partial<Settings> & {
     target?: Object3D | null;
@@ -53,6 +54,12 @@ export declare class Settings {
     floor: number | null;
     /** Let more of the rope out before it stretches. */
     payOut: boolean;
+    /** In a file for an engine, the joints that draw a straight tether. @type {Object3D | null} */
+    rootJoint: Object3D | null;
+    /** @type {Object3D | null} */
+    tipJoint: Object3D | null;
+    /** Where `tipJoint` goes, in the node's own space. */
+    tip: Vector3;
     /** Asleep: the last pose is held. */
     mute: boolean;
     /** Leave the node to its animation. */
@@ -119,14 +126,3 @@ export declare class Tethers {
     /** Pose every tether, each after those that move it. Call this after the mixer, and before drawing. */
     update(): void;
 }
-export type Pose = {
-    position?: Vector3;
-    rotation: Quaternion;
-    scale: Vector3;
-};
-export type Aim = {
-    frame: Matrix3;
-    offset: Vector3;
-    up: Vector3 | null;
-};
-export type Curve = (place: number) => Vector3;

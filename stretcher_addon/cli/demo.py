@@ -52,12 +52,12 @@ def run(arguments: Namespace, console: Console) -> int:
         }
         results[f"{baked}: baked"] = console.finish("Baking", bake(scene, owners_in(scene), Options()))
         save_copy(baked)
+        result = console.finish("Exporting for Godot", write_godot_project(arguments.folder / "godot"))
+        results[f"{arguments.folder / 'godot'}: a Godot project, in which the targets can be dragged"] = result
     for heading, result in results.items():
         console.line(heading)
         for row in result.rows:
             console.line(f"  {row}")
         for warning in result.warnings:
             console.warn(warning)
-    write_godot_project(arguments.folder / "godot", exported)
-    console.line(f"{arguments.folder / 'godot'}: a Godot project, in which the targets can be dragged")
     return int(faults > 0 or not all(result.ok for result in results.values()))

@@ -28,7 +28,7 @@ def render_exports(files: Sequence[ExportedFile]) -> str:
             "output": encodable(file.output),
             "status": file.status,
             "error": _strict(file.error or None),
-            "result": file.result and _result(file.result),
+            "result": file.result and {"schema": SCHEMA_VERSION, **_result(file.result)},
         }
         for file in files
     ]

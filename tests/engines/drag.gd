@@ -7,7 +7,7 @@ func _initialize():
 	var main = load(ProjectSettings.get_setting("application/run/main_scene")).instantiate()
 	root.add_child(main)
 	var pouch = main.find_child("Pouch")
-	var band = main.find_child("Left Band")
+	var band = main.find_child("Left Band Mesh").get_parent()
 	var first = pouch.position
 	for frame in 40:
 		await process_frame
@@ -24,6 +24,7 @@ func _initialize():
 	await process_frame
 	await process_frame
 	print("pixels ", camera.unproject_position(pouch.global_position).distance_to(move.position))
-	var tip = band.global_transform * Vector3(band.get_aabb().end.x, 0, 0)
-	print("gap ", tip.distance_to(pouch.global_position))
+	var tip = band.global_transform * band.get_bone_global_pose(band.find_bone("Left Band Tip"))
+	print("gap ", tip.origin.distance_to(pouch.global_position))
+	print("leash ", "keyed" if main.find_child("Leash Tether").keyed else "live")
 	quit()

@@ -121,6 +121,10 @@ func _to_keys(path: String) -> void:
 	_tether(path).keyed = true
 
 
+func _set_to(path: String, setting: String, value: Variant) -> void:
+	_tether(path).set(setting, value)
+
+
 func _tell(path: String, method: String, arguments: Array) -> void:
 	if arguments and arguments[0] is String:
 		arguments = [_find(arguments[0])[0]]

@@ -8,6 +8,8 @@ import { Tethers } from "./stretcher.js";
 globalThis.self ??= globalThis;
 globalThis.ProgressEvent ??= class extends Event {};
 
+const camel = (name) => name.replace(/_(.)/g, (_, letter) => letter.toUpperCase());
+
 async function play({ path, watch, steps }) {
   const gltf = await new GLTFLoader().parseAsync(new Uint8Array(readFileSync(path)).buffer, "");
   const [tethers, mixer, frames] = [new Tethers(gltf), new AnimationMixer(gltf.scene), []];
@@ -52,9 +54,9 @@ async function play({ path, watch, steps }) {
     destroy: (name) => find(name).removeFromParent(),
     by_hand: (name) => tethers.add(find(name), { facing: "GROUND", flat: true }),
     to_keys: (name) => Object.assign(tethers.get(find(name)), { keyed: true }),
+    set_to: (name, setting, value) => Object.assign(tethers.get(find(name)), { [camel(setting)]: value }),
     tell(name, method, values) {
-      const own = method.replace(/_(.)/g, (_, letter) => letter.toUpperCase());
-      tethers.get(find(name))[own](...values.map((value) => (typeof value === "string" ? find(value) : value)));
+      tethers.get(find(name))[camel(method)](...values.map((value) => (typeof value === "string" ? find(value) : value)));
     },
   };
   for (const [action, ...values] of steps) actions[action](...values);

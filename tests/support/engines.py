@@ -11,12 +11,14 @@ A run is a file, the nodes to watch, and steps. A node is a name, or names from 
     ("by_hand", node)                   give it a tether in the game's mode
     ("to_keys", node)                   leave its tether to the animation
     ("tell", node, method, arguments)   call a method of its tether. Text stands for a node.
+    ("set_to", node, setting, value)    change a setting of its tether
 """
 
 import json
 import os
 import shutil
 import subprocess
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -86,6 +88,23 @@ class Godot:
         (self.folder / "script.gd").write_text(text)
         return self.godot("--fixed-fps", "60", "--quit-after", str(frames), "-s", "script.gd")
 
+    def draw(self, path, frames, *steps):
+        """Run tests/engines/draw.gd in a window. Give each mesh's vertices on each frame, in Blender's axes."""
+        self.godot("--import")
+        shutil.copy(SCRIPTS / "draw.gd", self.folder)
+        (self.folder / "runs.json").write_text(
+            json.dumps({"path": f"res://{path.name}", "frames": frames, "steps": steps})
+        )
+        options = "--rendering-driver opengl3 --audio-driver Dummy --resolution 64x64 --fixed-fps 60 --quit-after 9999"
+        with _screen() as display:
+            done = _run(
+                [self._program, "--path", self.folder, *options.split(), "-s", "draw.gd"], env=os.environ | display
+            )
+        self.imported, self.log = self.log, done.stdout + done.stderr
+        assert "ERROR" not in self.log, self.log
+        seen = json.loads((self.folder / "seen.json").read_text())
+        return {name: np.reshape(rows, (frames, -1, 3)) @ Y_UP[:3, :3] for name, rows in seen.items()}
+
     def play(self, *runs):
         paths = [f"res://{run.path.name}" if run.path.parent == self.folder else str(run.path) for run in runs]
         if any(path.startswith("res://") for path in paths):
@@ -118,6 +137,18 @@ def _find_godot():
     except (OSError, subprocess.TimeoutExpired) as error:
         return program, str(error)
     return program, "" if done.stdout.startswith("4.") else (done.stderr + done.stdout).strip() or "it does not start"
+
+
+@contextmanager
+def _screen():
+    if not shutil.which("Xvfb"):
+        (pytest.fail if os.environ.get("STRETCHER_REQUIRE_ALL") else pytest.skip)("Xvfb is needed to draw in Godot.")
+    command = ["Xvfb", "-displayfd", "1", "-nolisten", "tcp"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
+        try:
+            yield {"DISPLAY": f":{server.stdout.readline().strip()}", "WAYLAND_DISPLAY": ""}
+        finally:
+            server.terminate()
 
 
 def _run(command, **options):

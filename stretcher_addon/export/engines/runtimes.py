@@ -32,7 +32,8 @@ _RECORD = ".stretcher-runtime.json"
 def copy_runtime(engine: str, project: Path, *, overwrite: bool = False) -> Path:
     """Copy or update a runtime, and return its folder. Nothing is written unless all of it may be."""
     folder = project / RUNTIMES[engine].folder
-    shipped = {file.name: file.read_bytes() for file in sorted((_SOURCE / engine).glob("[!.]*"))}
+    files = filter(Path.is_file, sorted((_SOURCE / engine).rglob("[!.]*")))
+    shipped = {file.relative_to(_SOURCE / engine).as_posix(): file.read_bytes() for file in files}
     digests = {name: _digest(content) for name, content in shipped.items()}
     present = {name: _digest(_read(folder / name)) for name in shipped if (folder / name).is_file()}
     record = _read_record(folder / _RECORD)
