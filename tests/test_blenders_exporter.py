@@ -13,7 +13,7 @@ import stretcher
 from stretcher.stretcher_addon.export.formats.gltf.data import Document
 from support import drawing, three
 from support.actions import assign, named_action, stash
-from support.engines import ROOT, Godot, Run
+from support.engines import ROOT, Godot, Run, Three
 from support.libraries import publish
 from support.scenes import band, empty, far_end, go, import_file, key, mover, push_down, snapshot, tongue, world
 
@@ -31,6 +31,7 @@ def off_by(path, clip, frames, zero=0):
 
 def test_a_live_tether_reaches_its_target_in_blenders_own_importer(scene, tmp_path):
     band(mover())
+    go(1)
     before = snapshot()
     path = export(tmp_path / "a.glb")
     assert snapshot() == before
@@ -93,6 +94,8 @@ def test_the_users_options_stay(scene, tmp_path):
     assert (document["asset"]["copyright"], extras["note"], "stretcher" in extras) == ("Mine", "mine", False)
     still = export(tmp_path / "b.glb", export_animations=False, export_current_frame=True)
     assert "animations" not in Document(still).json
+    (seen,) = Three(tmp_path).play(Run(still, ["Band", "Target"], [("to_keys", "Band"), ("frames", 1)]))
+    assert seen.worlds["Band"][0] @ (2, 0, 0, 1) == pytest.approx((5, 1, 2, 1), abs=1e-4)
     assert scene.frame_current == 12
 
 
@@ -131,9 +134,15 @@ def test_a_job_past_the_limit_leaves_a_file_and_a_warning(scene, tmp_path, caplo
     path = export(tmp_path / "a.glb")
     assert "Band" in [node["name"] for node in Document(path).json["nodes"]]
     assert "over the limit" in caplog.text
+    caplog.clear()
 
 
 CACHE = os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")
+# bpy sets OCIO, to a file that an older Blender cannot read.
+WRAPPER = """#!/bin/sh
+unset OCIO PYTHONPATH
+XDG_CACHE_HOME="{cache}" exec "{blender}" "$@"
+"""
 EDITOR_SETTINGS = """[gd_resource type="EditorSettings" format=3]
 [resource]
 filesystem/import/blender/blender_path = "{}"
@@ -144,17 +153,15 @@ filesystem/import/blender/rpc_port = 0
 @pytest.mark.slow
 @pytest.mark.any_blender
 def test_godot_imports_a_blend_file_through_a_blender_with_the_zip_installed(tmp_path, monkeypatch):
-    blender, game = ROOT / "tools" / "blender-gui", tmp_path / "game"
-    game.mkdir()
+    (game := tmp_path / "game").mkdir()
     godot = Godot(game)
     monkeypatch.setenv("BLENDER_USER_RESOURCES", str(tmp_path / "profile"))
-    monkeypatch.delenv("PYTHONPATH")
     subprocess.run([sys.executable, ROOT / "tools" / "build_extension.py", tmp_path], check=True)
-    install = ["--command", "extension", "install-file", "--repo", "user_default", "--enable"]
-    subprocess.run([blender, *install, *tmp_path.glob("*.zip")], check=True)
-    shutil.copy(ROOT / "tests" / "data" / "format-1.blend", game / "shot.blend")
-    (wrapper := tmp_path / "blender").write_text(f'#!/bin/sh\nXDG_CACHE_HOME="{CACHE}" exec "{blender}" "$@"\n')
+    (wrapper := tmp_path / "blender").write_text(WRAPPER.format(cache=CACHE, blender=ROOT / "tools" / "blender-gui"))
     wrapper.chmod(0o755)
+    install = ["--command", "extension", "install-file", "--repo", "user_default", "--enable"]
+    subprocess.run([wrapper, *install, *tmp_path.glob("*.zip")], check=True)
+    shutil.copy(ROOT / "tests" / "data" / "format-1.blend", game / "shot.blend")
     (tmp_path / "godot").mkdir()
     (tmp_path / "godot" / "editor_settings-4.tres").write_text(EDITOR_SETTINGS.format(wrapper))
     monkeypatch.setenv("GODOT_CONFIG", str(tmp_path))

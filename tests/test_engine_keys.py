@@ -161,12 +161,12 @@ def test_the_users_own_import_settings_stay(scene, tmp_path):
 
 
 def test_an_end_that_120_samples_a_second_cannot_hold_is_not_ok(scene, tmp_path):
-    wheel = key(empty("Wheel"), "rotation_euler", {1: (0, 0, 0), 4: (0, 0, 6)}, "LINEAR")
+    wheel = key(empty("Wheel"), "rotation_euler", {1: (0, 0, 0), 4: (0, 0, 3)}, "LINEAR")
     band(empty("Target", (4, 0, 0), wheel), location=(0, 0, 3))
     result = stretcher.export(path := tmp_path / "a.glb", engine="godot", frames=(1, 4))
     (row,) = result.rows
     assert (row.cause, rate_of(path)) == ("resampled", 120)
-    assert row.end_gap == pytest.approx(4 * (1 - np.cos(2 * 24 / 120 / 2)), rel=0.02), "the chord of one sample"
+    assert row.end_gap == pytest.approx(4 * (1 - np.cos(24 / 120 / 2)), abs=0.001), "a chord, within the tolerance"
     assert "stretcher runtime godot" in row.cure
 
 

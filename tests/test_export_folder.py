@@ -77,7 +77,7 @@ def write_fifteen(art):
     write(art / "props/no tether é.blend", mover)
     write(art / "cast/frog.blend", lambda: tongue(mover()))
     write(art / "cast/fox.blend", with_actions)
-    (art / "stretcher.toml").write_text('[[override]]\nfiles = ["cast/fox.blend"]\nexport = { actions = true }\n')
+    (art / "stretcher.toml").write_text('[[overrides]]\npaths = ["cast/fox.blend"]\nexport = { actions = true }\n')
 
 
 def export(*flags, status=0):
@@ -116,7 +116,7 @@ def test_fifteen_files_and_then_only_those_whose_sources_changed(art):
     with (art / "paint.png").open("ab") as texture:
         texture.write(b"\0")
     (build / "props/rig.glb").unlink()
-    (art / "stretcher.toml").write_text('[[override]]\nfiles = ["cast/fox.blend"]\nexport = { only = ["Run"] }\n')
+    (art / "stretcher.toml").write_text('[[overrides]]\npaths = ["cast/fox.blend"]\nexport = { only = ["Run"] }\n')
     (art / "props/well.blend").unlink()
     assert exported() == {"painted", "rig", "fox"}
     assert (build / "props/well.glb").is_file()

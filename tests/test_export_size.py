@@ -94,3 +94,8 @@ def test_only_refuses_a_name_that_matches_nothing(scene, tmp_path):
     with pytest.raises(stretcher.StretcherError, match=r"Wakl.*Walk"):
         stretcher.export(tmp_path / "a.glb", only="Wakl,Run*")
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_bend_in_the_last_frame_is_seen_beside_an_inflection(scene, tmp_path):
+    ropes.leash(segments=64)
+    assert stretcher.export(tmp_path / "a.glb").max_error <= 0.001

@@ -61,6 +61,11 @@ def halfway(times: Floats, split: Flags | None = None) -> Floats:
     return middles
 
 
+def with_end_middles(times: Floats) -> Floats:
+    """Split the first and last gap. Each has only one inner sample to show a bend, which may be an inflection."""
+    return np.union1d(times, np.concatenate([halfway(times[:2]), halfway(times[-2:])]))
+
+
 def finer(times: Floats, roughness: Floats, threshold: float) -> Floats:
     """Return new times on both sides of each inner sample whose interpolation error is too large."""
     gaps = np.diff(times)

@@ -11,7 +11,7 @@ from ..core.fitting import UNSEEN_SHARE, noise_floor
 from ..core.motion import Motion
 from ..core.results import Options
 from ..core.steps import Steps, scale_progress
-from ..core.timing import finer
+from ..core.timing import finer, with_end_middles
 from .sampler import Sampler
 
 K = TypeVar("K")
@@ -26,6 +26,7 @@ def sample_adaptively(
 ) -> Steps[dict[K, Motion]]:
     motions: dict[K, Motion] = {}
     done = 0.0
+    times = {key: with_end_middles(own) if options.between_frames else own for key, own in times.items()}
     while times:
         found = yield from scale_progress(sample(times), done, (1.0 + done) / 2.0)
         done = (1.0 + done) / 2.0

@@ -8,6 +8,7 @@ from bpy.types import Depsgraph, Scene
 
 from ..blender.clips import Take, found_takes
 from ..blender.movables import Movable
+from ..blender.stamps import clip_name
 from ..core.steps import Steps, as_part
 from ..graph.describe import Stretcher, describe
 from ..graph.reader import InputReader
@@ -63,9 +64,12 @@ def stale_simulations(scene: Scene, owners: Iterable[Movable]) -> Steps[dict[Mov
 
 
 def lacks_clips(scene: Scene, rope: Movable, takes: Sequence[Take]) -> bool:
-    """Return whether a job plays clips in which a rope moves, and it has only the scene's motion."""
+    """Return whether a rope has only the scene's motion, and a job moves it in clips that the scene does not play."""
     simulation = rope_kind(rope).simulation
-    return bool(simulation and "" in simulation.takes and takes and takes_for(scene, rope, takes)[0].clip)
+    if not (simulation and "" in simulation.takes and takes):
+        return False
+    active = {clip_name(data.action) for item in rope_leaders(rope) if (data := item.animation_data) and data.action}
+    return any(take.clip and {take.clip} != active for take in takes_for(scene, rope, takes))
 
 
 def simulation_warnings(scene: Scene, owners: Sequence[Movable], takes: Sequence[Take]) -> Steps[list[str]]:

@@ -60,15 +60,14 @@ class BlendersExport(NodeRecorder):
         owners = [owner for owner in owners_in(scene) if owner in shown]
         warnings = [f"gltfpack ran before the tethers in {path.name} were put right."] * settings["gltf_use_gltfpack"]
         with job_scene(scene), ExitStack() as live:
-            seconds = 1.0 / (
-                scene.render.fps * scene.render.fps_base
-            )  # The exporter multiplies where it should divide.
+            # The exporter multiplies where it should divide.
+            seconds = 1.0 / (scene.render.fps * scene.render.fps_base)
             centre = tuple(settings.get("gltf_collection_center", (0.0, 0.0, 0.0)))
             job = GltfJob(
                 scene, path, (), self.nodes, seconds, settings["gltf_yup"], settings["gltf_animations"], centre
             )
             edited = edited_bakes(owners)
-            takes = drop_helper_animations(job, settings, edited.keys())
+            takes = drop_helper_animations(job, settings, edited.keys()) if job.keys else {}
             check_job(scene, [take for take, _ in takes.values()], owners)
             warnings += finish(simulation_warnings(scene, owners, [take for take, _ in takes.values()]))
             live.enter_context(live_stretchers(scene))
@@ -78,5 +77,6 @@ class BlendersExport(NodeRecorder):
             ]
             if tethers:
                 job = replace(job, clips=file_clips(job, settings, takes, tethers))
+                check_job(scene, [clip.take for clip in job.clips], owners)
                 finish(mend(job, Options(tolerance=millimetre(scene)), engine_at(path)))
         return warnings

@@ -89,5 +89,5 @@ def file_clips(
     if rest := [tether for tether in tethers if not any(tether in clip.tethers for clip in clips)]:
         frame = scene.frame_current if settings["gltf_current_frame"] else 0
         take = Take(None, max(scene.frame_start, 0), max(scene.frame_end, 0)) if job.keys else Take(None, frame, frame)
-        clips.append(FileClip(take, scene.name, take.first * settings["gltf_anim_slide_to_zero"], rest))
+        clips.append(FileClip(take, scene.name, take.first * settings.get("gltf_anim_slide_to_zero", 0), rest))
     return clips
