@@ -28,22 +28,27 @@ func own_scale() -> Vector3:
 
 
 func note_animation() -> bool:
-	var has_changed := false
-	for index in _bones.size():
+	var first := 0
+	var count := _bones.size()
+	while is_held and first < count and _skeleton.get_bone_pose(_bones[first]) == _shown[first]:
+		first += 1
+	var skeleton := _skeleton
+	var positions := held.positions
+	var rotations := held.rotations
+	var scales := held.scales
+	var is_new := not is_held
+	for index in range(first, count):
 		var bone := _bones[index]
-		if is_held and _skeleton.get_bone_pose(bone) == _shown[index]:
-			continue
-		has_changed = true
-		var position := _skeleton.get_bone_pose_position(bone)
-		var rotation := _skeleton.get_bone_pose_rotation(bone)
-		var scale := _skeleton.get_bone_pose_scale(bone)
-		if not is_held or position != held.positions[index]:
+		var position := skeleton.get_bone_pose_position(bone)
+		var rotation := skeleton.get_bone_pose_rotation(bone)
+		var scale := skeleton.get_bone_pose_scale(bone)
+		if is_new or position != positions[index]:
 			_keyed.positions[index] = position
-		if not is_held or rotation != held.rotations[index]:
+		if is_new or rotation != rotations[index]:
 			_keyed.rotations[index] = rotation
-		if not is_held or scale != held.scales[index]:
+		if is_new or scale != scales[index]:
 			_keyed.scales[index] = scale
-	return has_changed
+	return first < count
 
 
 ## A skeleton with modifiers takes back what is written during its own update.

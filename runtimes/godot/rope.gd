@@ -15,6 +15,7 @@ const STEADY_BAND := 0.06
 const STEADY_LEAN := 0.25
 const PULL := 8.0
 const X := Vector3(1, 0, 0)
+const ABOUT_Z := Vector3(-1, -1, 1)
 
 var _catenary := Catenary.new()
 ## For each joint, its share of the arc, that as a length, and its point. One more is for START.
@@ -99,38 +100,48 @@ func _place_joints(
 	var inverse := frame.inverse()
 	var has_up := aim.up_end != null
 	var reach := _points[count] * hanging / arc
+	# How far the end counts as straight ahead or behind.
 	var ignored := STEADY_BAND / maxf(absf(reach.x), STEADY_BAND)
 	var pull := Vector3(PULL * (1.0 - ignored) * reach.x, PULL * reach.y, 0.0)
+	var points := _points
+	var shares := _shares
+	var is_even := frame.is_conformal()
+	var even := full / frame.x.length()
 	var total := Vector3.ZERO
+	# Calls cost more than the arithmetic, so this loop has none.
 	for index in count:
-		var point := _points[index]
-		var part := _shares[index + 1] - _shares[index]
-		var chord := _points[-1] if _shares[index + 1] < START else _points[index + 1] - point
+		var point := points[index]
+		var part := shares[index + 1] - shares[index]
+		var chord := points[-1] if shares[index + 1] < START else points[index + 1] - point
 		var shortfall := FOLDED * part * arc - chord.length()
 		var forward := (chord + hanging.y * shortfall if shortfall > 0.0 else chord).normalized()
-		var upward := Vector3.ZERO
-		if has_up:
-			upward = aim.up - point
-			upward -= forward * upward.dot(forward)
+		var upward := (aim.up - point).slide(forward) if has_up and forward else Vector3.ZERO
 		if not (has_up and upward.length() > Settings.NO_DIRECTION):
-			upward = hanging * _upward(forward * hanging, pull, ignored)
+			# X is swung from straight down, by way of a direction that is pulled toward the end.
+			var own := forward * hanging
+			var lean := clampf(ignored * own.x, -STEADY_LEAN, STEADY_LEAN)
+			var steady := (own + pull - X * lean).normalized()
+			var half := steady + Catenary.DOWN
+			var size := half.length_squared()
+			var side := X - half * (2.0 * half.x / size) if size > 1e-12 else X
+			half = steady + own
+			size = half.length_squared()
+			side = side - half * (2.0 * side.dot(half) / size) if size > 1e-12 else side * ABOUT_Z
+			upward = hanging * side.cross(own)
 		var y := (inverse * forward).normalized()
 		var x := y.cross(inverse * upward).normalized()
-		var z := x.cross(y)
+		var axes := Basis(x, y, x.cross(y))
+		var scale := even if is_even else full / (frame * axes).get_scale().abs()
 		var filled := part / spacing
-		var thinning := minf(filled / Settings.LAST_STRETCH, 1.0)
-		var scale := full * Vector3(thinning, filled, thinning)
-		scale /= Vector3((frame * x).length(), (frame * y).length(), (frame * z).length())
-		if not (
-			scale.x >= Settings.SCALE_FLOOR
-			and scale.y >= Settings.SCALE_FLOOR
-			and scale.z >= Settings.SCALE_FLOOR
-		):
+		if filled < Settings.LAST_STRETCH:
+			scale *= Vector3(filled / Settings.LAST_STRETCH, 1.0, filled / Settings.LAST_STRETCH)
+		scale.y *= filled
+		if not scale[scale.min_axis_index()] >= Settings.SCALE_FLOOR:
 			scale = Vector3(
 				Settings.floored(scale.x), Settings.floored(scale.y), Settings.floored(scale.z)
 			)
 		positions[index] = inverse * point
-		rotations[index] = Basis(x, y, z).get_rotation_quaternion() if x else Quaternion.IDENTITY
+		rotations[index] = axes.get_rotation_quaternion() if x else Quaternion.IDENTITY
 		scales[index] = scale
 		total += scale + point + x
 	positions[count] = inverse * _points[count]
@@ -157,12 +168,3 @@ static func _swung(vector: Vector3, start: Vector3, end: Vector3, otherwise: Vec
 	var halfway := start + end
 	var size := halfway.length_squared()
 	return vector - halfway * (2.0 * vector.dot(halfway) / size) if size > 1e-12 else otherwise
-
-
-## Gives a segment's Z axis, swung from straight down by way of a direction that is pulled toward
-## the rope's end. [param ignored] is how far that end counts as straight ahead or behind.
-static func _upward(forward: Vector3, pull: Vector3, ignored: float) -> Vector3:
-	pull.x -= clampf(ignored * forward.x, -STEADY_LEAN, STEADY_LEAN)
-	var steady := (forward + pull).normalized()
-	var side := _swung(X, Catenary.DOWN, steady, X)
-	return _swung(side, steady, forward, Vector3(-side.x, -side.y, side.z)).cross(forward)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 from bpy.types import Scene
 
+from ..blender.animation import fixed_actions
 from ..blender.clips import Take
 from ..blender.movables import Movable
 from ..blender.playing import playing
@@ -55,9 +56,10 @@ def pose_warnings(sampler: Sampler, samples: Mapping[Movable, Samples]) -> dict[
 def warnings_over(scene: Scene, takes: Sequence[Take], owners: Sequence[Movable]) -> Steps[list[str]]:
     """Do `pose_warnings` for each take, and return each once."""
     found: dict[tuple[Movable, str], str] = {}
-    for number, take in enumerate(takes if owners else ()):
-        with playing(scene, take.clip), Sampler(scene, take, owners) as sampler:
-            for group in sampler.groups(owners):
-                samples = yield from as_part(whole_frames(sampler, group), number, len(takes))
-                found = pose_warnings(sampler, samples) | found
+    with fixed_actions():
+        for number, take in enumerate(takes if owners else ()):
+            with playing(scene, take.clip), Sampler(scene, take, owners) as sampler:
+                for group in sampler.groups(owners):
+                    samples = yield from as_part(whole_frames(sampler, group), number, len(takes))
+                    found = pose_warnings(sampler, samples) | found
     return list(found.values())

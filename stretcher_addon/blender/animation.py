@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import cast
 
 import bpy
@@ -9,11 +10,12 @@ import numpy as np
 from bpy.types import ID, AnimData, Driver, FCurve, NlaStrip, NlaTrack, Object
 
 from ..core.arrays import Floats
-from .compat import ActionUser, Struct, animation_of, curves_of
+from .compat import ActionUser, Struct, animation_of, curves_of, slot_name
 from .lookup_cache import cached_lookup
 from .movables import Movable
 
 _BONE_PATH = re.compile(r'pose\.bones\["((?:[^"\\]|\\.)*)"\]\.?')
+_fixed: list[dict[object, dict[str, None]]] = []
 
 
 def strips_of(data: AnimData, tracks: Iterable[NlaTrack] | None = None) -> Iterator[NlaStrip]:
@@ -49,6 +51,33 @@ def all_curves(block: ID) -> Iterator[FCurve]:
         yield from data.drivers
 
 
+@contextmanager
+def fixed_actions() -> Iterator[None]:
+    """Promise that no action's curves change in this block, so that `keyed_paths` reads each action once.
+
+    A job that plays each clip in turn would otherwise read every clip's curves for each.
+    """
+    _fixed.append(_fixed[-1] if _fixed else {})
+    try:
+        yield
+    finally:
+        _fixed.pop()
+
+
+def keyed_paths(block: ID, *, muted: bool = True) -> dict[str, None]:
+    """Return the data paths of `all_curves`, as an ordered set."""
+    data, known, found = animation_of(block), _fixed[-1] if _fixed else {}, dict[str, None]()
+    for user in action_users(data) if data else ():
+        if (key := (user.action, slot_name(user), muted)) not in known:
+            known[key] = _paths(curves_of(user), muted)
+        found |= known[key]
+    return found | _paths(data.drivers if data else (), muted)
+
+
+def _paths(curves: Iterable[FCurve], muted: bool) -> dict[str, None]:
+    return {curve.data_path: None for curve in curves if muted or not curve.mute}
+
+
 def split_path(path: str) -> tuple[str, str]:
     """Split a data path from an object into a bone's name, empty for the object itself, and the property."""
     found = _BONE_PATH.match(path)
@@ -65,7 +94,7 @@ def animated_paths(movable: Movable) -> set[str]:
 @cached_lookup
 def _paths_by_bone(obj: Object) -> dict[str, list[str]]:
     found: dict[str, list[str]] = {}
-    for bone, path in map(split_path, {curve.data_path for curve in all_curves(obj) if not curve.mute}):
+    for bone, path in map(split_path, keyed_paths(obj, muted=False)):
         found.setdefault(bone, []).append(path)
     return found
 

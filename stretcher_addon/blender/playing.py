@@ -8,7 +8,7 @@ import bpy
 from bpy.types import ID, Action, AnimData, FCurve, Key, Object, Scene
 
 from .actions import ensure_animation, switch
-from .animation import action_users, all_curves, playing_tracks, split_path, strips_of
+from .animation import action_users, all_curves, keyed_paths, playing_tracks, split_path, strips_of
 from .clips import (
     ActionClip,
     Bindings,
@@ -90,7 +90,7 @@ def _keep_keyed(obj: Object, action: Action, slot: str, rollback: Rollback) -> N
 
 
 def _put_at_rest(block: ID) -> None:
-    paths = {curve.data_path for curve in all_curves(block)}
+    paths = keyed_paths(block)
     for bone in movables_of(block)[1:] if isinstance(block, Object) else ():
         for name, value in _REST.items():
             if bone.path(name) in paths:
@@ -98,15 +98,19 @@ def _put_at_rest(block: ID) -> None:
     for shape in block.key_blocks if isinstance(block, Key) else ():
         if shape.path_from_id("value") in paths:
             shape.value = 0.0
-    rewind_tether_keys(block, all_curves(block))
+    if any(_is_ours(block, path) for path in paths):
+        rewind_tether_keys(block, all_curves(block))
+
+
+def _is_ours(block: ID, path: str) -> bool:
+    return is_tether_path(block, path) or split_path(path)[1].startswith(SETTINGS_PATHS)
 
 
 def rewind_tether_keys(block: ID, curves: Iterable[FCurve], keep: str = "") -> None:
     """Set each setting and catch that these curves key to the value of its first key, except at the path `keep`."""
     for curve in curves:
         path, keys = curve.data_path, curve.keyframe_points
-        is_ours = is_tether_path(block, path) or split_path(path)[1].startswith(SETTINGS_PATHS)
-        if is_ours and keys and path != keep and not (curve.driver or curve.mute):
+        if _is_ours(block, path) and keys and path != keep and not (curve.driver or curve.mute):
             set_channel(block, path, curve.array_index, keys[0].co.y)
 
 
@@ -149,9 +153,7 @@ def plays_alone(movables: Collection[Movable], *, by_action: bool) -> str | None
         tracks |= {clip_of(track) for track in unmuted} - {REST_TRACK}
         actions |= {clip_name(data.action)} if data.action and curves_of(data) and not plays_along(obj, data) else set()
         users: list[ActionUser] = [data, *strips_of(data, unmuted)]
-        idle = {curve.data_path for curve in all_curves(obj)} - {
-            curve.data_path for user in users for curve in curves_of(user)
-        }
+        idle = keyed_paths(obj).keys() - {curve.data_path for user in users for curve in curves_of(user)}
         for bone in (movable for movable in movables if movable.bone and movable.object == obj):
             if any(bone.path(name) in idle and getattr(bone.struct, name)[:] != rest for name, rest in _REST.items()):
                 return None

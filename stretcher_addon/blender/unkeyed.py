@@ -10,7 +10,7 @@ import numpy as np
 from bpy.types import ID, CollectionProperty
 from numpy.typing import NDArray
 
-from .animation import all_curves, split_path
+from .animation import keyed_paths, split_path
 from .compat import Struct, animation_of, curves_of
 from .movables import Movable
 from .workarounds.bulk_access import write_each
@@ -76,7 +76,7 @@ class AnimatedValues:
         self._blocks: list[tuple[ID, dict[str, object]]] = []
         for block in blocks:
             values = {}
-            for path in dict.fromkeys(curve.data_path for curve in all_curves(block)):
+            for path in keyed_paths(block):
                 with suppress(ValueError):
                     values[path] = plain(block.path_resolve(path))
             self._blocks.append((block, values))

@@ -7,7 +7,7 @@ import numpy as np
 
 from . import quaternions as quat
 from .arrays import Floats, Indices
-from .transforms import affine, transform_vectors
+from .transforms import affine, pseudo_inverse, transform_vectors
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Motion:
     def between(cls, times: Floats, parent: Floats, world: Floats, signs: Floats) -> "Motion":
         """Decompose world matrices relative to a parent's. Shear is lost. `signs` hints at mirrored axes."""
         to_world, anchor = parent[:, :3, :3], parent[:, :3, 3]
-        inverse = np.linalg.pinv(to_world)
+        inverse = pseudo_inverse(to_world)
         linear = inverse @ world[:, :3, :3]
         signs = np.array(signs)
         signs[:, 0] *= np.where(np.linalg.det(linear) * signs.prod(axis=1) < 0.0, -1.0, 1.0)

@@ -26,7 +26,19 @@ def transform_vectors(linear: Floats, vectors: Floats) -> Floats:
 
 def transform_points(matrices: Floats, points: Floats) -> Floats:
     """Transform points of shape (K, 3) by matrices of shape (T, 4, 4), giving (T, K, 3)."""
+    if points.ndim == 2 and matrices.ndim == 3:  # One large product is faster than many small ones.
+        moved: Floats = matrices[:, :3].reshape(-1, 4) @ np.vstack([points.T, np.ones(len(points))])
+        return moved.reshape(len(matrices), 3, len(points)).swapaxes(1, 2)
     return points @ np.swapaxes(matrices[..., :3, :3], -1, -2) + matrices[..., None, :3, 3]
+
+
+def pseudo_inverse(linear: Floats) -> Floats:
+    """Do `numpy.linalg.pinv` for 3 by 3 matrices, with its cost only for those that are nearly flat."""
+    with np.errstate(all="ignore"):
+        inverse = invert(linear)[0]
+        is_flat = ~(np.abs(inverse).max(axis=(1, 2)) * np.abs(linear).max(axis=(1, 2)) < 1e6)
+    inverse[is_flat] = np.linalg.pinv(linear[is_flat]) if is_flat.any() else 0.0
+    return inverse
 
 
 def invert(matrices: Floats) -> tuple[Floats, Floats]:

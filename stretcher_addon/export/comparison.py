@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -74,10 +75,20 @@ class Comparison:
         )
 
     def wanted(self) -> Floats:
-        return self.points(self.live)
+        return self._wanted
 
     def played(self, frames: Floats | None = None) -> Floats:
-        return self.points([self.playback.world(node, self.times if frames is None else frames) for node in self.nodes])
+        if frames is None:
+            return self._played
+        return self.points([self.playback.world(node, frames) for node in self.nodes])
+
+    @cached_property
+    def _wanted(self) -> Floats:
+        return self.points(self.live)
+
+    @cached_property
+    def _played(self) -> Floats:
+        return self.played(self.times)
 
     def distances(self, points: Floats, others: Floats) -> Floats:
         """Return how far each subject's points are from the others, shape (T, subjects)."""

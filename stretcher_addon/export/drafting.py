@@ -10,6 +10,7 @@ from bpy.types import Scene
 
 from ..bake.bake import write_plan
 from ..bake.planning import Plan, fit_keys
+from ..blender.animation import fixed_actions
 from ..blender.clips import Take
 from ..blender.evaluation import play_simulations, seconds_per_frame, time_scale
 from ..blender.playing import playing
@@ -59,10 +60,12 @@ class Drafting:
 
     def run(self) -> Steps[Measurement]:
         check, options, done = self._check, self._check.options, 0.1
-        if self._format.has_clips and options.tolerance and options.subframes:
-            for number, take in enumerate(self._takes):
+        with fixed_actions():
+            for number, take in enumerate(self._takes if self._format.has_clips and options.between_frames else ()):
                 steps = as_part(
-                    trace_shape_keys(check.scene, take, check.tethers, options.tolerance), number, len(self._takes)
+                    trace_shape_keys(check.scene, take, check.tethers, options.tolerance or 0.0),
+                    number,
+                    len(self._takes),
                 )
                 self._shape_curves[take] = yield from scale_progress(steps, 0.0, 0.05)
         plan = yield from scale_progress(self._plan(), 0.05, done)
@@ -122,6 +125,7 @@ class Drafting:
             add_sockets(scene, movables_in(subjects_in(check.tethers)), sockets)
             with Rollback() as rollback:
                 write_plan(plan, rollback)
+                rollback.enter_context(fixed_actions())
                 if not check.options.clips:
                     set_range(scene, takes[0].first, takes[0].last, rollback)
                 job = ExportPass(
@@ -143,7 +147,8 @@ class Drafting:
                 scene.frame_set(scene.frame_start)
                 self._format.write(job)
             yield 0.5
-            yield from scale_progress(self._format.finish(job, check.options), 0.5, 1.0)
+            with fixed_actions():
+                yield from scale_progress(self._format.finish(job, check.options), 0.5, 1.0)
         return job
 
     def _sample_closer(self, job: ExportPass, report: Measurement) -> bool:

@@ -10,6 +10,7 @@ import numpy as np
 from bpy.types import Scene
 
 from ..bake.preflight import check_job
+from ..blender.animation import fixed_actions
 from ..blender.clips import Take, found_takes, takes_of
 from ..blender.evaluation import seconds_per_frame
 from ..blender.movables import Movable, scene_objects
@@ -82,9 +83,8 @@ def _try_other_clips(check: Verification, report: Measurement) -> Steps[None]:
 def measure(check: Verification) -> Steps[Measurement]:
     scene = check.scene
     takes = takes_of(scene, check.options)
-    with open_players(
-        check.path, scene.unit_settings.scale_length, fresh=check.fresh, short_turns=check.engine is not None
-    ) as players:
+    unit, short_turns = scene.unit_settings.scale_length, check.engine is not None
+    with open_players(check.path, unit, fresh=check.fresh, short_turns=short_turns) as players, fixed_actions():
         report = Measurement(clips=[clip.name for clip in players[0].clips])
         report.warnings += [f"The file has {doubt}. Export it with its animation baked." for doubt in players[0].doubts]
         matcher = Matcher(players[0], scene_objects(scene))

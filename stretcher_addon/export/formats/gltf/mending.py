@@ -83,8 +83,11 @@ def _write_keys(editor: GltfEditor, animation: Any, job: GltfJob, clip: FileClip
             was_keyed = editor.drop(animation, node, name)
             rows = slice(None) if np.ptp(values, axis=0).max() > _noise(values) else [0, -1]
             at_rest = np.abs(values - editor.rest(node, name)).max() <= _noise(values)
-            # In an export of our own an owner's scale is always keyed, so that the clip has its full length.
-            if was_keyed or not at_rest or (job.sets_rest and job.nodes[node].movable in owners and name == "scale"):
+            # In an export of our own an owner's scale is always keyed, so that the clip has its full length. So is
+            # all of a bone in a clip, or it would keep its pose from the clip before.
+            movable = job.nodes[node].movable
+            is_needed = job.sets_rest and movable in owners and (name == "scale" or bool(movable.bone and clip.name))
+            if was_keyed or not at_rest or is_needed:
                 editor.key(animation, node, name, job.seconds(clip, frames[rows]), values[rows])
 
 

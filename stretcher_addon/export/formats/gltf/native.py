@@ -9,6 +9,7 @@ from typing import Any
 
 from ....bake.edits import edited_bakes
 from ....bake.preflight import check_job
+from ....blender.animation import fixed_actions
 from ....blender.compat import current
 from ....blender.evaluation import millimetre
 from ....blender.workarounds.after_gltf import call_after_writing
@@ -71,6 +72,7 @@ class BlendersExport(NodeRecorder):
             check_job(scene, [take for take, _ in takes.values()], owners)
             warnings += finish(simulation_warnings(scene, owners, [take for take, _ in takes.values()]))
             live.enter_context(live_stretchers(scene))
+            live.enter_context(fixed_actions())
             tethers = tethers_of(scene, [owner for owner in owners if owner not in edited], keeps_skins=True)
             warnings += [
                 f"The bake of {owner.label} holds your edits, so it is an animation of its own." for owner in edited

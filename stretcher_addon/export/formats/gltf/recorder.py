@@ -17,16 +17,16 @@ class NodeRecorder:
     def __init__(self, scene: Scene, nodes: dict[int, Placement]) -> None:
         self.scene, self.nodes = scene, nodes
         self.tree: Any = None
-        self._found: list[tuple[Any, Placement]] = []
+        self.found: list[tuple[Any, Placement]] = []
 
     def vtree_before_filter_hook(self, tree: Any, _settings: Any) -> None:
         """The tree still has the scene's hierarchy here."""
         if current().scene == self.scene:
-            self.tree, self._found = tree, list(_placed(tree))
+            self.tree, self.found = tree, list(_placed(tree))
 
     def gather_gltf_extensions_hook(self, gltf: Any, _settings: Any) -> None:
         numbers = {id(node): number for number, node in enumerate(gltf.nodes)}
-        self.nodes.update({numbers[id(item.node)]: place for item, place in self._found if id(item.node) in numbers})
+        self.nodes.update({numbers[id(item.node)]: place for item, place in self.found if id(item.node) in numbers})
 
 
 def _placed(tree: Any) -> Iterator[tuple[Any, Placement]]:

@@ -14,6 +14,7 @@ from ....blender.rollback import Rollback
 from ....blender.workarounds.stale_context import renew_context
 from ....core.errors import StretcherError
 from ....graph.describe import moves
+from ....kinds.lookup import posed_by
 from ....model.activity import activity, posing
 from ...passes import ExportPass, set_range
 from ...placements import Placement
@@ -78,6 +79,9 @@ class _OwnExport(NodeRecorder):
         settings["gltf_animation_mode"], settings["gltf_anim_scene_split_object"] = "SCENE", False
         settings["gltf_optimize_animation_keep_object"] = True  # A clip may hold an object still, but out of its rest.
         settings["vtree"] = self.tree
+        self._leave_out(
+            {joint for tether in job.tethers for joint in posed_by(tether.owner)}.intersection(job.movables)
+        )
         for take in job.takes:
             _forget_samples()
             with playing(job.scene, take.clip), Rollback() as rollback:
@@ -87,6 +91,13 @@ class _OwnExport(NodeRecorder):
                 for animation in _module("gather").gather_animations(settings):
                     animation.name = str(take.clip)
                     animations.append(animation)
+
+    def _leave_out(self, posed: set[Movable]) -> None:
+        """Keep the exporter from sampling the bones that get keys of ours. It caches each armature's list of them."""
+        ours = {item.uuid for item, placement in self.found if placement.movable in posed}
+        for item, placement in self.found:
+            if not placement.movable.bone:
+                item.all_bones = [bone for bone in self.tree.get_all_bones(item.uuid) if bone not in ours]
 
 
 def _forget_samples() -> None:
