@@ -198,3 +198,9 @@ def test_the_dialog_and_the_command(scene, tmp_path):
     done = command("export", save(tmp_path / "a.blend"), "-o", tmp_path / "b.glb", "--engine", "godot")
     assert done.returncode == 0
     assert (tmp_path / "b.glb.import").read_text() == (tmp_path / "a.glb.import").read_text()
+
+
+def test_the_stray_is_of_what_the_tether_moves_and_not_of_a_target_that_jumps(scene, tmp_path):
+    target = key(empty("Target"), "location", {1: (3, 0, 0), 12: (9, 0, 0)}, "CONSTANT")
+    band(target, use_max_stretch=True, max_stretch=1)
+    assert stretcher.export(tmp_path / "a.glb", engine="godot").stray < 0.001

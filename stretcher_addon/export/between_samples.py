@@ -36,12 +36,12 @@ def with_engine_gaps(row: Row, check: Verification, take: Take, tether: Tether, 
     samples, player = engine_frames(playback, cast(float, check.rate), take), cast(TreePlayer, playback.player)
     resampled = replace(playback, player=replace(player, tree=ResampledTree(player.tree, playback.seconds(samples))))
     gap, frame, stray, size = 0.0, float(take.first), 0.0, max(_ROWS // len(comparison.nodes) // len(_BETWEEN), 1)
+    is_moved = [item.role != "target" for item in comparison.subjects]  # A catch's unseen target may jump.
     for start in range(0, len(samples) - 1, size):
         ends = samples[start : start + size + 1]
         times = np.append((ends[:-1, None] + np.diff(ends)[:, None] * _BETWEEN).ravel(), ends[-1])
-        keyed = comparison.played(times)
-        errors = quat.norm(replace(comparison, playback=resampled).played(times) - keyed).max(axis=1)
-        stray = max(stray, float(errors.max()))
+        errors = comparison.distances(replace(comparison, playback=resampled).played(times), comparison.played(times))
+        stray = max(stray, float(errors[:, is_moved].max(initial=0.0)))
         gaps = _end_gaps(tether, comparison, resampled, times)
         # A tip that is flying, limited or let go is not meant to be on its target.
         holds = _end_gaps(tether, comparison, playback, ends) <= 2.0 * tolerance

@@ -21,7 +21,7 @@ from support.scenes import armature, band, empty, go, key, mover, push_down, ton
 
 FRAMES = (1, 7, 13, 24)
 SIZES = {1: (1, 1, 1), 24: (1, 1.5, 1.5)}
-HAS_ROPES = hasattr(stretcher, "add_rope")
+HAS_ROPES, HAS_GUIDES = hasattr(stretcher, "add_rope"), hasattr(stretcher, "add_guide")
 
 
 def things():
@@ -45,7 +45,10 @@ def settings():
     """A rig's numbers are its custom properties."""
 
     def plain(value):
-        return value.name if isinstance(value, bpy.types.Object) else np.array(value).tolist()
+        if isinstance(value, bpy.types.bpy_prop_collection):
+            names = [name for name in value[0].bl_rna.properties.keys() if name != "rna_type"] if value else []  # noqa: SIM118
+            return [{name: plain(getattr(item, name)) for name in names} for item in value]
+        return value.name if isinstance(value, bpy.types.ID) else np.array(value).tolist()
 
     go(1)
     return {
@@ -184,6 +187,23 @@ def actions():
     return keys
 
 
+def directed():
+    target, anchor = mover(keys={1: (3, 1, 1), 24: (2, 3, 2)}), empty("Anchor", (0, 0, 3))
+    guided = stretcher.add_rope(anchor, target, length=7, segments=8)
+    key(stretcher.add_guide(guided, empty("Eye", (1, 0, 4))), "influence", {8: 1, 16: 0})
+    stretcher.add_guide(guided, empty("Wheel", (2, -1, 3)), radius=0.2)
+    key(stretcher.add_handle(guided, 0.8, falloff=0.1), "location", {1: (0, 0, 0), 24: (0.3, 0, 0)})
+    stretcher.let_go(stretcher.add_rope(anchor, target, length=5, segments=4), 12)
+    frog = band(target, "Frog")
+    stretcher.attach(frog, empty("Fly", (1, -3, 1)), 10, arc=0.2)
+    stretcher.attach(frog, None, 20, carry=True)
+    bpy.ops.mesh.primitive_cube_add(size=1, location=(1.5, 0.5, 0.8))
+    (solids := bpy.data.collections.new("Solids")).objects.link(bpy.context.object)
+    draped = stretcher.add_rope(anchor, target, length=5, segments=8, colliders=solids, stiffness=0.2, wind=(0, 2, 0))
+    stretcher.simulate([draped, stretcher.add_rope(target, None, length=1, segments=4, end_weight=2)])
+    return artists_keys()
+
+
 def overrides(folder):
     target = mover()
     for state in ("Live", "Baked", "Rig"):
@@ -209,7 +229,10 @@ def overrides(folder):
 def write(folder):
     folder.mkdir(parents=True)  # A sample is never written again.
     stretcher.register()
-    makers = {make.__name__: make for make in (live, asleep, rigs, baked, clips, *[actions] * HAS_ROPES)}
+    makers = {
+        make.__name__: make
+        for make in (live, asleep, rigs, baked, clips, *[actions] * HAS_ROPES, *[directed] * HAS_GUIDES)
+    }
     for name, make in (makers | {"overrides": lambda: overrides(folder)}).items():
         bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
         bpy.context.preferences.filepaths.save_version = 0
