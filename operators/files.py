@@ -161,15 +161,13 @@ class STRETCHER_OT_export_instead(Operator):
 
     def execute(self, context: Context) -> set[str]:
         browser: Any = context.space_data
-        path, window = (
-            Path(os.fsdecode(browser.params.directory)) / browser.params.filename,
-            context.window_manager.windows[0],
-        )
+        path = Path(os.fsdecode(browser.params.directory)) / browser.params.filename
+        window, suffix = context.window_manager.windows[0], path.suffix if path.suffix in SUFFIXES else SUFFIXES[0]
         bpy.ops.file.cancel()
 
         def open_ours() -> None:
             with current().temp_override(window=window):
-                cast(Any, bpy.ops).stretcher.export("INVOKE_DEFAULT", filepath=str(path))
+                cast(Any, bpy.ops).stretcher.export("INVOKE_DEFAULT", filepath=str(path), format=suffix)
 
         bpy.app.timers.register(open_ours, first_interval=0.2)
         return {"FINISHED"}
