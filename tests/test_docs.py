@@ -1,5 +1,6 @@
 """The manual's examples run, and its links lead somewhere."""
 
+import math
 import re
 import shlex
 import shutil
@@ -51,6 +52,20 @@ def test_the_rope_example(scene):
         assert (world(objects["Rope"].pose.bones["Tip"]).translation - objects[held].location).length < 0.001
 
 
+def test_the_directing_example(scene):
+    run_python("docs/directing.md")
+    go(1)
+    tip = world(bpy.data.objects["Rope"].pose.bones["Tip"]).translation
+    assert tip[:] == pytest.approx((0.2, 0, 0.2 * math.pi), abs=1e-4)
+
+
+def test_the_simulation_example(scene):
+    run_python("docs/simulation.md")
+    tip = bpy.data.objects["Rope"].pose.bones["Tip"]
+    held, falling = (go(frame) or world(tip).translation.z for frame in (9, 22))
+    assert 0.8 < held - falling < 9.81 / 2 * (13 / 24) ** 2
+
+
 @pytest.mark.slow
 def test_the_command_line_examples(demo, tmp_path):
     first, *others = commands("docs/python.md")
@@ -69,6 +84,9 @@ def test_the_configuration_example(tmp_path):
 def test_links_and_flags(page):
     links = re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8"))
     assert [link for link in links if not (page.parent / link).exists()] == []
+    for name, anchor in re.findall(r"\]\(([\w./-]*)#([^)]+)\)", page.read_text(encoding="utf-8")):
+        headings = re.findall(r"^#+ (.*)", (page.parent / (name or page.name)).read_text(encoding="utf-8"), re.M)
+        assert anchor in [re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings]
     assert all(parser().parse_args(arguments) for arguments in commands(page))
 
 
