@@ -7,7 +7,18 @@ import numpy as np
 import pytest
 
 import stretcher
-from support.dynamics import RADIUS, box, collide, cylinder, depth_in_box, depth_in_cylinder, ease, motion, rope_to
+from support.dynamics import (
+    RADIUS,
+    START,
+    box,
+    collide,
+    cylinder,
+    depth_in_box,
+    depth_in_cylinder,
+    ease,
+    motion,
+    rope_to,
+)
 from support.ropes import arc_length, joints, joints_at
 from support.scenes import armature, empty, go, key, world
 
@@ -215,3 +226,32 @@ def test_wind_blows_it_aside_and_stiffness_opens_its_bend(scene):
     chain, hose = (motion(rope_to((0.3, 0, 2), frames=2, stiffness=stiffness))[0] for stiffness in (0, 1))
     assert np.ptp(hose[:, 0]) > 1.5 * np.ptp(chain[:, 0])
     assert joints(bpy.data.objects["Rope"])[-1] == pytest.approx(blown, abs=1e-3)
+
+
+def knob_on_a_post(radius):
+    """Two parts of one mesh. The post's top is inside the knob, at its centre."""
+    post = box((0, 0, 1.5), (radius / 2, radius / 2, 0.5))
+    bpy.ops.mesh.primitive_uv_sphere_add(radius=radius, location=START)
+    post.select_set(True)
+    bpy.ops.object.join()
+    return bpy.context.object
+
+
+def open_tube(radius):
+    bpy.ops.mesh.primitive_cylinder_add(radius=radius, depth=4 * radius, location=START, end_fill_type="NOTHING")
+    return bpy.context.object
+
+
+def monkey(radius):
+    bpy.ops.mesh.primitive_monkey_add(size=2 * radius, location=START)
+    return bpy.context.object
+
+
+@pytest.mark.parametrize("radius", [0.06, 0.15])
+@pytest.mark.parametrize("make", [knob_on_a_post, open_tube, monkey])
+def test_tied_inside_any_mesh_it_keeps_its_links_and_is_calm(scene, make, radius):
+    rope = collide(rope_to((1.6, 0, 2), frames=30), make(radius))
+    ease(rope.stretcher.target, 5, 30, (1.4, 0.8, 2))
+    points = motion(rope)
+    assert np.linalg.norm(np.diff(points, axis=1), axis=2) == pytest.approx(2 / 24, rel=0.01)
+    assert np.linalg.norm(np.diff(points, axis=0), axis=2).max() < 0.06  # The target's own fastest step is 0.05.

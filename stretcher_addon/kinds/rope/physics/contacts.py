@@ -55,6 +55,9 @@ class Collider(Protocol):
     def distances(self, points: Floats, frame: float) -> Floats:
         """Return how far points are from the surface. Inside it, that is negative."""
 
+    def depths(self, points: Floats, frame: float) -> Floats:
+        """Return how far points would have to go to be outside. Outside, that is negative."""
+
 
 def floor_contacts(probe: Probe, heights: Floats) -> Contacts:
     """`heights` are of the ropes' centre lines, or NaN."""
@@ -76,6 +79,9 @@ class Capsules:
         offsets, axes = points[:, None] - ends[:, 0], ends[:, 1] - ends[:, 0]
         found: Floats = (quat.norm(offsets - _nearest(offsets, axes)[..., None] * axes) - self._radii).min(axis=1)
         return found
+
+    def depths(self, points: Floats, frame: float) -> Floats:
+        return -self.distances(points, frame)
 
     def contacts(self, probe: Probe) -> Contacts:
         before, after = self._ends.at(probe.before), self._ends.at(probe.after)

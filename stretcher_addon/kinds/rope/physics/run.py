@@ -62,10 +62,8 @@ class Run:
         return Forcing._make(np.stack(values, axis=1) for values in zip(*own, strict=True))
 
     def _end_depths(self, collider: Collider, forcing: Forcing) -> Floats:
-        found = [
-            collider.distances(ends.reshape(-1, 3), self._first + frame) for frame, ends in enumerate(forcing.ends)
-        ]
-        depths: Floats = np.maximum(self._radii[:, None] - np.reshape(found, forcing.held.shape), 0.0) * forcing.held
+        found = [collider.depths(ends.reshape(-1, 3), self._first + frame) for frame, ends in enumerate(forcing.ends)]
+        depths: Floats = np.maximum(self._radii[:, None] + np.reshape(found, forcing.held.shape), 0.0) * forcing.held
         return depths
 
     def samples(self, per_frame: int, *, loop: bool) -> Steps[Floats]:

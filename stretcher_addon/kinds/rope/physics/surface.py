@@ -1,6 +1,7 @@
 """A mesh as a collider."""
 
 from collections.abc import Sequence
+from itertools import product, takewhile
 from typing import Any, cast
 
 import numpy as np
@@ -15,6 +16,9 @@ _FACING = 0.9
 """A point is behind a face if the way to it is at least this much against the normal. Beside an edge it never is."""
 _DIP = 0.01
 """A segment gets a contact of its own where it is nearer than both its joints by this share of the rope's radius."""
+_RAYS = quat.normalize(np.add([way for way in product((-1, 0, 1), repeat=3) if any(way)], (0.013, 0.021, 0.034)))
+"""In all directions, and a little askew so as to miss the edges of a regular mesh."""
+_MOST_HITS = 100
 
 
 class Surface:
@@ -79,6 +83,24 @@ class Surface:
     def distances(self, points: Floats, frame: float) -> Floats:
         rotation, origin = self._place(frame)
         return self._nearest((points - origin) @ rotation, self._use_frame(frame))[0]
+
+    def depths(self, points: Floats, frame: float) -> Floats:
+        """The nearest face may be an inner one, where parts overlap, or the mesh may have holes. Rays see past both."""
+        rotation, origin = self._place(frame)
+        depths, points = -self.distances(points, frame), (points - origin) @ rotation
+        for row in np.flatnonzero(((points > self._box[0]) & (points < self._box[1])).all(axis=1)):
+            ways_out = list(takewhile(bool, (self._way_out(points[row], way) for way in _RAYS)))
+            if len(ways_out) == len(_RAYS):
+                depths[row] = max(depths[row], min(ways_out))
+        return depths
+
+    def _way_out(self, point: Floats, way: Floats) -> float:
+        """Return how far a ray goes until it has left all the parts that it starts in, or 0 if there are none."""
+        gone, left, nudge = [0.0], [0.0], 1e-5 * float(quat.norm(self._box[1] - self._box[0]))
+        while len(gone) <= _MOST_HITS and (hit := self._tree.ray_cast(point + gone[-1] * way, way))[0] is not None:
+            gone.append(gone[-1] + hit[3] + nudge)
+            left.append(left[-1] + np.sign(way @ hit[1]) * (self._outward or 1.0))
+        return gone[left.index(max(left[-1], 0.0))]
 
     def contacts(self, probe: Probe) -> Contacts:
         share, elapsed = self._use_frame(probe.before), probe.after - probe.before
