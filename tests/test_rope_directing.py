@@ -150,6 +150,17 @@ def test_a_tongue_carries_the_fly_home(scene, tmp_path, arc):
     assert (len(fly.constraints), set(bpy.data.objects.keys())) == (0, {"Fly", "Rig", "Skin"})
 
 
+def test_retracting_again_picks_up_a_catch_that_was_moved(scene):
+    fly, owner = empty("Fly", (2, 1, 1)), tongue(None)
+    stretcher.attach(owner, fly, 8)
+    stretcher.attach(owner, None, 16, carry=True)
+    fly.location = 1, 3, 2
+    stretcher.attach(owner, None, 16, carry=True)
+    go(12)
+    assert np.array([place(fly), tip(owner)]) == pytest.approx(np.array([(1, 3, 2)] * 2), abs=1e-3)
+    assert len(fly.constraints) == 2
+
+
 def test_there_must_be_something_to_carry(scene):
     owner = tongue(None)
     with pytest.raises(stretcher.StretcherError, match="nothing to carry"):
