@@ -1,6 +1,7 @@
 """Keeping a tether's own keys with the clip in which they were made. See `blender.companions`."""
 
 from collections.abc import Iterable, Sequence
+from functools import cache
 from typing import cast
 
 import bpy
@@ -45,12 +46,12 @@ def setting_changed(owner: Movable, name: str) -> None:
 
 def follow_clips(owners: Iterable[Movable]) -> bool:
     """Have stretchers and their tips play what goes with their leaders' actions. Return whether anything changed."""
-    changed = False
+    changed, may_follow = False, cache(_may_follow)  # Many bones may share an object with many strips.
     for owner in owners:
         target = aims_of(owner)[0]
         followers = [target.object] if target and has_custom(target.object, TIP) else []
         for obj in (owner.object, *followers):
-            if obj.animation_data and _may_follow(obj):
+            if obj.animation_data and may_follow(obj):
                 changed |= _follow(obj, _leaders(owner))
             _set_under.pop(obj.session_uid, None)
     return changed
