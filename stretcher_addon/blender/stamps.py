@@ -109,7 +109,7 @@ def artists_curves(action: Action, slot: str | None = None) -> Iterator[FCurve]:
             yield from artists_curves(action, name)
         return
     stamps = [stamp for stamp in stamps if slot_with(action, stamp.slot) == slot]
-    curves = [curve for curve in curves_in(action, slot) if not is_parked(curve)]
+    curves = (curve for curve in curves_in(action, slot) if not is_parked(curve))
     if not stamps:
         yield from curves
         return

@@ -75,7 +75,7 @@ def stretch_limit(facts: Facts) -> Hit | None:
     "warning",
     what="A chain is pulled more than 2% past its length.",
     why="Its rigid links grow.",
-    cure="Press Fit Length to Shot or Hold Target Back, or keep the target nearer.",
+    cure="Press Fit to Shot or Hold Target Back, or keep the target nearer.",
 )
 def stretched_links(facts: Facts) -> Hit | None:
     length = facts.samples.pose.length
