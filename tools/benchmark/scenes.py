@@ -82,10 +82,11 @@ def targets(count: int, frames: int, reach: float) -> list[Any]:
     """Make targets that wander by up to `reach`: in turn a keyed object, the child of one, and a keyed bone."""
     rig = link("Bones", bpy.data.armatures.new("Bones"))
     bpy.context.view_layer.objects.active = rig
-    bpy.ops.object.mode_set(mode="EDIT")
-    for index in range(2, count, 3):
-        rig.data.edit_bones.new(f"Target {index}").tail.y = 1.0
-    bpy.ops.object.mode_set(mode="OBJECT")
+    with bpy.context.temp_override(window=bpy.context.window_manager.windows[0]):  # Loading a file clears it.
+        bpy.ops.object.mode_set(mode="EDIT")
+        for index in range(2, count, 3):
+            rig.data.edit_bones.new(f"Target {index}").tail.y = 1.0
+        bpy.ops.object.mode_set(mode="OBJECT")
     random, found = np.random.default_rng(1), []
     for index in range(count):
         target = keyed = rig.pose.bones.get(f"Target {index}") or link(f"Target {index}", None)

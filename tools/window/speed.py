@@ -52,8 +52,9 @@ def measure() -> Steps:
             costs = [redraw_time(overlay=True) - redraw_time(overlay=False) for _ in range(40)]
             figures["of which the overlay"] = statistics.median(costs)
         for count in (1, 100):
-            for index in range(count):
-                bpy.data.objects[f"Target {index}"].select_set(True)
+            bpy.data.objects["Bones"].select_set(False)
+            for _band, target in scenes.PAIRS[:count]:
+                target.id_data.select_set(True)
             figures[f"move {count}"] = milliseconds(drag)
         print("Stretcher:" if ours else "Stretch To:", *(f"{name} {ms:.1f} ms;" for name, ms in figures.items()))
     stretcher.register()
