@@ -50,11 +50,10 @@ def _document(**content: object) -> str:
 
 
 def _row(row: Row) -> dict[str, str | float | None]:
-    names = ("object", "bone", "clip", "max_error", "worst_frame", "cause")
+    names = ("object", "bone", "clip", "max_error", "worst_frame", "cause", "end_gap", "stray")
     return {name: _strict(getattr(row, name)) for name in names} | {
         "keys": int(row.keys),
         "cure": _strict(row.cure or None),
-        **({} if row.stray is None else {"end_gap": _strict(row.end_gap), "stray": _strict(row.stray)}),
     }
 
 
