@@ -184,3 +184,14 @@ def test_a_chain_plays_and_bakes_beside_keyed_visibility(scene, switch, own):
     key(rope if own else strip("Blinker"), switch, {1: False, 2: True, 3: False})
     assert worst_gap(line, rope.pose.bones[2], (1, 2, 3, 1.5, 2.5, 4)) < 1e-4
     assert stretcher.bake(tolerance=0.01).ok
+
+
+def test_a_chain_survives_an_edit_of_the_scene_and_then_a_tag(scene):
+    """Before 5.2, the first leaves the depsgraph in a state in which the second crashes Blender."""
+    rope = key(leash(segments=4), "location", {1: (0, 0, 0), 4: (0, 2, 0)})
+    line = band(rope.pose.bones[2], location=(4, -4, 0))
+    go(1)
+    scene.frame_end = 30
+    go(2)
+    line.update_tag()
+    assert worst_gap(line, rope.pose.bones[2], (3, 4)) < 1e-4

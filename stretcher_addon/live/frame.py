@@ -34,8 +34,6 @@ class LivePoser:
         """Some such change came from no frame handler, so it may have changed other frames too."""
         self.unfinished: tuple[int, str] | None = None
         """The depsgraph for which other frame handlers are running after ours. An edit to it is part of the frame."""
-        self._steady = False
-        """The scene's structure did not change before or during the last run."""
         self._reported: set[str] = set()
 
     def run(self, depsgraph: Depsgraph, *, new_frame: bool) -> None:
@@ -92,13 +90,13 @@ class LivePoser:
         return edit
 
     def _poser_for(self, depsgraph: Depsgraph, edit: Edit | None) -> ScenePoser:
-        poser = earlier = self.poser
+        poser = self.poser
         # A render makes a new depsgraph for each frame, often at the same address.
         if poser is None or poser.identity != identity_of(depsgraph) or depsgraph.mode != "VIEWPORT":
             poser = ScenePoser(registry.levels, depsgraph)
         elif edit and edit.regrouped:
             poser = ScenePoser(registry.levels, depsgraph, poser)
-        self.poser, self._steady = poser, poser is earlier and not poser.sleepers
+        self.poser = poser
         return poser
 
     def _prepare_edit(self, edit: Edit, sleep: SleepState) -> set[Movable]:
@@ -116,10 +114,10 @@ class LivePoser:
     def evaluate(self, depsgraph: Depsgraph) -> None:
         """Have Blender evaluate what has been written, without calling our handlers."""
         with activity.paused():
-            update(depsgraph, steady=self._steady)
+            update(depsgraph)
 
     def forget(self) -> None:
-        self.poser, self._steady = None, False
+        self.poser = None
         registry.forget()
 
 

@@ -2,20 +2,15 @@
 
 from typing import cast
 
-import bpy
 from bpy.types import ID, Action, Depsgraph, Object, Scene
 
-from ..animation import all_curves
 from .versions import UPDATE_LOSES_BASES
 
 
-def update(depsgraph: Depsgraph, *, steady: bool = False) -> None:
-    """`steady` says that no relations were rebuilt. A rigid body world makes it look so on every frame."""
+def update(depsgraph: Depsgraph) -> None:
     changed = updated_blocks(depsgraph) if engine_keeps_data(depsgraph) else set()
     if UPDATE_LOSES_BASES and depsgraph.id_type_updated("SCENE"):
-        relinked = depsgraph.id_type_updated("COLLECTION") and not steady and depsgraph.mode == "VIEWPORT"
-        if relinked or _is_visibility_keyed():
-            depsgraph.debug_tag_update()  # Unlike a tag on the scene, this keeps the rigid body cache.
+        depsgraph.debug_tag_update()  # Unlike a tag on the scene, this keeps the rigid body cache.
     depsgraph.update()
     for block in changed:
         if isinstance(block, Object):
@@ -31,9 +26,3 @@ def engine_keeps_data(depsgraph: Depsgraph) -> bool:
 
 def updated_blocks(depsgraph: Depsgraph) -> set[ID | None]:
     return {entry.id.original for entry in depsgraph.updates if entry.id}
-
-
-def _is_visibility_keyed() -> bool:
-    return any(
-        curve.data_path in ("hide_render", "hide_viewport") for obj in bpy.data.objects for curve in all_curves(obj)
-    )

@@ -4,7 +4,7 @@ import bpy
 
 UPDATE_LOSES_BASES = bpy.app.version < (5, 2)
 """An update from a handler copies a changed scene again, without its view layer's bases. Evaluating any object's
-visibility then crashes, unless that update rebuilds the relations too."""
+visibility then crashes, however much later, unless that update rebuilds the relations too."""
 PATHS_SKIP_HANDLERS = bpy.app.version >= (5, 1)
 """Motion paths are calculated without calling frame handlers."""
 
