@@ -36,13 +36,14 @@ def test_the_demo(demo):
         "Left Band": "Pouch",
         "Right Band": "Pouch",
         "Shadow Arm": "Shadow Hand",
-        "Tongue": "Frog Tongue Tip",
+        "Tongue": "Fly",
     }
-    _, worlds = three.play(folder / "demo.glb", sorted({*ends, *ends.values()}))
+    seconds, worlds = three.play(folder / "demo.glb", sorted({*ends, *ends.values()}))
     bpy.ops.wm.open_mainfile(filepath=str(folder / "demo.blend"))
     for name, target in ends.items():
         tip = (0, 0.5, 0, 1) if name == "Tongue" else (max(v.co.x for v in bpy.data.meshes[name].vertices), 0, 0, 1)
-        assert np.linalg.norm(worlds[name] @ tip - worlds[target][:, :, 3], axis=1).max() <= 0.001
+        holds = seconds >= (30 / 24 if name == "Tongue" else 0)  # It is drawn in until its catch.
+        assert np.linalg.norm(worlds[name] @ tip - worlds[target][:, :, 3], axis=1)[holds].max() <= 0.001
 
 
 def test_bake_export_and_verify(scene, tmp_path):
