@@ -54,7 +54,7 @@ def test_a_bone_is_baked_into_each_action(scene):
     assert artists_data() == before
 
 
-def test_an_object_is_exported_with_each_action(scene, tmp_path):
+def test_without_the_add_on_an_object_is_exported_with_each_action(scene, tmp_path):
     rig = character()
     before, goal = artists_data(), rig.pose.bones["Goal"]
     owner = band(goal)
@@ -62,7 +62,9 @@ def test_an_object_is_exported_with_each_action(scene, tmp_path):
     assert (result.ok, stale(owner)) == (True, False)
     assert max(go(frame) or gap(owner, goal) for frame in range(1, 8)) < 1e-4
 
+    stretcher.unregister()  # It would mend the file.
     bpy.ops.export_scene.gltf(filepath=str(tmp_path / "a.gltf"), export_format="GLTF_SEPARATE")
+    stretcher.register()
     file = json.loads((tmp_path / "a.gltf").read_text())
     moved = [
         (clip["name"], {file["nodes"][channel["target"]["node"]]["name"] for channel in clip["channels"]})
