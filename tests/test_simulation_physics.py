@@ -170,12 +170,14 @@ def test_reeled_in_and_out(scene, segments):
 @sizes
 @pytest.mark.parametrize("make", [log, cylinder])
 def test_a_bar_at_20_metres_a_second_does_not_pass_through(scene, segments, make):
+    """The shot ends before the tail has wound round the bar, which then drags the rope past its length."""
     bar = make((0, 0, 1), 0.02)
     place = np.array(bar.location)
     key(bar, "location", {1: place - (2.5, 0, 0), 7: place + (2.5, 0, 0)}, "LINEAR")  # noqa: RUF005
-    points = motion(collide(rope_to(None, segments, frames=7), bar), 1 / 3)
+    points = motion(collide(rope_to(None, segments, frames=5), bar), 1 / 3)
     assert np.abs(points[8, :, 0]).max() < 0.01
     assert points[11, :, 0].max() > 0.45
+    assert stretch(points) < 0.05
 
 
 @sizes
