@@ -175,6 +175,7 @@ def test_ropes_hang_as_in_blender_from_an_object_and_from_a_bone(scene, engine):
     for name, rope in ropes.items():
         rope.name = name
         joints |= {f"{name}/{bone.name}": bone for bone in rope.pose.bones}
+    mover("Bystander")  # With nothing that moves, Blender 4.2 writes no clip.
     path = engine.folder / "ropes.glb"
     assert stretcher.export(path, frames=(1, 2)).ok
     assert [extras.get("keyed") for extras in tethers_in(path).values()] == [None, None]
