@@ -87,7 +87,8 @@ class Surface:
     def depths(self, points: Floats, frame: float) -> Floats:
         """The nearest face may be an inner one, where parts overlap, or the mesh may have holes. Rays see past both."""
         rotation, origin = self._place(frame)
-        depths, points = -self.distances(points, frame), (points - origin) @ rotation
+        points = (points - origin) @ rotation
+        depths = -self._nearest(points, self._use_frame(frame))[0]
         for row in np.flatnonzero(((points > self._box[0]) & (points < self._box[1])).all(axis=1)):
             ways_out = list(takewhile(bool, (self._way_out(points[row], way) for way in _RAYS)))
             if len(ways_out) == len(_RAYS):
