@@ -202,12 +202,10 @@ const gltf = await new GLTFLoader().parseAsync(new Uint8Array(readFileSync("a.gl
 const skinOf = (root) => root.getObjectByProperty("isSkinnedMesh", true);
 """
 CULLING = """
-const [tethers, mixer] = [new Tethers(gltf), new THREE.AnimationMixer(gltf.scene)];
+const tethers = new Tethers(gltf);
 const [camera, view] = [new THREE.PerspectiveCamera(20), new THREE.Frustum()];
-for (const tether of tethers) tether.keyed = KEYED;
-mixer.clipAction(gltf.animations[0]).play();
 console.log(JSON.stringify(Array.from({ length: 20 }, () => {
-  mixer.update(1 / 24);
+  gltf.scene.getObjectByName("Target").position.y += 2;
   tethers.update();
   gltf.scene.updateMatrixWorld();
   gltf.scene.getObjectByName("Target").getWorldPosition(camera.position).z += 1;
@@ -223,7 +221,7 @@ console.log(JSON.stringify([gltf.scene.clone(), clone(gltf.scene)].map((root) =>
   tethers.update();
   root.updateMatrixWorld();
   const skin = skinOf(root);
-  const heights = Array.from({ length: skin.geometry.attributes.position.count }, (_, index) =>
+  const heights = Array.from(skin.geometry.index.array, (index) =>
     skin.localToWorld(skin.getVertexPosition(index, new THREE.Vector3())).y);
   return [tethers.problems, Math.max(...heights)];
 })));
@@ -237,9 +235,8 @@ def in_three(folder, code):
     return json.loads(Three(folder).node("--input-type=module", text=IN_THREE + code))
 
 
-@pytest.mark.parametrize("keyed", ["false", "true"])
-def test_three_draws_the_end_of_a_rope_that_has_paid_out(scene, tmp_path, keyed):
-    assert in_three(tmp_path, CULLING.replace("KEYED", keyed)) == [True] * 20
+def test_three_draws_the_end_of_a_rope_that_goes_where_no_key_does(scene, tmp_path):
+    assert in_three(tmp_path, CULLING) == [True] * 20
 
 
 def test_three_names_a_clone_that_shares_its_skeleton(scene, tmp_path):

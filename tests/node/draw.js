@@ -4,9 +4,10 @@ import { createInterface } from "node:readline";
 import { AnimationMixer, LoopOnce, Vector3 } from "three";
 import { load } from "./load.js";
 
+// Only those on a face are drawn.
 function vertices(mesh) {
   const point = new Vector3();
-  return Array.from({ length: mesh.geometry.attributes.position.count }, (_, index) =>
+  return [...new Set(mesh.geometry.index.array.toSorted())].map((index) =>
     mesh.getVertexPosition(index, point).applyMatrix4(mesh.matrixWorld).toArray(),
   );
 }

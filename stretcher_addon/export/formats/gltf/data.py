@@ -15,7 +15,7 @@ from ....core.arrays import Floats
 from ...playback.damage import Unplayable, finite_array, require
 from ...playback.tracks import Track
 
-_COMPONENTS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
+COMPONENTS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
 _WIDTHS = {"SCALAR": 1, "VEC3": 3, "VEC4": 4, "MAT4": 16}
 _POINTER = re.compile(r"/nodes/(\d+)/(\w+)")
 _PACKINGS = ("EXT_meshopt_compression", "KHR_meshopt_compression")
@@ -83,7 +83,7 @@ class Document:
         else:
             # Zeros take no room, but each key's time and each vertex does.
             require(count <= max(1, sum(map(len, self.buffers))), "an accessor counts more than its buffers hold")
-            raw = np.zeros((count, width), _COMPONENTS[component])
+            raw = np.zeros((count, width), COMPONENTS[component])
         if "sparse" in accessor:
             sparse = accessor["sparse"]
             changed = whole(sparse["count"])
@@ -100,7 +100,7 @@ class Document:
         if _is_packed(view) and not buffer:
             raise Unplayable("its animation is compressed with meshopt", "Export it without that compression")
         start, length = whole(view.get("byteOffset", 0)), whole(view["byteLength"])
-        dtype = np.dtype(_COMPONENTS[component])
+        dtype = np.dtype(COMPONENTS[component])
         size = dtype.itemsize * width
         offset, stride = whole(source.get("byteOffset", 0)), whole(view.get("byteStride", size))
         require(start + length <= len(buffer), "a buffer view runs past the end of its buffer")

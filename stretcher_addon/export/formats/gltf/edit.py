@@ -10,11 +10,12 @@ from typing import Any
 from urllib.parse import quote, unquote
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ....core.arrays import Floats, Indices
 from ....core.errors import StretcherError
 from ...playback.tracks import Track
-from .data import Document, channel_target, track_of
+from .data import COMPONENTS, Document, channel_target, track_of
 
 _FLOAT = 5126
 _SAME = 1e-5
@@ -24,7 +25,7 @@ _UNEDITABLE = {
 }
 _REST = {"translation": (0.0, 0.0, 0.0), "rotation": (0.0, 0.0, 0.0, 1.0), "scale": (1.0, 1.0, 1.0)}
 TRANSFORM = tuple(_REST)
-_COMPONENT_TYPES = {"<f4": _FLOAT, "<u2": 5123}
+_COMPONENT_TYPES = {np.dtype(name): number for number, name in COMPONENTS.items()}
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +52,8 @@ class GltfEditor:
         self.nodes: list[dict[str, Any]] = self._json.get("nodes", [])
         self.document = document
         """For reading accessors. Its JSON is the one that is edited."""
+        self.has_draco = "KHR_draco_mesh_compression" in self._json.get("extensionsUsed", ())
+        """If so, its vertices cannot be read."""
         self._added: dict[int, Floats] = {}
         self._lift()
 
@@ -131,7 +134,7 @@ class GltfEditor:
         return len(items) - 1
 
     def add_accessor(self, values: Floats | Indices, kind: str, *, is_attribute: bool = False) -> int:
-        dtype = "<f4" if values.dtype.kind == "f" else "<u2"
+        dtype = np.dtype("<f4" if values.dtype.kind == "f" else "<u2")
         index = self._append(
             _Block(
                 {"componentType": _COMPONENT_TYPES[dtype], "count": len(values), "type": kind},
@@ -141,6 +144,24 @@ class GltfEditor:
         self._views[-1] |= {"target": 34962} if is_attribute else {}
         self._added[index] = values.reshape(len(values), -1).astype(np.float64)
         return index
+
+    def extend(self, index: int, count: int, rows: NDArray[Any] | None = None) -> None:
+        """Add elements to an accessor of Blender's, by default copies of its first. `document` is then out of date."""
+        accessor = self._accessors[index]
+        before, accessor["count"] = accessor["count"], accessor["count"] + count
+        if "bufferView" not in accessor:
+            return  # It is sparse.
+        view = self._views[accessor["bufferView"]]
+        start, length = view.get("byteOffset", 0), view["byteLength"]
+        content = self._binary[start : start + length]
+        old = np.frombuffer(content, COMPONENTS[accessor["componentType"]]).reshape(before, -1)
+        new = np.concatenate([old, old[[0] * count] if rows is None else rows])
+        accessor["componentType"], view["byteLength"] = _COMPONENT_TYPES[new.dtype], new.nbytes
+        if "min" in accessor:
+            accessor["min"], accessor["max"] = new.min(axis=0).tolist(), new.max(axis=0).tolist()
+        self._binary[start : start + length] = new.tobytes()
+        for later in (item for item in self._views if item.get("byteOffset", 0) > start):
+            later["byteOffset"] += new.nbytes - length
 
     def values(self, index: int, kind: str) -> Floats:
         """Return an accessor's elements, also of one that was added."""

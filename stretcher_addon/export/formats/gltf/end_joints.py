@@ -28,8 +28,8 @@ _THINNING = 0.1
 def add_end_joints(job: GltfJob, tolerance: float) -> None:
     editor, player = job.editor(), job.player()
     owners = {tether.owner for tether in job.tethers if kind_of(tether.owner).poses_owner}
-    if "KHR_draco_mesh_compression" in editor.document.json.get("extensionsUsed", ()):
-        return  # Its vertices cannot be read.
+    if editor.has_draco:
+        return
     for node, placement in job.nodes.items():
         if placement.movable in owners and (tip := tip_point(placement.movable)).any():
             is_bone = bool(placement.movable.bone)

@@ -14,6 +14,7 @@ from ....core.results import Options
 from ....core.steps import Steps
 from ....kinds.lookup import kind_of, posed_by
 from ...engines.engine import Engine
+from .bounds import widen_bounds
 from .edit import TRANSFORM, GltfEditor
 from .end_joints import add_end_joints
 from .extras import add_extras
@@ -44,6 +45,8 @@ def mend(job: GltfJob, options: Options, engine: Engine | None) -> Steps[None]:
     add_extras(job, options.tolerance)
     if engine and job.tethers:
         add_end_joints(job, options.tolerance or millimetre(job.scene))
+    elif job.tethers:
+        widen_bounds(job)
     if engine is Engine.GODOT:
         move_name_hints(job)
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ....core.arrays import Floats
+from ....core.arrays import Floats, Indices
 from ....core.transforms import transform_points
 from ...playback.damage import finite_array, require
 from ...playback.tree import NO_VERTICES
@@ -15,6 +15,7 @@ from .data import Document, channel_target, index_into, track_of
 class GltfMeshes:
     def __init__(self, document: Document) -> None:
         self._document = document
+        self._used: dict[int, Indices] = {}
 
     def drawn(self, number: int, clip: int | None, second: float, world_of: Callable[[int], Floats]) -> Floats | None:
         document = self._document
@@ -37,10 +38,16 @@ class GltfMeshes:
                 if weight and "POSITION" in target:
                     vertices = vertices + weight * document.accessor(target["POSITION"], "VEC3")
             skinned = joints is not None and "JOINTS_0" in attributes
-            parts.append(
+            placed = (
                 self._skinned(vertices, attributes, joints) if skinned else transform_points(world_of(number), vertices)
             )
+            parts.append(placed[self._on_faces(primitive["indices"])] if "indices" in primitive else placed)
         return np.concatenate(parts)
+
+    def _on_faces(self, indices: int) -> Indices:
+        if indices not in self._used:
+            self._used[indices] = np.unique(self._document.accessor(indices, "SCALAR")).astype(np.intp)
+        return self._used[indices]
 
     def _is_compressed(self, primitive: dict[str, Any]) -> bool:
         in_draco = "KHR_draco_mesh_compression" in primitive.get("extensions", {})
