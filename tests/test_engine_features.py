@@ -181,6 +181,21 @@ def test_a_tether_at_rest_notices_each_setting_and_its_carrier(scene, engine):
         assert np.abs(late[-1] - early[0]).max() < 1e-6 < 0.01 < np.abs(late[-1] - late[0]).max(), change
 
 
+def test_tethers_at_rest_notice_the_bone_that_they_reach_for(scene, engine):
+    neck = armature("Dog", {"Neck": ((3, 0, 0), (3, 1, 0), None)}).pose.bones["Neck"]
+    key(neck, "location", {1: (0, 0, 0), 24: (1, 2, 0)})
+    band(neck)
+    tongue(neck).id_data.animation_data_clear()
+    stretcher.add_rope(empty("Anchor"), neck, length=6, segments=4).name = "Rope"
+    stretcher.export(path := engine.folder / "a.glb", from_zero=True, engine="none", keys=False)
+    tips = {"Band": (2, 0, 0, 1), "Rig/Arm": (0, 2, 0, 1), "Rope/Tip": (0, 0, 0, 1)}
+    (seen,) = engine.play(Run(path, [*tips, "Dog/Neck"], [("frames", 4), ("seek", "Scene", [0.9])]))
+    before, after = seen.worlds["Dog/Neck"][[0, -1], :3, 3]
+    assert np.linalg.norm(after - before) > 2
+    for name, tip in tips.items():
+        assert (seen.worlds[name][-1] @ tip)[:3] == pytest.approx(after, abs=1e-4), name
+
+
 def test_a_file_of_the_released_version_still_plays(engine):
     """`data/exported-1.1.glb` has Band, 2 m long, Rig/Arm, as long, and Rope. All reach for Target."""
     path = engine.folder / "old.glb"

@@ -9,6 +9,7 @@ const Posed := preload("posed.gd")
 const PosedBones := preload("posed_bones.gd")
 const PosedNode := preload("posed_node.gd")
 const Settings := preload("settings.gd")
+const Watch := preload("watch.gd")
 
 ## Null where there is nothing to pose.
 var posed: Posed
@@ -16,6 +17,7 @@ var posed: Posed
 var end_joints: PosedBones
 ## Null where it has no target.
 var aim: Aim
+var watch := Watch.new()
 var problem := ""
 ## The keys of the places that it poses.
 var keys: Array[Array] = []
@@ -40,6 +42,7 @@ func _init(settings: Settings, earlier: Links) -> void:
 	var ends := _find_all(settings.end_skeleton, settings.end_joints)
 	for place in own + ends:
 		keys.append(place.key())
+		watch.add_own(place)
 	if earlier and earlier.keys == keys:
 		posed = earlier.posed
 		end_joints = earlier.end_joints
@@ -98,6 +101,8 @@ func _link(settings: Settings, parent: Place, end: Place) -> void:
 	aim.up_end = Place.find(settings.up_target)
 	aim.space = Place.find(settings.space)
 	_places = aim.places()
+	for place in _places:
+		watch.add_world(place)
 	_note_carriers(parent, true)
 	_note_carriers(end, settings.target_offset != Vector3.ZERO)
 	_note_carriers(aim.up_end, false)

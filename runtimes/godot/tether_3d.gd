@@ -11,6 +11,7 @@ const Links := preload("links.gd")
 const Posed := preload("posed.gd")
 const Rope := preload("rope.gd")
 const Straight := preload("straight.gd")
+const Watch := preload("watch.gd")
 
 const LATE := 1000
 
@@ -27,6 +28,8 @@ var _needs: Array[Tether3D] = []
 var _is_circular := false
 ## Null while it holds its pose.
 var _aim: Aim
+## Null unless the last frame found nothing to do.
+var _resting: Watch
 var _posed_frame := -1
 var _rope := Rope.new()
 var _start := Quaternion.IDENTITY
@@ -57,7 +60,8 @@ func _process(_delta: float) -> void:
 		if need._posed_frame != Engine.get_process_frames():
 			need._posed_frame = Engine.get_process_frames()
 			need._update()
-	_update()
+	if _is_changed or _resting == null or not _resting.is_unchanged():
+		_update()
 
 
 ## Reaches for a node, or one of its bones, and wakes. With null the pose is held.
@@ -107,6 +111,7 @@ func pose() -> void:
 func _update() -> void:
 	if not _is_linked or _ordered_at != _version:
 		_order()
+	_resting = null
 	var posed := _links.posed
 	if posed == null:
 		return
@@ -114,7 +119,8 @@ func _update() -> void:
 		_links.release()
 		return
 	var was_animated := posed.note_animation()
-	if _aim and (_aim.look() or _is_changed or (was_animated and not joints)):
+	var is_due := _aim and (_aim.look() or _is_changed or (was_animated and not joints))
+	if is_due:
 		if not joints:
 			_note_base(posed)
 		if _solve(posed):
@@ -126,6 +132,9 @@ func _update() -> void:
 		and posed.is_held
 	):
 		_links.show(posed.held, tip)
+	elif _aim and not is_due and _links.watch.is_complete:
+		_resting = _links.watch
+		_resting.remember()
 
 
 func _note_base(posed: Posed) -> void:
@@ -174,6 +183,7 @@ func _order() -> void:
 			if not tether._is_linked:
 				tether._link()
 	_ordered_at = _version
+	_resting = null
 	_needs.clear()
 	_is_circular = false
 	_gather(self, {})

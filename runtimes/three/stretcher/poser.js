@@ -10,6 +10,9 @@ import { Watch } from "./watch.js";
 /** @import { Object3D } from "three" */
 /** @import { Tether } from "../stretcher.js" */
 
+/** Room for the settings of one tether. */
+const numbers = new Float64Array(12);
+
 export class Poser {
   isCircular = false;
   /** Its place in the order may have changed. */
@@ -153,10 +156,20 @@ export class Poser {
 /** @type {(watch: Watch, tether: Tether) => void} */
 function watchSettings(watch, tether) {
   const { targetOffset, baseRotation, floor } = tether;
-  watch.numbers(tether.restingLength, tether.widthRatio, tether.influence, tether.extended);
-  watch.numbers(tether.minStretch, tether.maxStretch, tether.minWidth, tether.maxWidth);
-  watch.numbers(tether.parentUnit, tether.ropeLength, floor ?? -Infinity, tether.payOut ? 1 : 0);
-  watch.numbers(tether.flat ? 1 : 0, tether.scaleWithParent ? 1 : 0, baseRotation ? 1 : 0, 0);
+  numbers[0] = tether.restingLength;
+  numbers[1] = tether.widthRatio;
+  numbers[2] = tether.influence;
+  numbers[3] = tether.extended;
+  numbers[4] = tether.minStretch;
+  numbers[5] = tether.maxStretch;
+  numbers[6] = tether.minWidth;
+  numbers[7] = tether.maxWidth;
+  numbers[8] = tether.parentUnit;
+  numbers[9] = tether.ropeLength;
+  numbers[10] = floor ?? -Infinity;
+  numbers[11] =
+    (tether.payOut ? 1 : 0) + (tether.flat ? 2 : 0) + (tether.scaleWithParent ? 4 : 0) + (baseRotation ? 8 : 0);
+  watch.list(numbers);
   watch.vector(targetOffset);
   watch.vector(tether.baseScale);
   watch.vector(tether.gravity);

@@ -1,5 +1,5 @@
 // The pose of a rope's joints.
-import { MathUtils, Matrix3, Matrix4 } from "three";
+import { Matrix3, Matrix4 } from "three";
 import {
   aim,
   DOWN,
@@ -28,8 +28,14 @@ const FOLDED = 0.8;
 const STEADY_BAND = 0.06;
 const STEADY_LEAN = 0.25;
 const PULL = 8;
-const [end, reach, full, side, ahead, above, forward, upward, steady, halfway, x, y, z] = vectors(13);
+const [end, reach, full, side, ahead, above, forward, upward, steady, x, y, z] = vectors(12);
+const [axes, sizes] = [[x, y, z], new Float64Array(3)];
 const [hanging, toHanging, basis] = [new Matrix3(), new Matrix3(), new Matrix4()];
+/**
+ * The segment at hand: the rope's length, and its share of that now and when it is all out. The steps for a segment are
+ * small functions that are passed no number, since Node would allocate each.
+ */
+const segment = { arc: 0.5, share: 0.5, spacing: 0.5 };
 
 export class Rope {
   /** For each joint, its share of the arc, that as a length, and its point. One more is for START. */
@@ -78,7 +84,9 @@ export class Rope {
 
     full.setScalar(widthAt(settings, length) * unit).y = (length * spacing * out * count) / settings.ropeLength;
     reach.copy(end).applyMatrix3(toHanging).divideScalar(arc);
-    this.#placeJoints(joints, arc, spacing, settings.upTarget !== null);
+    segment.arc = arc;
+    segment.spacing = spacing;
+    this.#placeJoints(joints, settings.upTarget !== null);
   }
 
   /** Under a slanted gravity, the floor moves it as much as one that hung straight. @type {(spare: number, floor: number) => void} */
@@ -96,27 +104,22 @@ export class Rope {
     }
   }
 
-  /** @type {(joints: Posed[], arc: number, spacing: number, hasUp: boolean) => void} */
-  #placeJoints(joints, arc, spacing, hasUp) {
-    const { frame, inverse } = aim;
+  /** @type {(joints: Posed[], hasUp: boolean) => void} */
+  #placeJoints(joints, hasUp) {
+    const { inverse } = aim;
     const count = joints.length - 1;
     const points = this.#points;
     for (let index = 0; index < count; index++) {
-      const { position, rotation, scale } = joints[index].next;
-      const part = this.#shares[index + 1] - this.#shares[index];
+      segment.share = this.#shares[index + 1] - this.#shares[index];
       if (this.#shares[index + 1] < START) forward.copy(points[count + 1]);
       else forward.subVectors(points[index + 1], points[index]);
-      forward.addScaledVector(ahead, Math.max(FOLDED * part * arc - forward.length(), 0)).normalize();
-      if (!(hasUp && flatten(upward.subVectors(aim.up, points[index]), forward).length() > NO_DIRECTION)) findUpward();
-      y.copy(forward).applyMatrix3(inverse).normalize();
-      x.crossVectors(y, upward.applyMatrix3(inverse)).normalize();
-      z.crossVectors(x, y);
+      unfold();
+      if (!(hasUp && leanUp(points[index]))) findUpward();
+      findAxes();
+      const { position, rotation, scale } = joints[index].next;
       position.copy(points[index]).applyMatrix3(inverse);
-      rotation.setFromRotationMatrix(basis.makeBasis(x, y, z));
-      const thinning = Math.min(part / spacing / LAST_STRETCH, 1);
-      scale.x = floored((full.x * thinning) / x.applyMatrix3(frame).length());
-      scale.y = floored((full.y * part) / spacing / y.applyMatrix3(frame).length());
-      scale.z = floored((full.z * thinning) / z.applyMatrix3(frame).length());
+      rotation.setFromRotationMatrix(basis);
+      findScale(scale);
     }
     const { position, rotation, scale } = joints[count].next;
     position.copy(end).applyMatrix3(inverse);
@@ -134,11 +137,39 @@ function findHangingAxes(settings) {
   toHanging.copy(hanging.setFromMatrix4(basis.makeBasis(side, ahead, above))).transpose();
 }
 
+/** Make `forward` a direction. Across a fold it has none of its own. */
+function unfold() {
+  forward.addScaledVector(ahead, Math.max(FOLDED * segment.share * segment.arc - forward.length(), 0)).normalize();
+}
+
+/** Lean a segment's Z axis toward the up target, and say whether there is such a way. @param {Vector3} point */
+function leanUp(point) {
+  return flatten(upward.subVectors(aim.up, point), forward).length() > NO_DIRECTION;
+}
+
+/** Find a segment's axes in its parent's space, and their `basis`. */
+function findAxes() {
+  y.copy(forward).applyMatrix3(aim.inverse).normalize();
+  x.crossVectors(y, upward.applyMatrix3(aim.inverse)).normalize();
+  z.crossVectors(x, y);
+  for (let axis = 0; axis < 3; axis++) axes[axis].toArray(basis.elements, 4 * axis);
+}
+
+/** @param {Vector3} scale */
+function findScale(scale) {
+  const filled = segment.share / segment.spacing;
+  const thinning = Math.min(filled / LAST_STRETCH, 1);
+  for (let axis = 0; axis < 3; axis++) sizes[axis] = axes[axis].applyMatrix3(aim.frame).length();
+  scale.x = floored((full.x * thinning) / sizes[0]);
+  scale.y = floored((full.y * filled) / sizes[1]);
+  scale.z = floored((full.z * thinning) / sizes[2]);
+}
+
 /** Find a segment's Z axis, swung from straight down by way of a direction that is pulled toward the rope's end. */
 function findUpward() {
   y.copy(forward).applyMatrix3(toHanging);
   const ignored = STEADY_BAND / Math.max(Math.abs(reach.x), STEADY_BAND);
-  const lean = MathUtils.clamp(ignored * y.x, -STEADY_LEAN, STEADY_LEAN);
+  const lean = Math.min(Math.max(ignored * y.x, -STEADY_LEAN), STEADY_LEAN);
   steady
     .set(PULL * (1 - ignored) * reach.x - lean, PULL * reach.y, 0)
     .add(y)
@@ -153,7 +184,11 @@ function findUpward() {
  * @type {(vector: Vector3, from: Vector3, to: Vector3) => boolean}
  */
 function swing(vector, from, to) {
-  const size = halfway.addVectors(from, to).lengthSq();
-  if (size > 1e-12) vector.addScaledVector(halfway, (-2 * vector.dot(to)) / size);
-  return size > 1e-12;
+  const size = (from.x + to.x) ** 2 + (from.y + to.y) ** 2 + (from.z + to.z) ** 2;
+  if (!(size > 1e-12)) return false;
+  const along = (2 * (vector.x * to.x + vector.y * to.y + vector.z * to.z)) / size;
+  vector.x -= along * (from.x + to.x);
+  vector.y -= along * (from.y + to.y);
+  vector.z -= along * (from.z + to.z);
+  return true;
 }

@@ -2,7 +2,10 @@
 
 /** @import { Object3D, Quaternion, Vector3 } from "three" */
 
-/** It is shown the same things in the same order each time, and compares each with what it saw there last. */
+/**
+ * It is shown the same things in the same order each time, and compares each with what it saw there last.
+ * Its methods take objects, since an engine may have to allocate a number to pass it.
+ */
 export class Watch {
   hasMoved = true;
   /** Something other than a number differs: a choice, a node, or what a node hangs from. */
@@ -24,28 +27,38 @@ export class Watch {
     this.isRelinked = this.hasMoved = true;
   }
 
-  /** @type {(a: number, b: number, c: number, d: number) => void} */
-  numbers(a, b, c, d) {
-    const at = this.#numberAt;
-    this.#numberAt += 4;
-    if (at === this.#numbers.length) this.#numbers = Float64Array.from([...this.#numbers, ...this.#numbers]);
-    const seen = this.#numbers;
-    if (seen[at] === a && seen[at + 1] === b && seen[at + 2] === c && seen[at + 3] === d) return;
-    seen[at] = a;
-    seen[at + 1] = b;
-    seen[at + 2] = c;
-    seen[at + 3] = d;
-    this.hasMoved = true;
-  }
-
   /** @param {Vector3} vector */
   vector({ x, y, z }) {
-    this.numbers(x, y, z, 0);
+    const at = this.#take(3);
+    const seen = this.#numbers;
+    if (seen[at] === x && seen[at + 1] === y && seen[at + 2] === z) return;
+    seen[at] = x;
+    seen[at + 1] = y;
+    seen[at + 2] = z;
+    this.hasMoved = true;
   }
 
   /** @param {Quaternion} rotation */
   rotation({ x, y, z, w }) {
-    this.numbers(x, y, z, w);
+    const at = this.#take(4);
+    const seen = this.#numbers;
+    if (seen[at] === x && seen[at + 1] === y && seen[at + 2] === z && seen[at + 3] === w) return;
+    seen[at] = x;
+    seen[at + 1] = y;
+    seen[at + 2] = z;
+    seen[at + 3] = w;
+    this.hasMoved = true;
+  }
+
+  /** @param {ArrayLike<number>} values */
+  list(values) {
+    const at = this.#take(values.length);
+    const seen = this.#numbers;
+    for (let index = 0; index < values.length; index++) {
+      if (seen[at + index] === values[index]) continue;
+      seen[at + index] = values[index];
+      this.hasMoved = true;
+    }
   }
 
   /**
@@ -60,11 +73,15 @@ export class Watch {
         this.vector(node.position);
         this.rotation(node.quaternion);
         this.vector(node.scale);
-      } else {
-        const cells = node.matrix.elements;
-        for (let at = 0; at < 16; at += 4) this.numbers(cells[at], cells[at + 1], cells[at + 2], cells[at + 3]);
-      }
+      } else this.list(node.matrix.elements);
     }
     this.link(node);
+  }
+
+  /** Give the place of the next numbers. @param {number} count */
+  #take(count) {
+    this.#numberAt += count;
+    if (this.#numberAt > this.#numbers.length) this.#numbers = Float64Array.from([...this.#numbers, ...this.#numbers]);
+    return this.#numberAt - count;
   }
 }
