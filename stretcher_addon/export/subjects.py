@@ -154,6 +154,10 @@ class _Shown:
         return not (self._keeps_skins and is_skinned(movable)) and not instance_shift(movable)[:3, 3].any()
 
 
+def posed_by_all(tethers: Iterable[Tether]) -> set[Movable]:
+    return {movable for tether in tethers for movable in posed_by(tether.owner)}
+
+
 def tip_point(owner: Movable) -> Floats:
     """Return the point that reaches the target, in the space of the owner's last joint."""
     if not kind_of(owner).poses_owner:

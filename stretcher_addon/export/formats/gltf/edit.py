@@ -174,6 +174,17 @@ class GltfEditor:
                 members.append(new)
         return new
 
+    def binds(self, skin: dict[str, Any]) -> Floats:
+        """Return a skin's inverse bind matrices."""
+        return self.values(skin["inverseBindMatrices"], "MAT4").reshape(-1, 4, 4).swapaxes(1, 2)
+
+    def add_joint(self, skin: dict[str, Any], node: int, bind: Floats) -> int:
+        """Make a node a joint of a skin, and return its place there."""
+        binds = np.concatenate([self.binds(skin), [bind]])
+        skin["inverseBindMatrices"] = self.add_accessor(binds.swapaxes(1, 2), "MAT4")
+        skin["joints"].append(node)
+        return len(binds) - 1
+
     def is_skinned(self, node: int) -> bool:
         return "skin" in self._json["nodes"][node]
 

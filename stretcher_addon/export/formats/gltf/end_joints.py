@@ -77,18 +77,16 @@ def _split_bone(editor: GltfEditor, node: int, tip: Floats) -> dict[str, int]:
         return {}
     joint = editor.add_sibling(node, {"name": f"{editor.nodes[node]['name']} Tip"})
     for number, skin in skins.items():
-        binds = editor.values(skin["inverseBindMatrices"], "MAT4").reshape(-1, 4, 4).swapaxes(1, 2)
         old = skin["joints"].index(node)
+        bind = editor.binds(skin)[old]
+        new = editor.add_joint(skin, joint, affine(np.eye(3), -tip) @ bind)
         for entry in [entry for entry in editor.nodes if entry.get("skin") == number]:
             mesh = editor.document.item("meshes", entry["mesh"])
             if sum(other.get("mesh") == entry["mesh"] for other in editor.nodes) > 1:
                 entry["mesh"] = editor.add("meshes", mesh := copy.deepcopy(mesh))
             for primitive in (item for item in mesh["primitives"] if "JOINTS_0" in item["attributes"]):
-                points = transform_points(binds[old], editor.values(primitive["attributes"]["POSITION"], "VEC3"))
-                _share_weights(editor, primitive, old, len(binds), _along(points, tip))
-        skin["joints"].append(joint)
-        binds = np.concatenate([binds, [affine(np.eye(3), -tip) @ binds[old]]])
-        skin["inverseBindMatrices"] = editor.add_accessor(binds.swapaxes(1, 2), "MAT4")
+                points = transform_points(bind, editor.values(primitive["attributes"]["POSITION"], "VEC3"))
+                _share_weights(editor, primitive, old, new, _along(points, tip))
     return {"tip_joint": joint}
 
 

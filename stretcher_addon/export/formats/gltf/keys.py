@@ -30,7 +30,7 @@ from ....motion.sampler import Sampler
 from ...placements import Placement, instance_shift, movables_in, sample_placements
 from ...playback.tree import TreePlayer
 from ...shape_keys import SHAPE_SHARE
-from ...subjects import Tether, subjects_in
+from ...subjects import Tether, posed_by_all, subjects_in
 from .edit import GltfEditor
 from .job import FileClip, GltfJob
 
@@ -63,7 +63,7 @@ class _File:
         self._to_file = player.space.T @ affine(np.eye(3), -np.array(job.centre))
         wanted = {link for placement in subjects_in(clip.tethers) for link in placement.parent_chain()}
         self.nodes = {node: item for node, item in job.nodes.items() if item in wanted and not editor.is_skinned(node)}
-        self.posed = {movable for tether in clip.tethers for movable in posed_by(tether.owner)}
+        self.posed = posed_by_all(clip.tethers)
         self.lines = {node: self._tree.parent_chain(node)[::-1] for node in self.nodes}
         """Each node with its ancestors, nearest first."""
 

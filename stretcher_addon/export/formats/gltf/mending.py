@@ -14,6 +14,7 @@ from ....core.results import Options
 from ....core.steps import Steps
 from ....kinds.lookup import kind_of, posed_by
 from ...engines.engine import Engine
+from ...subjects import posed_by_all
 from .bounds import widen_bounds
 from .edit import TRANSFORM, GltfEditor
 from .end_joints import add_end_joints
@@ -80,7 +81,7 @@ def _noise(values: Floats) -> float:
 
 
 def _write_keys(editor: GltfEditor, animation: Any, job: GltfJob, clip: FileClip, keys: Mapping[int, Channels]) -> None:
-    owners = {movable for tether in clip.tethers for movable in posed_by(tether.owner)}
+    owners = posed_by_all(clip.tethers)
     for node, channels in keys.items():
         for name, (frames, values) in channels.items():
             was_keyed = editor.drop(animation, node, name)

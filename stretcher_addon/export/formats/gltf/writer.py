@@ -14,10 +14,10 @@ from ....blender.rollback import Rollback
 from ....blender.workarounds.stale_context import renew_context
 from ....core.errors import StretcherError
 from ....graph.describe import moves
-from ....kinds.lookup import posed_by
 from ....model.activity import activity, posing
 from ...passes import ExportPass, set_range
 from ...placements import Placement
+from ...subjects import posed_by_all
 from .edit import GltfEditor
 from .hooks import hooked
 from .recorder import NodeRecorder
@@ -79,9 +79,7 @@ class _OwnExport(NodeRecorder):
         settings["gltf_animation_mode"], settings["gltf_anim_scene_split_object"] = "SCENE", False
         settings["gltf_optimize_animation_keep_object"] = True  # A clip may hold an object still, but out of its rest.
         settings["vtree"] = self.tree
-        self._leave_out(
-            {joint for tether in job.tethers for joint in posed_by(tether.owner)}.intersection(job.movables)
-        )
+        self._leave_out(posed_by_all(job.tethers).intersection(job.movables))
         for take in job.takes:
             _forget_samples()
             with playing(job.scene, take.clip), Rollback() as rollback:
