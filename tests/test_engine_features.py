@@ -1,6 +1,5 @@
 """The runtimes beside what games commonly use: culling, cloning, interpolation, modifiers and import options."""
 
-import json
 import re
 import shutil
 
@@ -207,20 +206,16 @@ def test_a_file_of_the_released_version_still_plays(engine):
 
 
 IN_THREE = """
-import { readFileSync } from "node:fs";
-import * as THREE from "three";
-import { GLTFLoader } from "three/addons/loaders/GLTFLoader.js";
 import { clone } from "three/addons/utils/SkeletonUtils.js";
 import { Tethers } from "./stretcher.js";
-globalThis.self ??= globalThis;
-const gltf = await new GLTFLoader().parseAsync(new Uint8Array(readFileSync("a.glb")).buffer, "");
 const skinOf = (root) => root.getObjectByProperty("isSkinnedMesh", true);
 """
 CULLING = """
-const tethers = new Tethers(gltf);
+const [tethers, mixer] = [new Tethers(gltf), new THREE.AnimationMixer(gltf.scene)];
+mixer.clipAction(gltf.animations[0]).play();
 const [camera, view] = [new THREE.PerspectiveCamera(20), new THREE.Frustum()];
 console.log(JSON.stringify(Array.from({ length: 20 }, () => {
-  gltf.scene.getObjectByName("Target").position.y += 2;
+  STEP;
   tethers.update();
   gltf.scene.updateMatrixWorld();
   gltf.scene.getObjectByName("Target").getWorldPosition(camera.position).z += 1;
@@ -243,15 +238,25 @@ console.log(JSON.stringify([gltf.scene.clone(), clone(gltf.scene)].map((root) =>
 """
 
 
-def in_three(folder, code):
+def in_three(folder, code, **options):
     target = mover(keys={1: (0.5, 0, 0), 24: (12, 0, 0)})
     stretcher.add_rope(empty("Anchor"), target, length=12, resting_length=0.5, pay_out=True, thickness=0.02)
-    stretcher.export(folder / "a.glb")
-    return json.loads(Three(folder).node("--input-type=module", text=IN_THREE + code))
+    stretcher.export(folder / "a.glb", **options)
+    return Three(folder).inspect("a.glb", IN_THREE + code)
 
 
-def test_three_draws_the_end_of_a_rope_that_goes_where_no_key_does(scene, tmp_path):
-    assert in_three(tmp_path, CULLING) == [True] * 20
+@pytest.mark.parametrize(
+    "step",
+    [
+        "mixer.update(1 / 24)",
+        "mixer.update(1 / 24); for (const tether of tethers) tether.keyed = true",
+        'gltf.scene.getObjectByName("Target").position.y += 2',
+    ],
+    ids=["live", "keyed", "where no key goes"],
+)
+def test_three_draws_the_end_of_a_rope_that_has_paid_out(scene, tmp_path, step):
+    """A file for an engine has no wider bounds, so the module alone must keep it in view."""
+    assert in_three(tmp_path, CULLING.replace("STEP", step), engine="godot") == [True] * 20
 
 
 def test_three_names_a_clone_that_shares_its_skeleton(scene, tmp_path):

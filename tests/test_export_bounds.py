@@ -1,14 +1,13 @@
 """three.js, with keys alone, draws a skin wherever a tether takes it."""
 
-import json
-
 import bpy
 import pytest
 
 import stretcher
 from support import three
-from support.actions import named_action, shelve, stash
+from support.actions import named_action, push_down_as_blender_does, shelve, stash
 from support.engines import Three
+from support.libraries import link, publish
 from support.scenes import empty, mover, tongue
 
 pytestmark = pytest.mark.slow
@@ -16,11 +15,6 @@ FAR = {1: (0.5, 0, 0), 12: (6, 5, 3), 24: (12, 0, 0)}
 
 # As the renderer does, it measures each skin on the first frame that it is drawn. That may be any frame of any clip.
 WATCH = """
-import { readFileSync } from "node:fs";
-import * as THREE from "three";
-import { GLTFLoader } from "three/addons/loaders/GLTFLoader.js";
-globalThis.self ??= globalThis;
-const gltf = await new GLTFLoader().parseAsync(new Uint8Array(readFileSync("a.glb")).buffer, "");
 const [mixer, point, reach] = [new THREE.AnimationMixer(gltf.scene), new THREE.Vector3(), new THREE.Box3()];
 const poses = gltf.animations.flatMap((clip) => Array.from({ length: 9 }, (_, step) => () => {
   mixer.stopAllAction().clipAction(clip).play();
@@ -51,7 +45,7 @@ console.log(JSON.stringify([outside, size(skin.boundingBox) / size(reach), skin.
 
 def watch(folder):
     """Return how far a drawn vertex leaves its sphere, the skin's box over all that it reaches, and its joints."""
-    return json.loads(Three(folder).node("--input-type=module", text=WATCH))
+    return Three(folder).inspect("a.glb", WATCH)
 
 
 def paying_out(segments=6):
@@ -73,7 +67,7 @@ def in_two_clips():
     named_action("Down", target, "location", {1: (0, 0.5, 0), 24: (0, 0, -9)})
     stash(target)
     named_action("Up", target, "location", {1: (0, 0.5, 0), 24: (0, 0, 9)})
-    return {"clips": True}
+    return {"clips": "actions"}
 
 
 def a_tongue_with_two_materials_and_a_shape_key():
@@ -98,29 +92,42 @@ def with_shared_accessors():
     return {"options": {"export_shared_accessors": True, "export_try_sparse_sk": False}}
 
 
-def instanced_twice():
-    paying_out()
-    collection = bpy.data.collections.new("Prop")
-    for obj in list(bpy.context.scene.objects):
-        obj.users_collection[0].objects.unlink(obj)
-        collection.objects.link(obj)
-    for name, height in (("A", 0), ("B", 20)):
-        holder = empty(name, (0, 0, height))
-        holder.instance_type, holder.instance_collection = "COLLECTION", collection
+def pushed_down():
+    push_down_as_blender_does(paying_out().stretcher.target)
 
 
-SCENES = [paying_out, of_256_joints, from_a_moving_anchor, in_two_clips, instanced_twice]
+def in_centimetres():
+    bpy.context.scene.unit_settings.scale_length = 0.01
+    target = mover(keys={frame: [100 * part for part in place] for frame, place in FAR.items()})
+    stretcher.add_rope(empty("Anchor"), target, length=1200, resting_length=50, pay_out=True, segments=6)
+
+
+SCENES = [paying_out, of_256_joints, from_a_moving_anchor, in_two_clips, pushed_down, in_centimetres]
 SCENES += [a_tongue_with_two_materials_and_a_shape_key, with_shared_accessors, beside_its_still_twin]
+
+
+def check_export(folder, **options):
+    assert stretcher.export(folder / "a.glb", **options).ok
+    outside, box, _ = watch(folder)
+    assert outside < 0.001
+    assert box < 1.5, "a viewer that frames the box still shows the tether"
+    assert three.validate(folder / "a.glb") == []
 
 
 @pytest.mark.parametrize("build", SCENES)
 def test_a_skin_stays_in_the_sphere_that_three_measures_once(scene, tmp_path, build):
     options = build()
-    assert stretcher.export(tmp_path / "a.glb", **(options if isinstance(options, dict) else {})).ok
-    outside, box, _ = watch(tmp_path)
-    assert outside < 0.001
-    assert box < 1.5, "a viewer that frames the box still shows the tether"
-    assert three.validate(tmp_path / "a.glb") == []
+    check_export(tmp_path, **(options if isinstance(options, dict) else {}))
+
+
+@pytest.mark.parametrize("how", ["linked", "instanced", "editable override"])
+def test_so_it_does_from_a_library(scene, tmp_path, how):
+    paying_out()
+    kit = link(publish(tmp_path / "kit.blend"), how)
+    if how == "instanced":
+        second = empty("Second", (0, 0, 20))
+        second.instance_type, second.instance_collection = "COLLECTION", kit
+    check_export(tmp_path)
 
 
 def test_so_it_does_from_blenders_own_exporter(scene, tmp_path):

@@ -63,6 +63,17 @@ class Three:
         self.log = done.stderr
         return done.stdout
 
+    def inspect(self, name, code):
+        """Run code that has `THREE` and a file as `gltf`, and return the JSON that it prints."""
+        start = f"""
+import {{ readFileSync }} from "node:fs";
+import * as THREE from "three";
+import {{ GLTFLoader }} from "three/addons/loaders/GLTFLoader.js";
+globalThis.self ??= globalThis;
+const gltf = await new GLTFLoader().parseAsync(new Uint8Array(readFileSync({json.dumps(name)})).buffer, "");
+"""
+        return json.loads(self.node("--input-type=module", text=start + code))
+
     def play(self, *runs):
         requests = [run._replace(path=str(run.path))._asdict() for run in runs]
         return list(map(_seen, runs, json.loads(self.node("play.js", text=json.dumps(requests)))))
